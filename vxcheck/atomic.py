@@ -1,0 +1,42 @@
+"""Writing a file so that a failure leaves either the old one or none."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from vxcheck.errors import InputError, Where
+
+
+@contextmanager
+def writing(path: str | Path) -> Iterator[BinaryIO]:
+    """A binary stream whose content replaces `path` once the block ends without an error."""
+    target = Path(path)
+    try:
+        if target.exists() and not target.is_file():
+            # Renaming would replace a pipe or /dev/stdout instead of writing to it.
+            with open(target, "wb") as stream:
+                yield stream
+            return
+        target = Path(os.path.realpath(target))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{target.name[:100]}.{os.getpid()}.part")
+        try:
+            with open(draft, "wb") as stream:
+                yield stream
+            os.replace(draft, target)
+        except BaseException:
+            draft.unlink(missing_ok=True)
+            raise
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write: {error.strerror or error}; choose another place", Where(str(path))) from None
+
+
+def write(path: str | Path, content: bytes | memoryview | str) -> None:
+    with writing(path) as stream:
+        stream.write(content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content)

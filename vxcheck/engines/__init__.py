@@ -1,0 +1,1 @@
+"""Engines run graphs. They never see a golden and never judge."""

@@ -1,0 +1,72 @@
+"""Finding an engine by the name that the command line gives."""
+
+from __future__ import annotations
+
+import importlib
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, NamedTuple
+
+from vxcheck.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from vxcheck.engines.base import Engine
+
+
+class Entry(NamedTuple):
+    target: str
+    """module:class"""
+    summary: str
+    needs: tuple[str, ...] = ()
+    """Modules that must be installed."""
+    extra: str = ""
+
+    @property
+    def installed(self) -> bool:
+        return all(find_spec(module) for module in self.needs)
+
+    @property
+    def install(self) -> str:
+        return f"pip install '.[{self.extra}]' in the vxcheck checkout"
+
+
+def _own(target: str, summary: str, needs: str = "", extra: str = "") -> Entry:
+    return Entry(f"vxcheck.engines.{target}", summary, tuple(needs.split()), extra)
+
+
+BUILT_IN = {
+    "reference": _own("reference:Reference", "vxcheck's own NumPy reference, in float64"),
+    "onnxruntime": _own("onnxruntime:OnnxRuntime", "ONNX Runtime", "onnx onnxruntime", "onnxruntime"),
+    "onnx-reference": _own("onnx_reference:OnnxReference", "the onnx package's evaluator", "onnx", "onnx"),
+    "openvino": _own("openvino:OpenVino", "OpenVINO on the CPU, in true float32", "onnx openvino", "openvino"),
+    "torch": _own("torch:Torch", "PyTorch; torch:cuda for a GPU", "torch", "torch"),
+    "litert": _own("litert:LiteRt", "LiteRT (TensorFlow Lite)", "ai_edge_litert", "litert"),
+    "opencv": _own("opencv:OpenCv", "OpenCV's image functions", "cv2", "opencv"),
+    "python": _own("user.python:PythonEngine", "python:FILE_OR_MODULE, your functions, one an op"),
+    "lib": _own("user.library:LibraryEngine", "lib:PATH, your shared library, built against vxcheck.h"),
+    "exec": _own("user.command:CommandEngine", "exec:COMMAND, your program, run on a case folder"),
+}
+
+
+def entries() -> dict[str, Entry]:
+    """The built-in engines, then those that other packages register."""
+    from importlib.metadata import entry_points
+
+    plugins = entry_points(group="vxcheck.engines")
+    return BUILT_IN | {p.name: Entry(p.value, f"from {p.module}") for p in plugins if p.name not in BUILT_IN}
+
+
+def find(name: str) -> Entry:
+    """The entry for `name` or `name:argument`. Nothing of the engine is imported."""
+    kind = name.partition(":")[0]
+    entry = BUILT_IN.get(kind) or entries().get(kind)
+    if entry is None:
+        raise InputError(f"unknown engine '{kind}'; {suggest(kind, entries())}")
+    if not entry.installed:
+        raise InputError(f"the engine '{kind}' is not installed; run {entry.install}")
+    return entry
+
+
+def load(name: str) -> Engine:
+    module, _, attribute = find(name).target.partition(":")
+    engine: Engine = getattr(importlib.import_module(module), attribute)(name.partition(":")[2])
+    return engine

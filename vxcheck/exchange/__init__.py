@@ -1,0 +1,1 @@
+"""Cases to and from other forms: case folders, C, ONNX and TFLite."""

@@ -1,0 +1,1 @@
+"""What each op means: declarations, the registry, graphs and their evaluation."""

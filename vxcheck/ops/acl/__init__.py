@@ -1,0 +1,1 @@
+"""Image ops as Arm Compute Library's reference defines them."""

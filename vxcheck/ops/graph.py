@@ -1,0 +1,54 @@
+"""Nodes over named tensors. A single op is a graph of one node."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from vxcheck.tensor.dtypes import DType
+from vxcheck.tensor.tensor import Tensor, TensorType
+
+DEFAULT_OPSET = 21
+NEWEST_OPSET = 29
+
+
+class Node(NamedTuple):
+    op: str
+    inputs: tuple[str, ...]
+    """An empty name skips an optional operand."""
+    outputs: tuple[str, ...]
+    attrs: Mapping[str, Any] = {}
+    """Those that the case states, converted. `Op.with_defaults` adds the rest."""
+
+
+class Graph(NamedTuple):
+    """As a spec declares it, a graph may hold `name*` runs and few types.
+
+    Evaluating it settles both, so the graph that an engine gets has plain names and a full type for each.
+    """
+
+    nodes: tuple[Node, ...]
+    inputs: tuple[str, ...]
+    """Every input of the case, constant or not."""
+    outputs: tuple[str, ...]
+    types: Mapping[str, TensorType] = {}
+    constants: Mapping[str, Tensor] = {}
+    """Tensors to bind when the graph is built: inputs marked `const`, and the constants of a lowering."""
+    opset: int = DEFAULT_OPSET
+    accumulator: DType | None = None
+    name: str = ""
+    """The case's id."""
+
+    @property
+    def label(self) -> str:
+        """The op's name; for a graph, its ops joined by +."""
+        if len(self.nodes) == 1:
+            return self.nodes[0].op
+        names = list(dict.fromkeys(node.op for node in self.nodes))
+        return "+".join(names[:3]) + ("+..." if len(names) > 3 else "")
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        """The shape of a tensor of a settled graph."""
+        shape = self.types[name].shape
+        assert shape is not None
+        return shape

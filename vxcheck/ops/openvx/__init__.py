@@ -1,0 +1,1 @@
+"""Image ops as OpenVX 1.3 defines them."""

@@ -1,0 +1,1 @@
+"""The TIM-VX ops, each a lowering onto ONNX ops."""

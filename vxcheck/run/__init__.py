@@ -1,0 +1,1 @@
+"""Checking cases on engines: in this process, in workers or on a cluster."""

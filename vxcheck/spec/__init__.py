@@ -1,0 +1,1 @@
+"""Spec files: from YAML to cases, and back."""

@@ -1,0 +1,1 @@
+"""Element types, quantisation, tensors, their generators and their files."""

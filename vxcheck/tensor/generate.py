@@ -1,0 +1,121 @@
+"""Random tensors with the same bits on every platform and NumPy version.
+
+The stream is SplitMix64, and only integer arithmetic and IEEE addition and multiplication touch it.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from vxcheck.tensor.dtypes import BOOL, Array, DType
+from vxcheck.tensor.quant import Quant, saturate
+
+KINDS = ("uniform", "normal", "edges")
+_GAMMA, _MIX_1, _MIX_2 = (np.uint64(n) for n in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
+_11, _27, _30, _31 = (np.uint64(n) for n in (11, 27, 30, 31))
+
+
+class Random(NamedTuple):
+    """A distribution of stored values. `low` and `high` are inclusive."""
+
+    kind: str = "uniform"
+    low: float | None = None
+    high: float | None = None
+    mean: float | None = None
+    std: float | None = None
+    seed: int | None = None
+
+
+def seed_of(*parts: object) -> int:
+    text = "\0".join(map(str, parts)).encode("utf-8", "surrogatepass")
+    return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little")
+
+
+def words(seed: int, count: int, start: int = 0) -> Array:
+    """Words `start` to `start + count` of the stream."""
+    z = np.arange(start + 1, start + count + 1, dtype=np.uint64)
+    z *= _GAMMA
+    z += np.uint64(seed)
+    z ^= z >> _30
+    z *= _MIX_1
+    z ^= z >> _27
+    z *= _MIX_2
+    z ^= z >> _31
+    return z
+
+
+def generate(random: Random, seed: int, dtype: DType, shape: tuple[int, ...], quant: Quant | None = None) -> Array:
+    """Stored values drawn from `random`."""
+    count = math.prod(shape)
+    if random.kind == "edges":
+        return _edges(random, seed, dtype, count, quant).reshape(shape)
+    draw = _normal if random.kind == "normal" and dtype is not BOOL else _uniform
+    out = np.empty(count, dtype.numpy)
+    # Blocks keep the temporaries in cache.
+    for start in range(0, count, 1 << 14):
+        block = draw(random, seed, dtype, min(count - start, 1 << 14), start)
+        out[start : start + block.size] = block if dtype.native else dtype.store(block)
+    return out.reshape(shape)
+
+
+def limits(random: Random, dtype: DType) -> tuple[float, float]:
+    """The range of a uniform draw: -1 to 1 for floats and the whole type for integers, unless stated."""
+    low, high = (max(-1.0, dtype.min), 1.0) if dtype.is_float else (dtype.min, dtype.max)
+    return low if random.low is None else random.low, high if random.high is None else random.high
+
+
+def _unit(bits: Array) -> Array:
+    return (bits >> _11).view(np.int64) * 2.0**-53
+
+
+def _uniform(random: Random, seed: int, dtype: DType, count: int, start: int) -> Array:
+    bits = words(seed, count, start)
+    low, high = limits(random, dtype)
+    if dtype.is_float:
+        unit = _unit(bits)
+        return low + (high - low) * unit if math.isfinite(high - low) else low * (1 - unit) + high * unit
+    span = int(high) - int(low) + 1
+    if span < 1 << 64:
+        bits %= np.uint64(span)
+    return (bits + np.uint64(int(low) % (1 << 64))).astype(dtype.wide)
+
+
+def _normal(random: Random, seed: int, dtype: DType, count: int, start: int) -> Array:
+    # A sum of twelve uniforms: log and cos, which an exact method needs, differ between maths libraries.
+    bits = words(seed, 4 * count, 4 * start).reshape(count, 4)
+    parts = bits.astype("<u8", copy=False).view("<u2")[:, :12]
+    z = (parts.sum(1, dtype=np.int64) + _unit(bits[:, 3]) + 5.5) / 65536 - 6
+    mean, std = (0.0, 1.0) if dtype.is_float else ((dtype.min + dtype.max + 1) / 2, (dtype.max - dtype.min) / 8)
+    x = (mean if random.mean is None else random.mean) + (std if random.std is None else random.std) * z
+    low, high = _clamp(random, dtype)
+    x = np.clip(x, float(low), float(high))
+    return x if dtype.is_float else saturate(np.rint(x), dtype)
+
+
+def _clamp(random: Random, dtype: DType) -> tuple[float, float]:
+    return dtype.min if random.low is None else random.low, dtype.max if random.high is None else random.high
+
+
+def edge_values(dtype: DType, quant: Quant | None = None) -> list[float]:
+    """Limits, zeros, subnormals and ties. Infinities and NaN are left to typed data."""
+    if dtype.is_float:
+        least, step = dtype.tiny * 2.0**-dtype.fraction, 2.0**-dtype.fraction
+        sizes = [0.0, 1.0, 0.5, 1.5, 2.5, 3.5, 1 + step, 1 - step / 2, least, dtype.tiny - least, dtype.tiny, dtype.max]
+        return [sign * size for size in sizes for sign in (1, -1)]
+    zero = quant.zero_point[0] if quant else 0
+    # Odd multiples of each small power of two land on ties under power-of-two scales.
+    offsets = [0, *(sign * odd << shift for shift in range(7) for odd in (1, 3, 5) for sign in (1, -1))]
+    return [dtype.min, dtype.max, dtype.min + 1, dtype.max - 1, 0, *(zero + offset for offset in offsets)]
+
+
+def _edges(random: Random, seed: int, dtype: DType, count: int, quant: Quant | None) -> Array:
+    low, high = _clamp(random, dtype)
+    values = [low, high, *(value for value in edge_values(dtype, quant) if low <= value <= high)]
+    pool = dtype.store(np.array(values, dtype.wide))
+    # A shuffled cycle, so that a tensor with room for every edge holds every edge.
+    order = np.argsort(words(seed, max(count, pool.size)), kind="stable")[:count]
+    return pool[order % pool.size]

@@ -1,0 +1,1 @@
+"""Comparing outputs with what was expected, and explaining a difference."""

@@ -1,0 +1,26 @@
+"""What one output is held against."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from vxcheck.ops.value import Bound
+from vxcheck.spec.tolerance import AUTO, Tolerance
+from vxcheck.tensor.dtypes import Array
+from vxcheck.tensor.tensor import Tensor
+
+
+class Expected(NamedTuple):
+    value: Tensor
+    """Errors are measured from this. Its `quant` also applies to the output."""
+    tolerance: Tolerance = AUTO
+    accepted: Bound | None = None
+    """Under `auto`, the stored values that pass, as arrays that broadcast to the value's shape.
+
+    An element passes if it lies in any of the intervals or equals `value`. Without it, `auto` is `diff`'s default.
+    """
+    counted: Array | None = None
+    """False where an element is left out; it broadcasts to the value's shape."""
+    source: str = "typed"
+    """typed, file, frozen, reference, an engine's name, or `any`, for which only dtype and shape count."""
+    name: str = ""
