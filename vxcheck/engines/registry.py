@@ -35,9 +35,9 @@ def _own(target: str, summary: str, needs: str = "", extra: str = "") -> Entry:
 
 BUILT_IN = {
     "reference": _own("reference:Reference", "vxcheck's own NumPy reference, in float64"),
-    "onnxruntime": _own("onnxruntime:OnnxRuntime", "ONNX Runtime", "onnx onnxruntime", "onnxruntime"),
+    "onnxruntime": _own("onnxruntime:OnnxRuntime", "ONNX Runtime", "onnxruntime", "onnxruntime"),
     "onnx-reference": _own("onnx_reference:OnnxReference", "the onnx package's evaluator", "onnx", "onnx"),
-    "openvino": _own("openvino:OpenVino", "OpenVINO on the CPU, in true float32", "onnx openvino", "openvino"),
+    "openvino": _own("openvino:OpenVino", "OpenVINO on the CPU, in true float32", "openvino", "openvino"),
     "torch": _own("torch:Torch", "PyTorch; torch:cuda for a GPU", "torch", "torch"),
     "litert": _own("litert:LiteRt", "LiteRT (TensorFlow Lite)", "ai_edge_litert", "litert"),
     "opencv": _own("opencv:OpenCv", "OpenCV's image functions", "cv2", "opencv"),

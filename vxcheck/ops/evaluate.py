@@ -34,7 +34,7 @@ def evaluate(graph: Graph, inputs: Mapping[str, Tensor], bounds: bool = False) -
     """Raises `Rejected` for an invalid graph and `Unsupported` for one with a custom op."""
     values = {name: Value.of(tensor) for name, tensor in {**graph.constants, **inputs}.items()}
     builder = Builder(bounds, graph.accumulator)
-    nodes = []
+    nodes, converts = [], False
     with np.errstate(all="ignore"):
         for node in graph.nodes:
             if registry.is_custom(node.op):
@@ -46,11 +46,13 @@ def evaluate(graph: Graph, inputs: Mapping[str, Tensor], bounds: bool = False) -
                 names = _output_names(node, len(results))
                 for name, value in zip(names, results):
                     values[name] = _settle(graph, name, call, value, real, bounds)
+                    converts |= values[name].dtype is not value.dtype
             except Rejected as error:
                 raise Rejected(f"{node.op}: {error}") from error
             nodes.append(node._replace(outputs=names))
     types = {name: value.type for name, value in values.items()}
-    return Evaluation(graph._replace(nodes=tuple(nodes), outputs=_expand(graph.outputs, values), types=types), values)
+    outputs = _expand(graph.outputs, values)
+    return Evaluation(graph._replace(nodes=tuple(nodes), outputs=outputs, types=types, converts=converts), values)
 
 
 def bind_node(graph: Graph, node: Node, values: Mapping[str, Value]) -> tuple[Call, bool]:

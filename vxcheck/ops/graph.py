@@ -38,6 +38,8 @@ class Graph(NamedTuple):
     accumulator: DType | None = None
     name: str = ""
     """The case's id."""
+    converts: bool = False
+    """Settling found a result whose declared dtype is not its op's own, which ONNX needs a node for."""
 
     @property
     def label(self) -> str:

@@ -21,7 +21,8 @@ from vxcheck.tensor.tensor import Tensor, TensorType
 
 def is_plain(graph: Graph) -> bool:
     """Whether a settled graph is ONNX as it stands."""
-    return not any("." in node.op for node in graph.nodes) and not any(t.quant for t in graph.types.values())
+    is_onnx = not any("." in node.op for node in graph.nodes)
+    return is_onnx and not graph.converts and not any(t.quant for t in graph.types.values())
 
 
 def lower(graph: Graph, inputs: Mapping[str, Tensor]) -> Graph:
@@ -52,6 +53,7 @@ def lower(graph: Graph, inputs: Mapping[str, Tensor]) -> Graph:
         types={renamed.get(name, name): type_ for name, type_ in recording.types.items()},
         constants={name: Tensor(t.data) for name, t in graph.constants.items()} | recording.constants,
         opset=opset,
+        converts=False,
     )
 
 

@@ -1,0 +1,105 @@
+"""What a graph needs before an ONNX runtime can be given it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from vxcheck.errors import Unsupported
+from vxcheck.ops import registry
+from vxcheck.ops.graph import DEFAULT_OPSET, Graph, Node
+from vxcheck.ops.lowering import is_plain
+from vxcheck.tensor.dtypes import INT32, INT64, DType
+
+# A spec gives sizes, axes and indices in any integer type. ONNX wants int64, except for these operands.
+ONLY_INT32 = {"sequence_lens"}
+ALSO_INT32 = {
+    "BlackmanWindow": (1, "size"),
+    "CenterCropPad": (1, "shape"),
+    "CumProd": (1, "axis"),
+    "CumSum": (1, "axis"),
+    "DFT": (1, "dft_length"),
+    "Gather": (1, "indices"),
+    "GatherElements": (1, "indices"),
+    "GatherND": (29, "indices"),
+    "GroupedMatMul": (1, "group_indices"),
+    "HammingWindow": (1, "size"),
+    "HannWindow": (1, "size"),
+    "MelWeightMatrix": (1, "num_mel_bins dft_length sample_rate"),
+    "NegativeLogLikelihoodLoss": (1, "target"),
+    "Pad": (1, "axes"),
+    "STFT": (1, "frame_step frame_length"),
+    "Scatter": (1, "indices"),
+    "ScatterElements": (1, "indices"),
+    "ScatterND": (29, "indices"),
+    "Slice": (1, "starts ends axes steps"),
+    "SoftmaxCrossEntropyLoss": (1, "labels"),
+}
+"""For each op, the first opset and the operands that may be int32, if all of them are."""
+
+
+def require_plain(graph: Graph) -> None:
+    """Decline what is not ONNX as it stands, so that its lowering is offered instead."""
+    if not is_plain(graph):
+        foreign = next((node.op for node in graph.nodes if "." in node.op), None)
+        raise Unsupported(f"{foreign} is not an ONNX op" if foreign else "ONNX tensors convert only through its ops")
+
+
+def onnx_form(graph: Graph) -> Graph:
+    """A plain graph whose index operands have been cast to a type that ONNX allows."""
+    require_plain(graph)
+    nodes: list[Node] = []
+    for node in graph.nodes:
+        inputs = list(node.inputs)
+        for position, wanted in _index_casts(graph, node):
+            inputs[position] = f"%cast{len(nodes)}"
+            nodes.append(Node("Cast", (node.inputs[position],), (inputs[position],), {"to": wanted}))
+        nodes.append(node._replace(inputs=tuple(inputs)))
+    return graph if len(nodes) == len(graph.nodes) else graph._replace(nodes=tuple(nodes))
+
+
+def _index_casts(graph: Graph, node: Node) -> Iterator[tuple[int, DType]]:
+    op = registry.lookup(node.op, graph.opset)
+    found = {
+        position: (operand.name, graph.types[name].dtype)
+        for position, (operand, name) in enumerate(zip(op.operands, node.inputs))
+        if operand.types.index and name in graph.types
+    }
+    if not found:
+        return
+    since, listed = ALSO_INT32.get(node.op, (1, ""))
+    either = listed.split() if graph.opset >= since else []
+    narrow = all(dtype is INT32 for name, dtype in found.values() if name in either)
+    for position, (name, dtype) in found.items():
+        wanted = INT32 if name in ONLY_INT32 or (narrow and name in either) else INT64
+        # Any other type makes the case invalid, and the engine has to see that.
+        if dtype is not wanted and dtype.is_integer:
+            yield position, wanted
+
+
+def opsets(graph: Graph) -> Iterator[int]:
+    """The graph's opset, then the others, on the way to the default one, at which it means the same."""
+    yield graph.opset
+    step = 1 if graph.opset < DEFAULT_OPSET else -1
+    for opset in range(graph.opset + step, DEFAULT_OPSET + step, step):
+        if not all(_unchanged(node, graph.opset, opset) for node in graph.nodes):
+            return
+        yield opset
+
+
+def _unchanged(node: Node, stated: int, opset: int) -> bool:
+    op = registry.lookup(node.op, stated)
+    if opset < op.since or registry.lookup(node.op, opset) is not op:
+        return False
+    used = {operand.name for operand, name in zip(op.operands, node.inputs) if name}
+    used |= {*node.attrs, *(f"{name}={value}" for name, value in node.attrs.items() if isinstance(value, str))}
+    return all(first <= opset for feature, first in op.added.items() if feature in used)
+
+
+def takes_its_types(graph: Graph) -> bool:
+    """Whether each operand has a dtype that its op is declared for, which tells a gap from an invalid case."""
+    for node in graph.nodes:
+        op = registry.lookup(node.op, graph.opset)
+        for position, name in enumerate(node.inputs):
+            if name in graph.types and graph.types[name].dtype not in op.operand(position).types.allowed:
+                return False
+    return True
