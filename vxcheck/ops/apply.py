@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vxcheck.errors import InputError, Rejected
-from vxcheck.ops import registry
+from vxcheck.ops import accumulate, registry
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import Op
 from vxcheck.ops.graph import DEFAULT_OPSET, Node
@@ -48,6 +48,8 @@ class Builder:
     accumulator: DType | None = None
     recording: Recording | None = None
     opset: int = DEFAULT_OPSET
+    quantised: bool = False
+    """Whether results are on their way to a quantised tensor, and so need their accumulators."""
 
     def __getattr__(self, name: str) -> Any:
         if not name[0].isupper():
@@ -103,6 +105,8 @@ class Builder:
         except (ValueError, IndexError) as error:
             # NumPy's own refusal, for a constraint that the body does not spell out.
             raise Rejected(f"the operands do not fit: {error}") from error
+        if self.quantised:
+            accumulate.attach(call, values)
         if op.error and self.bounds:
             for value, loss in zip(values, _listed(op.error(call))):
                 value.bound = _limits(value, loss)

@@ -42,6 +42,7 @@ def evaluate(graph: Graph, inputs: Mapping[str, Tensor], bounds: bool = False) -
             node = node._replace(inputs=_expand(node.inputs, values))
             try:
                 call, real = bind_node(graph, node, values)
+                builder.quantised = real and any(t and t.quant for t in call.declared)
                 results = builder.apply(call)
                 names = _output_names(node, len(results))
                 for name, value in zip(names, results):
@@ -108,13 +109,13 @@ def _output_names(node: Node, count: int) -> tuple[str, ...]:
 def _settle(graph: Graph, name: str, call: Call, value: Value, real: bool, bounds: bool) -> Value:
     """A result as its tensor stores it."""
     declared = graph.types.get(name)
-    value.stored = value.steps = None
-    if declared and declared.quant:
-        if call.op.stored:
-            return _labelled(value, declared.quant)
+    if declared and declared.quant and not call.op.stored:
         from vxcheck.ops.quantised import quantise
 
         return quantise(call, value, declared.dtype, declared.quant, bounds)
+    value.stored = value.steps = value.accumulator = None
+    if declared and declared.quant:
+        return _labelled(value, declared.quant)
     is_output = name in graph.outputs or (graph.outputs == ("output_*",))
     takes_declared = call.op.dialect == "timvx"
     if real and value.dtype.is_float and is_output and not _states_real(declared, takes_declared):

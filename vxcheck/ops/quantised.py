@@ -1,33 +1,214 @@
-"""Quantising a declared op's real result, once."""
+"""Quantising a declared op's real result, once.
+
+Fixed-point rounding rules work on an integer accumulator. An op says that it has one with a hook from
+`vxcheck.ops.accumulate`, and its body stays a float one:
+
+    @op(error=..., draw=..., accumulate=accumulate.convolution)     # Conv
+
+The others are `transposed_convolution` (ConvTranspose), `matrix_product` (MatMul, Gemm), `product` (Mul), `addition`,
+`subtraction`, `total` (ReduceSum), `mean` (ReduceMean, GlobalAveragePool), `window_mean` (AveragePool) and `leaky`
+(LeakyRelu, PRelu). Data movement, Relu and maxima need none. Nor does a composite: the accumulator follows its values
+through Transpose, Reshape, Pad, Slice and the like, a bias's Add and a Mul by a constant.
+
+An op on stored integers, such as QLinearConv, builds a `Requantisation` from its sums:
+
+    pending = Requantisation.of(sums, x_scale * w_scale, y_scale, y_zero_point, dtype)
+    pending.value()             # the body's result, ties to even
+    pending.accepted(radius)    # the error rule's Bound; the sums may be off by `radius`
+
+Its `accumulate=` hook returns that `Requantisation` for a call, so that diagnosis can try each rule.
+"""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
-from vxcheck.errors import Rejected
+from vxcheck.errors import InputError
+from vxcheck.ops.accumulate import Accumulator, accumulator_of
 from vxcheck.ops.call import Call
 from vxcheck.ops.value import Bound, Value
-from vxcheck.tensor.dtypes import FLOAT32, DType
-from vxcheck.tensor.quant import REAL_RULES, Quant
+from vxcheck.tensor.dtypes import FLOAT32, Array, DType
+from vxcheck.tensor.quant import REAL_RULES, ROUNDINGS, Quant, saturate
+from vxcheck.tensor.requantise import SUM_RULES, Multiplier, rescale, rescale_sum
 from vxcheck.tensor.tensor import Tensor
+
+_SLACK = 4 * FLOAT32.unit
+"""Kernels form the multiplier, convert the sum and multiply the two in float32."""
+_SUM_SLACK = 2.0**-12
+"""In steps of the coarser input: what the 20-bit multipliers of an addition lose on operands of 9 bits."""
+_FAR = 2.0**70
+"""Beyond every integer type, and finite."""
+
+
+class Requantisation(NamedTuple):
+    """Real values on their way to an integer type. The arrays are float64 and broadcast against `real`."""
+
+    real: Array
+    accumulator: Accumulator | None
+    scale: Array
+    zero: Array
+    dtype: DType
+
+    @staticmethod
+    def of(sums: Array, scale: Array, y_scale: Array, y_zero_point: Array, dtype: DType) -> Requantisation:
+        """For integer sums, each count of which is worth `scale`: the operands' scales multiplied in float64."""
+        scale, y_scale, zero = (np.asarray(x, np.float64) for x in (scale, y_scale, y_zero_point))
+        usable = (np.isfinite(scale) & (scale > 0)).all() and (np.isfinite(y_scale) & (y_scale > 0)).all()
+        return Requantisation(np.asarray(sums * scale), Accumulator(scale) if usable else None, y_scale, zero, dtype)
+
+    def refusal(self, rule: str) -> str:
+        """Why `rule` has no meaning here; empty if it has one."""
+        if rule in REAL_RULES:
+            return ""
+        if self.accumulator is None:
+            return "it has no integer accumulator with one scale"
+        if self.accumulator.terms and rule not in SUM_RULES:
+            return "no kernel adds that way"
+        return self.accumulator.flaw
+
+    def value(self, rule: str | None = None) -> Array:
+        """The stored integers, in `dtype.wide`. Without a rule, the real values are rounded with ties to even."""
+        return self._store(self._round(self.real, rule) if rule else np.rint(self._steps(self.real)))
+
+    def accepted(self, radius: Array | float = 0.0) -> Bound:
+        """What any real kernel's rule gives, for sums that are off by at most `radius` counts."""
+        if not np.any(radius):
+            return self.limits(self.real, self.real, False)
+        assert self.accumulator is not None
+        reach = radius * self.accumulator.scale
+        return self.limits(self.real - reach, self.real + reach, True)
+
+    def limits(self, low: Array, high: Array, carried: bool, rule: str | None = None) -> Bound:
+        """The stored integers that a kernel may give, where a float one has a result from `low` to `high`.
+
+        Unless the operands have `carried` an error into those limits, none is more than a step from `value()`.
+        """
+        if rule:
+            return Bound(*(self._store(self._round(end, rule, end is not self.real)) for end in (low, high)))
+        steps = self._steps(self.real)
+        nearest = np.rint(steps)
+        bottom, top = (steps if end is self.real else self._steps(end) for end in (low, high))
+        slack = np.abs(steps) * _SLACK
+        if self.accumulator and self.accumulator.terms:
+            slack = slack + _SUM_SLACK * self.accumulator.scale / self.scale
+        least, most = np.ceil(bottom - slack - 0.5), np.floor(top + slack + 0.5)
+        if self.dtype.bits > 16 and not carried:
+            # Float32 cannot hold these anyway, and moving them is exact.
+            least, most = (np.where(steps == nearest, nearest, end) for end in (least, most))
+        if self.accumulator and not self.accumulator.terms:
+            if carried:
+                least = np.minimum(least, self._fixed_point(low)[0])
+                most = np.maximum(most, self._fixed_point(high)[1])
+            else:
+                lowest, highest = self._fixed_point(self.real)
+                least, most = np.minimum(least, lowest), np.maximum(most, highest)
+        least, most = np.minimum(least, nearest), np.maximum(most, nearest)
+        if not carried:
+            least, most = np.maximum(least, nearest - 1), np.minimum(most, nearest + 1)
+        return Bound(self._store(least), self._store(most))
+
+    def _steps(self, real: Array) -> Array:
+        steps = np.asarray(real / self.scale)
+        return steps if np.isfinite(steps.sum()) else np.nan_to_num(steps, nan=0.0, posinf=_FAR, neginf=-_FAR)
+
+    def _store(self, steps: Array) -> Array:
+        return saturate(steps + self.zero, self.dtype)
+
+    def _multiplier(self, accumulator: Accumulator) -> Multiplier:
+        return Multiplier(accumulator.scale, self.scale * accumulator.divisor)
+
+    def _round(self, real: Array, rule: str, moved: bool = False) -> Array:
+        found = self.accumulator
+        if rule in REAL_RULES and (found is None or found.flaw or found.terms):
+            return REAL_RULES[rule](self._steps(real))
+        assert found is not None
+        if not found.terms:
+            return rescale(found.counts(np.nan_to_num(real)), self._multiplier(found), rule, found.wide)
+        steps = rescale_sum(found.terms, self.scale, rule, found.bits)
+        if not moved:
+            return steps
+        # Which terms another kernel holds is not known, only how far their sum has moved.
+        change = self._steps(real - self.real)
+        change = np.where(np.abs(change) < _SUM_SLACK * found.scale / self.scale, 0, change)
+        return steps + np.sign(change) * np.ceil(np.abs(change))
+
+    def _fixed_point(self, real: Array) -> tuple[Array, Array]:
+        """The least and the most that the rules give which round twice or shorten the multiplier."""
+        found = self.accumulator
+        assert found is not None
+        counts, multiplier = found.counts(real), self._multiplier(found)
+        double = multiplier.double
+        steps = counts * double
+        # Rounding twice moves the point at which a result goes up by half a unit of the first rounding.
+        exponent = np.frexp(double)[1]
+        early = np.where(exponent < 0, np.ldexp(0.5, exponent), 0.0)
+        slack = np.abs(steps) * np.where(double == multiplier.single, 0.0, _SLACK)
+        most = np.floor(steps + slack + (0.5 + early))
+        least = np.floor(steps - slack + (0.5 - early * (steps < 0)))
+        others = [rescale(counts, multiplier, "xnnpack_rndnu16")]
+        if found.bits > 8 or found.wide:
+            others.append(rescale(np.nan_to_num(counts), multiplier, "tflite_single", wide=True))
+        for other in others:
+            if self.dtype.bits > 8:
+                # Short multipliers are made for short outputs.
+                other = np.where(np.abs(other - np.rint(steps)) <= 1, other, np.nan)
+            least, most = np.fmin(least, other), np.fmax(most, other)
+        return least, most
+
+
+def pending(value: Value, dtype: DType, quant: Quant) -> Requantisation:
+    """An op's real result, about to be quantised."""
+    real = value.data.astype(np.float64, copy=False)
+    found = accumulator_of(value)
+    if found is None and value.dtype.is_integer:
+        found = Accumulator(np.ones(()), bits=value.dtype.bits)
+    return Requantisation(real, found, *quant.broadcast(real.shape), dtype)
+
+
+def check_rule(op: str, result: Requantisation, rule: str) -> None:
+    if reason := result.refusal(rule):
+        usable = ", ".join(other for other in ROUNDINGS if not result.refusal(other))
+        raise InputError(f"rounding '{rule}' has no meaning for this {op}: {reason}; use one of {usable}")
+
+
+def _carries(value: Value | None) -> bool:
+    """Whether a correct kernel may have been given other values for an operand."""
+    if value is None or value.bound is None:
+        return False
+    if not value.quantised:
+        return True
+    return value.steps is not None and (bool(value.steps.also) or bool((value.steps.low != value.steps.high).any()))
 
 
 def quantise(call: Call, value: Value, dtype: DType, quant: Quant, bounds: bool) -> Value:
     """`value`, a result of `call`, as a quantised tensor with the steps that a correct kernel may give."""
-    rule = quant.rounding or "half_even"
-    if rule not in REAL_RULES:
-        raise Rejected(f"rounding '{rule}' needs an integer accumulator, which this op does not have")
-    real = value.data.astype(np.float64, copy=False)
-    stored = quant.quantise(real, dtype, rule)
-    data = quant.dequantise(stored)
-    result = Value(data, FLOAT32, Bound(data, data), value.undefined, Tensor(dtype.store(stored), quant))
-    if bounds and not quant.rounding:
-        low, high = (end.astype(np.float64) for end in value.span())
-        # Kernels divide by the scale, or multiply by its reciprocal, in float32.
-        slack = np.where(np.isfinite(real), np.abs(real), 0) * 4 * FLOAT32.unit
-        scale = quant.broadcast(real.shape)[0]
-        low = quant.quantise(np.fmax(low - slack, data - scale), dtype)
-        high = quant.quantise(np.fmin(high + slack, data + scale), dtype)
-        result.steps = Bound(np.minimum(low, stored), np.maximum(high, stored))
-        result.bound = Bound(quant.dequantise(result.steps.low), quant.dequantise(result.steps.high))
-    return result
+    result, rule = pending(value, dtype, quant), quant.rounding
+    if rule:
+        check_rule(call.op.name, result, rule)
+    stored = result.value(rule)
+    data = np.asarray((stored - result.zero) * result.scale)
+    out = Value(data, FLOAT32, Bound(data, data), value.undefined, Tensor(dtype.store(stored), quant))
+    carried = bounds and any(map(_carries, call.operands))
+    if bounds and (carried or not rule):
+        out.steps = _accepted(result, value.bound, carried, rule)
+        out.bound = Bound(*((end - result.zero) * result.scale for end in out.steps.hull()))
+    return out
+
+
+def _accepted(result: Requantisation, bound: Bound | None, carried: bool, rule: str | None) -> Bound:
+    if bound is None:
+        return result.limits(result.real, result.real, False, rule)
+    low, high, _ = result.limits(bound.low, bound.high, carried, rule)
+    if (is_open := bound.low == -np.inf).any():
+        # What the op leaves open stays so.
+        is_open = is_open & (bound.high == np.inf)
+        ends = np.array([result.dtype.min, result.dtype.max], result.dtype.wide)
+        low, high = np.where(is_open, ends[0], low), np.where(is_open, ends[1], high)
+    # An alternative, such as the other pixel at a tie, is quantised in its own right.
+    others = (
+        result._replace(real=np.asarray(a / 2 + b / 2), accumulator=None).limits(a, b, carried)[:2]
+        for a, b in bound.also
+    )
+    return Bound(low, high, tuple(others))

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import reduce
-from typing import Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
 
 from vxcheck.ops.signature import INDICES
 from vxcheck.tensor.dtypes import FLOAT32, Array, DType
 from vxcheck.tensor.tensor import Tensor, TensorType
+
+if TYPE_CHECKING:
+    from vxcheck.ops.accumulate import Accumulator
 
 
 class Bound(NamedTuple):
@@ -52,6 +55,8 @@ class Value:
     """The limits of a quantised value, as stored integers."""
     name: str = ""
     """The tensor's name while a lowering is recorded."""
+    accumulator: Accumulator | None = None
+    """In a quantised call, the integers that a kernel holds for a result."""
 
     @staticmethod
     def of(tensor: Tensor) -> Value:

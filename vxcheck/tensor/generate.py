@@ -52,7 +52,7 @@ def generate(random: Random, seed: int, dtype: DType, shape: tuple[int, ...], qu
     """Stored values drawn from `random`."""
     count = math.prod(shape)
     if random.kind == "edges":
-        return _edges(random, seed, dtype, count, quant).reshape(shape)
+        return _edges(random, seed, dtype, shape, quant)
     draw = _normal if random.kind == "normal" and dtype is not BOOL else _uniform
     out = np.empty(count, dtype.numpy)
     # Blocks keep the temporaries in cache.
@@ -100,22 +100,31 @@ def _clamp(random: Random, dtype: DType) -> tuple[float, float]:
     return dtype.min if random.low is None else random.low, dtype.max if random.high is None else random.high
 
 
-def edge_values(dtype: DType, quant: Quant | None = None) -> list[float]:
-    """Limits, zeros, subnormals and ties. Infinities and NaN are left to typed data."""
+def edge_values(dtype: DType, zero: int = 0) -> list[float]:
+    """Limits, zeros, subnormals and ties. Infinities and NaN are left to typed data.
+
+    An odd multiple of a power of two is a tie under the next scale up. Integers count those from their zero point.
+    """
     if dtype.is_float:
         least, step = dtype.tiny * 2.0**-dtype.fraction, 2.0**-dtype.fraction
         sizes = [0.0, 1.0, 0.5, 1.5, 2.5, 3.5, 1 + step, 1 - step / 2, least, dtype.tiny - least, dtype.tiny, dtype.max]
+        sizes += [3.0, *(odd / 2**shift for shift in (2, 3, 4, 8) for odd in (1, 3))]
         return [sign * size for size in sizes for sign in (1, -1)]
-    zero = quant.zero_point[0] if quant else 0
-    # Odd multiples of each small power of two land on ties under power-of-two scales.
-    offsets = [0, *(sign * odd << shift for shift in range(7) for odd in (1, 3, 5) for sign in (1, -1))]
-    return [dtype.min, dtype.max, dtype.min + 1, dtype.max - 1, 0, *(zero + offset for offset in offsets)]
+    sizes = [odd << shift for shift in range(7) for odd in (1, 3, 5)] + [128, 384, 1 << 15, 3 << 15]
+    ties = (zero + sign * size for size in sizes for sign in (1, -1))
+    return [dtype.min, dtype.max, dtype.min + 1, dtype.max - 1, 0, zero, *ties]
 
 
-def _edges(random: Random, seed: int, dtype: DType, count: int, quant: Quant | None) -> Array:
+def _edges(random: Random, seed: int, dtype: DType, shape: tuple[int, ...], quant: Quant | None) -> Array:
     low, high = _clamp(random, dtype)
-    values = [low, high, *(value for value in edge_values(dtype, quant) if low <= value <= high)]
-    pool = dtype.store(np.array(values, dtype.wide))
-    # A shuffled cycle, so that a tensor with room for every edge holds every edge.
-    order = np.argsort(words(seed, max(count, pool.size)), kind="stable")[:count]
-    return pool[order % pool.size]
+    zeros = np.broadcast_to(quant.broadcast(shape)[1] if quant else 0, shape).ravel()
+    out = np.empty(zeros.size, dtype.numpy)
+    order = np.argsort(zeros, kind="stable")
+    for places in np.split(order, np.flatnonzero(np.diff(zeros[order])) + 1) if zeros.size else ():
+        values = [low, high, *(x for x in edge_values(dtype, int(zeros[places[0]])) if low <= x <= high)]
+        # A dictionary would take -0.0 for 0.0.
+        pool = dtype.store(np.array(values if dtype.is_float else list(dict.fromkeys(values)), dtype.wide))
+        # A shuffled cycle, so that a tensor with room for every edge holds every edge.
+        shuffled = np.argsort(words(seed, max(places.size, pool.size), int(places[0])), kind="stable")
+        out[places] = pool[shuffled[: places.size] % pool.size]
+    return out.reshape(shape)

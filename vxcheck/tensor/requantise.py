@@ -1,0 +1,157 @@
+"""From an integer accumulator to stored integers, by each rounding rule, bit for bit. See docs/quantisation.md."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from vxcheck.tensor.dtypes import FLOAT32, Array
+from vxcheck.tensor.quant import REAL_RULES
+
+TFLITE_RULES = ("tflite_double", "tflite_double_up", "tflite_single")
+SUM_RULES = (*TFLITE_RULES, "xnnpack_rndnu")
+"""The fixed-point rules that real kernels have for adding two tensors."""
+
+
+class Multiplier(NamedTuple):
+    """`scale / divisor`: what one count of the accumulator is worth in steps of the output.
+
+    The two stay apart because kernels differ in where they round. Both are float64 and broadcast against the counts.
+    """
+
+    scale: Array
+    divisor: Array
+
+    @property
+    def double(self) -> Array:
+        return np.asarray(self.scale / self.divisor)
+
+    @property
+    def single(self) -> Array:
+        """As a kernel forms it in float32: the product of the scales first, then the quotient."""
+        return np.minimum(FLOAT32.round(FLOAT32.round(self.scale) / FLOAT32.round(self.divisor)), FLOAT32.max)
+
+
+def rescale(counts: Array, multiplier: Multiplier, rule: str, wide: bool = False) -> Array:
+    """`counts * multiplier` rounded by `rule`, as whole float64 numbers, before the zero point and clamping.
+
+    `counts` are whole numbers. `wide` says that the accumulator has 64 bits, for which TFLite has a rule of its own.
+    """
+    counts = np.asarray(counts)
+    with np.errstate(all="ignore"):
+        if rule in REAL_RULES:
+            return _exactly(counts, multiplier, rule)
+        if rule == "xnnpack_fp32":
+            return np.rint(counts.astype(np.float32) * multiplier.single.astype(np.float32)).astype(np.float64)
+        if rule == "xnnpack_rndnu16":
+            return _rndnu16(counts, multiplier.single)
+        if rule == "xnnpack_rndnu":
+            return _fixed(_rndnu, counts, multiplier.single)
+        return _fixed(_wide if wide else _TFLITE[rule], counts, multiplier.double)
+
+
+def rescale_sum(terms: tuple[Term, Term], divisor: Array, rule: str, bits: int) -> Array:
+    """The sum of two terms in steps of size `divisor`, by one of `SUM_RULES`, for operands of that many bits."""
+    largest = np.maximum(terms[0].scale, terms[1].scale)
+    if rule == "xnnpack_rndnu":
+        # Two 21-bit multipliers share one shift.
+        shift = 21 - np.frexp(Multiplier(largest, divisor).single)[1]
+        parts = (t.sign * t.counts * np.rint(np.ldexp(Multiplier(t.scale, divisor).single, shift)) for t in terms)
+        return REAL_RULES["half_up"](np.ldexp(sum(parts), -shift))
+    headroom = 2.0 ** (20 if bits <= 8 else 15)
+    first, second = (t.sign * rescale(t.counts * headroom, Multiplier(t.scale, 2 * largest), rule) for t in terms)
+    return rescale(first + second, Multiplier(2 * largest, headroom * divisor), rule)
+
+
+class Term(NamedTuple):
+    """`sign * counts * scale`"""
+
+    counts: Array
+    scale: Array
+    sign: int = 1
+
+
+def _exactly(counts: Array, multiplier: Multiplier, rule: str) -> Array:
+    product = counts * multiplier.scale
+    steps = np.array(product / multiplier.divisor)
+    # Float64 decides all but near-ties whose product it had to round.
+    doubtful = np.abs(2 * steps - np.rint(2 * steps)) < np.abs(steps) * 2.0**-50
+    if doubtful.any():
+        mantissa = np.ldexp(np.frexp(multiplier.scale)[0], 53).astype(np.int64)
+        doubtful &= (np.abs(counts) * (mantissa / (mantissa & -mantissa)) >= 2.0**53) & (np.abs(steps) < 2.0**50)
+        operands = (np.broadcast_to(x, steps.shape)[doubtful].tolist() for x in (counts, *multiplier))
+        steps[doubtful] = [_to_quarters(Fraction(a) * Fraction(b) / Fraction(c)) for a, b, c in zip(*operands)]
+    return REAL_RULES[rule](steps)
+
+
+def _to_quarters(x: Fraction) -> float:
+    """A number that every rule rounds as it does `x`, and that float64 holds."""
+    halves, rest = divmod(2 * x, 1)
+    return halves / 2 + (0.25 if rest else 0)
+
+
+def _fixed(rule: Callable[[Array, Array, Array], Array], counts: Array, multiplier: Array) -> Array:
+    """Apply a rule to integers, given the multiplier as M * 2^(e - 31) with 2^30 <= M < 2^31."""
+    fraction, e = np.frexp(multiplier)
+    m = np.floor(np.ldexp(fraction, 31) + 0.5).astype(np.int64)
+    e = e.astype(np.int64) + (m >> 31)
+    operands = [np.atleast_1d(x) for x in (counts.astype(np.int64), m >> (m >> 31), e)]
+    if counts.size and (np.abs(counts).max() >= 2.0**31 or e.max() > 14):
+        # Python's integers do not overflow.
+        operands = [x.astype(object) for x in operands]
+    return rule(*operands).astype(np.float64).reshape(np.broadcast_shapes(counts.shape, multiplier.shape))
+
+
+def _shift(x: Array, n: Array) -> Array:
+    """x / 2^n, ties upward."""
+    if (n > 0).all():
+        return ((x >> (n - 1)) + 1) >> 1
+    return (((x << np.maximum(1 - n, 0)) >> np.maximum(n - 1, 0)) + 1) >> 1
+
+
+def _flushed(m: Array, e: Array) -> Array:
+    return np.where(e < -31, 0, m)
+
+
+def _high_half(a: Array, m: Array, e: Array) -> Array:
+    return _shift(a * _flushed(m, e), 31 - np.maximum(e, 0))
+
+
+def _double(a: Array, m: Array, e: Array) -> Array:
+    high = _high_half(a, m, e)
+    return np.sign(high) * _shift(np.abs(high), np.maximum(-e, 0))
+
+
+def _double_up(a: Array, m: Array, e: Array) -> Array:
+    return _shift(_high_half(a, m, e), np.maximum(-e, 0))
+
+
+def _single(a: Array, m: Array, e: Array) -> Array:
+    return _shift(a * np.where(e > 30, (1 << 31) - 1, _flushed(m, e)), 31 - np.minimum(e, 30))
+
+
+def _wide(a: Array, m: Array, e: Array) -> Array:
+    return _shift(a * np.minimum((_flushed(m, e) + (1 << 15)) >> 16, 32767), 15 - e)
+
+
+def _rndnu(a: Array, m: Array, e: Array) -> Array:
+    return _shift(a * m, 31 - e)
+
+
+def _rndnu16(counts: Array, multiplier: Array) -> Array:
+    # Every step is exact in float64, which is faster than shifting by an array.
+    fraction, e = np.frexp(multiplier)
+    fraction = np.floor(fraction * 2.0**15 + 0.5) * 2.0**-15
+    carry = fraction == 1
+    v = np.asarray(counts * np.ldexp(1.0, e + carry))
+    v += 0.5
+    np.clip(np.floor(v, out=v), -32768, 32767, out=v)
+    v *= np.where(carry, 0.5, fraction)
+    v += 0.5
+    return np.floor(v, out=v)
+
+
+_TFLITE = dict(zip(TFLITE_RULES, (_double, _double_up, _single)))
