@@ -227,12 +227,13 @@ def leaky(call: Call) -> Accumulator | None:
 
 
 # These need no hook of their own: their results are elements of their operands.
-_MOVING = frozenset(
-    "CenterCropPad Compress Concat DepthToSpace Expand Flatten Gather GatherElements GatherND Identity Pad Reshape "
-    "ReverseSequence Slice SpaceToDepth Split Squeeze Tile Transpose Trilu Unsqueeze Where".split()
-)
-_IN_PLACE = frozenset("Abs Cast Clip Neg Relu".split())
-_CHOOSING = frozenset("GlobalMaxPool Max MaxPool Min ReduceMax ReduceMin".split())
+MOVING = {
+    *("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "DepthToSpace", "SpaceToDepth"),
+    *("Concat", "Split", "Slice", "Pad", "CenterCropPad", "Expand", "Tile", "ReverseSequence", "Trilu"),
+    *("Gather", "GatherElements", "GatherND", "Compress", "Where"),
+}
+_IN_PLACE = {"Abs", "Cast", "Clip", "Neg", "Relu"}
+_CHOOSING = {"GlobalMaxPool", "Max", "MaxPool", "Min", "ReduceMax", "ReduceMin"}
 
 
 def _selected(call: Call) -> list[Accumulator | None]:
@@ -270,7 +271,7 @@ def attach(call: Call, values: list[Value]) -> None:
     if op.accumulate:
         found = [op.accumulate(call)]
         values[0].data = call.result
-    elif op.error and (op.name in _MOVING or op.name in _IN_PLACE or op.name in _CHOOSING):
+    elif op.error and (op.name in MOVING or op.name in _IN_PLACE or op.name in _CHOOSING):
         found = _selected(call)
     for value, each in zip(values, found):
         value.accumulator = each if value.dtype.is_float else None

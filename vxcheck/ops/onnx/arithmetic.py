@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from vxcheck.errors import Rejected, require
+from vxcheck.ops import accumulate
 from vxcheck.ops.call import Call
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample, elementwise
@@ -21,24 +24,24 @@ def broadcast(*operands: Array) -> None:
         raise Rejected("shapes " + " and ".join(str(list(x.shape)) for x in operands) + " do not broadcast") from None
 
 
-binary = op(error=correctly_rounded, draw=elementwise(2), since=7, outputs="C")
+binary = partial(op, error=correctly_rounded, draw=elementwise(2), since=7, outputs="C")
 
 
-@binary
+@binary(accumulate=accumulate.addition)
 def Add(A: Numeric, B: Numeric) -> Array:
     """A + B. Integers wrap."""
     broadcast(A, B)
     return A + B
 
 
-@binary
+@binary(accumulate=accumulate.subtraction)
 def Sub(A: Numeric, B: Numeric) -> Array:
     """A - B. Integers wrap."""
     broadcast(A, B)
     return A - B
 
 
-@binary
+@binary(accumulate=accumulate.product)
 def Mul(A: Numeric, B: Numeric) -> Array:
     """A * B. Integers wrap."""
     broadcast(A, B)
