@@ -1,0 +1,374 @@
+"""Regions of interest and boxes."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping
+from functools import partial
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+
+from vxcheck.errors import require
+from vxcheck.ops.call import Call, Loss
+from vxcheck.ops.declare import op
+from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ops.onnx import sampling, windows
+from vxcheck.ops.onnx.sampling import PLAIN, Probe, Taps
+from vxcheck.ops.signature import Flag, Float, Index, Ints, types
+from vxcheck.ops.value import Bound
+from vxcheck.tensor.dtypes import FLOAT32, Array
+from vxcheck.tensor.quant import REAL_RULES
+
+Single = Annotated[Array, types("float32")]
+_LEGACY = {"coordinate_transformation_mode": "output_half_pixel"}
+
+
+class Bins(NamedTuple):
+    """How every region is divided along one axis. The arrays have an entry for each region."""
+
+    bins: int
+    start: Array
+    extent: Array
+    samples: Array
+    """In each bin."""
+    slack: Array
+    """How far off a kernel's coordinates may be."""
+    sharp: Array
+    """Whether every type computes the coordinates exactly."""
+
+
+def _bins(rois: Array, axis: int, attrs: Mapping[str, Any], work: Any = np.float32, fused: bool = False) -> Bins:
+    """The bins along axis 2 or 3 of X. The adaptive count of samples is computed in the type `work`."""
+    bins, scale = attrs["output_height" if axis == 2 else "output_width"], attrs["spatial_scale"]
+    shift = 0.5 * (attrs["coordinate_transformation_mode"] == "half_pixel")
+
+    def measure(kind: Any, fused: bool = False) -> tuple[Array, Array]:
+        start, end = rois[:, 3 - axis] * scale, rois[:, 5 - axis] * scale
+        start, end = ((x - shift).astype(kind) if fused else x.astype(kind) - kind(shift) for x in (start, end))
+        return start, end - start if shift else np.maximum(end - start, kind(1))
+
+    start, extent = measure(np.float64)
+    samples = np.maximum(np.ceil(measure(work, fused)[1] / work(bins)), 0).astype(np.float64)
+    if attrs["sampling_ratio"]:
+        samples = np.full(len(rois), float(attrs["sampling_ratio"]))
+    windows.check_size((int(min(samples.max(initial=0), 2.0**62)), bins, 2))
+    step = extent / bins / np.maximum(samples, 1)
+    sharp = (np.float32(step) * 256 % 1 == 0) & (step * 256 % 1 == 0) & (start * 256 % 1 == 0)
+    slack = 4 * FLOAT32.unit * (np.abs(start) + np.abs(extent) + 1)
+    return Bins(bins, start, extent, samples.astype(np.int64), slack, sharp)
+
+
+def _bin_taps(bins: Bins, chosen: Array, length: int, sign: int) -> Taps:
+    """Taps [regions, bins, 2 * samples] for regions that have the same number of samples."""
+    count = int(bins.samples[chosen[0]])
+    start, extent, slack, sharp = (each[chosen, None] for each in (bins.start, bins.extent, bins.slack, bins.sharp))
+    x = start + (np.arange(bins.bins * count) + 0.5) * extent / (bins.bins * count)
+    moved = x + sign * slack
+    edge = np.where(sharp, x, moved)
+    pixel, weight = sampling.clamped(sampling.filter_taps(np.clip(moved, 0, length - 1)), length)
+    weight *= ((edge >= -1) & (edge <= length))[..., None]
+    return Taps(*(each.reshape(len(chosen), bins.bins, 2 * count) for each in (pixel, weight)))
+
+
+def _pool_region(image: Array, rows: Taps, columns: Taps, mode: str, finite: bool) -> Array:
+    """One region of an image [C, H, W]."""
+    top, left = rows.pixel.min(), columns.pixel.min()
+    image = image[:, top : rows.pixel.max() + 1, left : columns.pixel.max() + 1]
+    rows, columns = Taps(rows.pixel - top, rows.weight), Taps(columns.pixel - left, columns.weight)
+    (height, down), (width, across) = rows.pixel.shape, columns.pixel.shape
+    if mode == "avg":
+        image = sampling.resample(image, 1, Taps(rows.pixel, rows.weight * (2 / down)), finite)
+        return sampling.resample(image, 2, Taps(columns.pixel, columns.weight * (2 / across)), finite)
+    # Weights are never negative, so the largest weighted corner can be found one axis at a time.
+    corners = 1 if mode == "max" else 2
+    windows.check_size((len(image), height * down, width * across))
+    for axis, taps in ((1, rows), (2, columns)):
+        image = sampling.resample(image, axis, Taps(*(each.reshape(-1, corners) for each in taps)), False)
+        if mode == "max":
+            image = image.reshape(*image.shape[:axis], *taps.pixel.shape, *image.shape[axis + 1 :]).max(axis + 1)
+    return image if mode == "max" else image.reshape(len(image), height, down // 2, width, across // 2).max((2, 4))
+
+
+def _align(rows: Bins, columns: Bins, images: Array, mode: str, x: Array, probe: Probe) -> Array:
+    y = np.zeros((len(images), x.shape[1], rows.bins, columns.bins))
+    finite = bool(np.isfinite(x).all())
+    for counts in set(zip(rows.samples.tolist(), columns.samples.tolist())):
+        if not all(counts) or not y.size:
+            continue
+        chosen = np.flatnonzero((rows.samples == counts[0]) & (columns.samples == counts[1]))
+        down, across = (
+            probe.weighed(_bin_taps(bins, chosen, x.shape[axis], probe.sign * (probe.axis == axis)))
+            for axis, bins in ((2, rows), (3, columns))
+        )
+        for i, region in enumerate(chosen):
+            taps = (Taps(each.pixel[i], each.weight[i]) for each in (down, across))
+            y[region] = _pool_region(x[images[region]], *taps, mode=mode, finite=finite)
+    return y
+
+
+def _check_regions(x: Array, rois: Array, columns: int, pooled: Ints) -> None:
+    require(x.ndim == 4 and all(x.shape[2:]), f"X must be [N, C, H, W] with at least one pixel, not {list(x.shape)}")
+    require(rois.shape[1:] == (columns,), f"rois must be [regions, {columns}], not {list(rois.shape)}")
+    require(np.isfinite(rois).all(), "rois must be finite")
+    require(len(pooled) == 2 and min(pooled) >= 1, f"the output needs a height and a width, not {list(pooled)}")
+    windows.check_size((len(rois), x.shape[1], *pooled))
+
+
+def _check_images(images: Array, batch: int) -> None:
+    if images.size:
+        low, high = images.min(), images.max()
+        require(low >= 0 and high < batch, f"batch indices must be from 0 to {batch - 1}, not {low:g} to {high:g}")
+
+
+def _roi_align(x: Array, rois: Array, images: Array, attrs: Mapping[str, Any]) -> Array:
+    _check_regions(x, rois, 4, (attrs["output_height"], attrs["output_width"]))
+    require(images.shape == rois.shape[:1], f"batch_indices must be [{len(rois)}], not {list(images.shape)}")
+    require(attrs["sampling_ratio"] >= 0, f"sampling_ratio cannot be {attrs['sampling_ratio']}")
+    require(np.isfinite(attrs["spatial_scale"]), f"spatial_scale cannot be {attrs['spatial_scale']}")
+    _check_images(images, len(x))
+    return _align(_bins(rois, 2, attrs), _bins(rois, 3, attrs), images, attrs["mode"], x, PLAIN)
+
+
+def roi_align_max_of_samples(X: Array, rois: Array, batch_indices: Array, **attrs: Any) -> Array:
+    """The other reading of RoiAlign's `max`: the largest interpolated sample. It takes `Call.inputs` and `.attrs`."""
+    return _roi_align(X, rois, batch_indices, _LEGACY | attrs | {"mode": "max_of_samples"})
+
+
+def _bin_variants(call: Call, axis: int, attrs: Mapping[str, Any]) -> list[Bins]:
+    """The bins of each count of samples that a kernel may find, the reference's first."""
+    rois, radius = call.inputs[1], call.radius(1)
+    found = [_bins(rois, axis, attrs, *way) for way in ((np.float32,), (np.float32, True), (np.float64,))]
+    first = found[0]
+    if call.accumulator.bits == 64:
+        first = first._replace(slack=first.slack * call.accumulator.unit / FLOAT32.unit)
+    if radius is not None:
+        found += [_bins(rois + sign * radius * [-1, -1, 1, 1], axis, attrs) for sign in (-1, 1)]
+        drift = radius[:, 3 - axis :: 2].max(axis=1) * abs(attrs["spatial_scale"])
+        first = first._replace(slack=first.slack + drift, sharp=first.sharp & (drift == 0))
+    counts = sampling.distinct(*(bins.samples for bins in found))
+    return [first._replace(samples=samples, sharp=first.sharp & (samples == first.samples)) for samples in counts]
+
+
+def _align_loss(call: Call) -> Loss:
+    """That of interpolating at float32 coordinates. Where rounding decides the count of samples, either count."""
+    attrs, (x, _, images) = _LEGACY | call.attrs, call.inputs
+    pairs: list[tuple[Array, Array]] = []
+    for rows, columns in itertools.product(_bin_variants(call, 2, attrs), _bin_variants(call, 3, attrs)):
+        sample = partial(_align, rows, columns, images, attrs["mode"])
+        terms = 4 * (rows.samples * columns.samples)[:, None, None, None] if attrs["mode"] == "avg" else 1
+        low, high, also = sampling.interpolation_limits(call, sample, (2, 3), (2, 3), terms)
+        if attrs["mode"] == "max" and not np.isfinite(x).all():
+            # A maximum may pass over a NaN, and a weight of nothing may make one.
+            is_open = np.isnan(also[0][0])
+            low, high = np.where(is_open, -np.inf, low), np.where(is_open, np.inf, high)
+        pairs += [(low, high), *also]
+    return Bound(*pairs[0], tuple(pairs[1:]))
+
+
+def _draw_regions(d: Draw, overhang: int) -> tuple[Any, list[list[float]], list[int], float | None]:
+    """An input, boxes as x1, y1, x2, y2, their images, and the scale that they are given in."""
+    dtype, scale = d.dtype(), d.choice((None, 0.5, 0.25, 2.0, 0.3))
+    shape = (d.integer(1, 2), d.size(9), d.size(9), d.size(17))
+    boxes = []
+    for _ in range(d.integer(1, 4)):
+        grain = d.choice((1, 4, 10))
+        starts = [d.integer(0, (n - 1) * grain) / grain - overhang * d.flag(0.15) for n in shape[:1:-1]]
+        ends = [start + d.integer(0, (n + overhang) * grain) / grain for start, n in zip(starts, shape[:1:-1])]
+        boxes.append([value / (scale or 1) for value in starts + ends])
+    return d.tensor(shape, dtype), boxes, [d.integer(0, shape[0] - 1) for _ in boxes], scale
+
+
+def _draw_align(d: Draw) -> Sample:
+    x, boxes, images, scale = _draw_regions(d, 2)
+    attrs = d.options(*(name for name in ("mode", *_LEGACY) if name in d.op.attributes))
+    attrs |= {"output_height": d.integer(1, 4), "output_width": d.integer(1, 7), "sampling_ratio": d.integer(0, 3)}
+    return Sample([x, d.given(boxes, x.dtype), d.given(images)], attrs | {"spatial_scale": scale})
+
+
+@op(error=_align_loss, draw=_draw_align, since=16)
+def RoiAlign(
+    X: Float,
+    rois: Float,
+    batch_indices: Index,
+    *,
+    coordinate_transformation_mode: Literal["half_pixel", "output_half_pixel"] = "half_pixel",
+    mode: Literal["avg", "max"] = "avg",
+    output_height: int = 1,
+    output_width: int = 1,
+    sampling_ratio: int = 0,
+    spatial_scale: float = 1.0,
+) -> Array:
+    """Pools bilinear samples in each bin of each region x1, y1, x2, y2. A sample over a pixel outside X is 0.
+
+    With output_half_pixel a region is at least 1x1. `max` is the largest weighted corner of any sample, as in ONNX's
+    own test vector, and not the largest sample.
+    """
+    attrs = {
+        "coordinate_transformation_mode": coordinate_transformation_mode,
+        "mode": mode,
+        "output_height": output_height,
+        "output_width": output_width,
+        "sampling_ratio": sampling_ratio,
+        "spatial_scale": spatial_scale,
+    }
+    return _roi_align(X, rois, batch_indices, attrs)
+
+
+@op(error=_align_loss, draw=_draw_align, since=10)
+def RoiAlign_10(
+    X: Float,
+    rois: Float,
+    batch_indices: Index,
+    *,
+    mode: Literal["avg", "max"] = "avg",
+    output_height: int = 1,
+    output_width: int = 1,
+    sampling_ratio: int = 0,
+    spatial_scale: float = 1.0,
+) -> Array:
+    """RoiAlign, always with output_half_pixel coordinates."""
+    return RoiAlign(
+        X,
+        rois,
+        batch_indices,
+        coordinate_transformation_mode="output_half_pixel",
+        mode=mode,
+        output_height=output_height,
+        output_width=output_width,
+        sampling_ratio=sampling_ratio,
+        spatial_scale=spatial_scale,
+    )
+
+
+def _bin_maxima(x: Array, rois: Array, pooled: Ints, scale: float, work: Any, rounded_bins: bool) -> Array:
+    """MaxRoiPool with corners computed in the type `work`, and the bins' edges in float32 or exactly."""
+    corners = REAL_RULES["half_away"]((rois[:, 1:] * scale).astype(work).astype(np.float64))
+    edges = []
+    for axis, bins in zip((2, 3), pooled):
+        start, steps = corners[:, 3 - axis, None], np.arange(bins + 1)
+        extent = np.maximum(corners[:, 5 - axis, None] - start + 1, 1)
+        cuts = np.float32(steps) * (np.float32(extent) / np.float32(bins)) if rounded_bins else steps * extent / bins
+        ends = (np.floor(cuts[:, :-1]) + start, np.ceil(cuts[:, 1:]) + start)
+        edges.append([np.clip(end, 0, x.shape[axis]).astype(np.int64) for end in ends])
+    y = np.zeros((len(rois), x.shape[1], *pooled))
+    for region, image in enumerate(rois[:, 0].astype(np.int64)):
+        (top, bottom), (left, right) = ((first[region], stop[region]) for first, stop in edges)
+        rows, columns = (
+            np.minimum(first[:, None] + np.arange(max(1, (stop - first).max())), stop[:, None] - 1)
+            for first, stop in ((top, bottom), (left, right))
+        )
+        maxima = x[image].take(rows.T, 1).max(1).take(columns.T, 2).max(2)
+        y[region] = np.where((top < bottom)[:, None] & (left < right), maxima, 0.0)
+    return y
+
+
+def _roi_pool_loss(call: Call) -> Loss:
+    """Exact, with corners and the edges of bins computed either in float32 or exactly; a NaN may be passed over."""
+    pooled, scale = call.attrs["pooled_shape"], call.attrs["spatial_scale"]
+    low, high = call.operand(0).span()
+    if np.isnan(low).any():
+        low, high = np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), call.dtype.min, high)
+    boxes = sampling.distinct(*(np.c_[call.inputs[1][:, :1], end[:, 1:]] for end in call.operand(1).span()))
+    pairs = []
+    for rois, way in itertools.product(boxes, ((np.float32, True), (np.float32, False), (np.float64, False))):
+        least = _bin_maxima(low, rois, pooled, scale, *way)
+        pairs.append((least, least if high is low else _bin_maxima(high, rois, pooled, scale, *way)))
+    return Bound(call.result, call.result, tuple(pairs))
+
+
+def _draw_roi_pool(d: Draw) -> Sample:
+    x, boxes, images, scale = _draw_regions(d, 2)
+    rois = d.given([[image, *box] for image, box in zip(images, boxes)], x.dtype)
+    return Sample([x, rois], {"pooled_shape": (d.integer(1, 4), d.integer(1, 7)), "spatial_scale": scale})
+
+
+@op(error=_roi_pool_loss, draw=_draw_roi_pool)
+def MaxRoiPool(X: Float, rois: Float, *, pooled_shape: Ints, spatial_scale: float = 1.0) -> Array:
+    """The largest pixel in each bin of each region (image, x1, y1, x2, y2), or 0 in an empty bin.
+
+    As in Fast R-CNN, corners round half away from zero and are inclusive, and bins run from floor to ceiling.
+    """
+    _check_regions(X, rois, 5, pooled_shape)
+    require(0 < spatial_scale < np.inf, f"spatial_scale must be finite and above 0, not {spatial_scale}")
+    _check_images(rois[:, 0], len(X))
+    return _bin_maxima(X, rois, pooled_shape, spatial_scale, np.float32, True)
+
+
+def _scalar(name: str, value: Array | None, default: float) -> Any:
+    require(value is None or value.size == 1, f"{name} must hold one value")
+    return default if value is None else value.item()
+
+
+def _survivors(low: Array, high: Array, order: Array, most: int, threshold: float) -> list[int]:
+    """Of the boxes `order`, best first, those that no better survivor overlaps too much. Corners are [2, boxes]."""
+    kept: list[int] = []
+    area = (high - low).prod(axis=0)
+    while order.size and len(kept) < most:
+        best, order = order[0], order[1:]
+        kept.append(best)
+        sides = np.minimum(high[:, order], high[:, best, None]) - np.maximum(low[:, order], low[:, best, None])
+        shared = np.maximum(sides, 0).prod(axis=0)
+        order = order[~(shared / (area[order] + area[best] - shared) > threshold)]
+    return kept
+
+
+def _suppress(inputs: list[Any], centred: int, work: Any = np.float32, last_of_ties: bool = False) -> Array:
+    boxes, scores = inputs[:2]
+    require(boxes.ndim == 3 and boxes.shape[2] == 4, f"boxes must be [batches, boxes, 4], not {list(boxes.shape)}")
+    require(
+        scores.ndim == 3 and scores.shape[::2] == boxes.shape[:2],
+        f"scores must be [{boxes.shape[0]}, classes, {boxes.shape[1]}], not {list(scores.shape)}",
+    )
+    most, overlap = _scalar("max_output_boxes_per_class", inputs[2], 0), _scalar("iou_threshold", inputs[3], 0.0)
+    least = _scalar("score_threshold", inputs[4], -np.inf)
+    require(0 <= overlap <= 1, f"iou_threshold must be from 0 to 1, not {overlap}")
+    first, second = np.split(boxes.astype(work).swapaxes(1, 2), 2, axis=1)
+    if centred:
+        first, second = first - second / 2, first + second / 2
+    low, high = np.minimum(first, second), np.maximum(first, second)
+    rows = []
+    for batch, kind in np.ndindex(scores.shape[:2]):
+        passing = np.flatnonzero(scores[batch, kind] >= least)[:: -1 if last_of_ties else 1]
+        order = passing[np.argsort(-scores[batch, kind, passing], kind="stable")]
+        rows += [(batch, kind, box) for box in _survivors(low[batch], high[batch], order, most, overlap)]
+    return np.array(rows, np.int64).reshape(-1, 3)
+
+
+def _suppression_loss(call: Call) -> Loss:
+    """Exact. Overlaps may be computed in float32 or float64, and equal scores taken from either end."""
+    ways = ((np.float64, False), (np.float32, True))
+    others = (_suppress(call.inputs, call.attrs["center_point_box"], *way) for way in ways)
+    return Bound(call.result, call.result, tuple((each, each) for each in others if each.shape == call.result.shape))
+
+
+def _draw_suppression(d: Draw) -> Sample:
+    batches, classes, count = d.integer(1, 2), d.integer(1, 3), d.size(33)
+    attrs = d.options("center_point_box")
+    boxes = d.tensor((batches, count, 4), FLOAT32, 0, d.choice((4, 1, 10)))
+    # Distinct scores, none of them a threshold.
+    ranks = np.argsort(d.tensor((batches, classes, count), FLOAT32, 0, 1).data, kind="stable")
+    extras = [
+        d.given([d.choice((3, 1, 100, 0))]),
+        d.given([d.choice((0.53, 0.0, 0.11, 0.77, 1.0))], FLOAT32),
+        d.given([d.choice((0.0, 0.25, 0.5))], FLOAT32),
+    ]
+    scores = d.given((2 * ranks + 1) / 128 * (64 // count | 1), FLOAT32)
+    return Sample([boxes, scores, *extras[: d.choice((3, 3, 2, 1))]], attrs)
+
+
+@op(error=_suppression_loss, draw=_draw_suppression, since=10, outputs="selected_indices")
+def NonMaxSuppression(
+    boxes: Single,
+    scores: Single,
+    max_output_boxes_per_class: Index | None = None,
+    iou_threshold: Single | None = None,
+    score_threshold: Single | None = None,
+    *,
+    center_point_box: Flag = 0,
+) -> Array:
+    """Rows (batch, class, box), best first in each class, of the boxes that no better one overlaps too much.
+
+    A score or an overlap that equals its threshold keeps the box. Overlaps are computed in float32.
+    """
+    return _suppress([boxes, scores, max_output_boxes_per_class, iou_threshold, score_threshold], center_point_box)

@@ -1,0 +1,427 @@
+"""Resizing and cropping."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+
+from vxcheck.errors import require
+from vxcheck.ops.call import Call, Loss
+from vxcheck.ops.declare import op
+from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ops.onnx import sampling, windows
+from vxcheck.ops.onnx.sampling import PLAIN, Probe, Taps
+from vxcheck.ops.rules import exact
+from vxcheck.ops.signature import FLOATS, Anything, Flag, Index, Ints, types
+from vxcheck.ops.value import Bound
+from vxcheck.tensor import dtypes
+from vxcheck.tensor.dtypes import FLOAT32, Array
+from vxcheck.tensor.quant import saturate
+
+Roi = Annotated[Array, FLOATS.apart()]
+Scales = Annotated[Array, types("float32")]
+Mode = Literal["nearest", "linear", "cubic"]
+NearestMode = Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
+_CROP = "tf_crop_and_resize"
+_NEAREST = {
+    "round_prefer_floor": lambda x: np.ceil(x - 0.5),
+    "round_prefer_ceil": lambda x: np.floor(x + 0.5),
+    "floor": np.floor,
+    "ceil": np.ceil,
+}
+_UPSAMPLE = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+
+
+class Stretch(NamedTuple):
+    """How one axis is resized."""
+
+    transform: str
+    length: int
+    size: int
+    scale: tuple[float, float]
+    """As a fraction: a float32 over 1, or one size over another."""
+    start: float
+    end: float
+
+    @property
+    def is_identity(self) -> bool:
+        unscaled = self.scale[0] == self.scale[1] or self.transform in ("align_corners", _CROP)
+        plain = self.transform != "tf_half_pixel_for_nn" and (self.start, self.end) == (0, 1)
+        return self.length == self.size and unscaled and plain
+
+
+class Coordinates(NamedTuple):
+    exact: Array
+    variants: Array
+    """What kernels compute instead, a row for each way. The first is the standard's formula in float32."""
+    slack: Array
+    """How far from `exact` a float32 kernel may be."""
+
+
+@lru_cache(256)
+def _coordinates(stretch: Stretch) -> Coordinates:
+    """Every transform is (i + half) * over / under + shift; kernels differ in the order that they round it in."""
+    transform, length, size, (under, over), start, end = stretch
+    half, shift, shift32 = 0.5, -0.5, None
+    single = np.float32
+    if transform in ("align_corners", _CROP):
+        half, over, under = 0.0, (end - start) * (length - 1), max(size - 1, 1)
+        shift = start * (length - 1) + (over / 2 if size == 1 and transform == _CROP else 0)
+    elif transform == "asymmetric" or (transform == "pytorch_half_pixel" and size == 1):
+        half, shift = 0.0, 0.0
+    elif transform == "tf_half_pixel_for_nn":
+        shift = 0.0
+    elif transform == "half_pixel_symmetric":
+        shift += (length - size * over / under) / 2
+        adjustment = single(size) / (single(under / over) * single(length))
+        shift32 = single(length / 2) * (1 - adjustment) - single(0.5)
+    i = np.arange(size) + half
+    x, i32, scale32 = i * over / under + shift, i.astype(single), single(under) / single(over)
+    rows = []
+    for offset in [single(shift)] if shift32 is None else [shift32, single(shift)]:
+        divided = [i32 / scale32 + offset, i32 * single(over) / single(under) + offset]
+        rows += divided[::-1] if transform in ("align_corners", _CROP) else divided
+        for step in (single(over / under), 1 / scale32):
+            fused = (i * float(step) + float(offset)).astype(single)
+            rows += [i32 * step + offset, fused, (i32 - single(half)) * step + (single(half) * step + offset)]
+    if transform == _CROP:
+        extent, last = single(end) - single(start), single(length - 1)
+        first = single(start) * last if size > 1 else single(0.5) * (single(start) + single(end)) * last
+        rows += [first + i32 * extent * last / single(under), first + i32 * (extent * last / single(under))]
+    variants = np.array([*rows, x], np.float64)
+    origin = length / 2 if transform == "half_pixel_symmetric" else abs(shift)
+    slack = 4 * FLOAT32.unit * (np.abs(x - shift) + origin) * (variants != x).any()
+    return Coordinates(x, variants, slack)
+
+
+def _axes(axes: Ints | None, rank: int) -> list[int]:
+    if axes is None:
+        return list(range(rank))
+    require(all(-rank <= axis < rank for axis in axes), f"axes {list(axes)} must be from {-rank} to {rank - 1}")
+    listed = [axis % rank for axis in axes]
+    require(len(set(listed)) == len(listed), f"axes {list(axes)} cannot repeat")
+    return listed
+
+
+def _listed(name: str, values: Array | None, count: int) -> list[Any] | None:
+    """An empty operand counts as one left out."""
+    if values is None or (count and not values.size):
+        return None
+    require(values.shape == (count,), f"{name} must have shape [{count}], not {list(values.shape)}")
+    return list(values.tolist())
+
+
+def _sized(lengths: list[int], sizes: list[int], policy: str) -> list[tuple[int, tuple[float, float]]]:
+    require(min(sizes, default=0) >= 0, f"sizes {sizes} cannot be negative")
+    require(all(n or not size for n, size in zip(lengths, sizes)), f"an empty axis of {lengths} cannot grow to {sizes}")
+    if policy == "stretch" or not all(lengths):
+        return [(size, (size, n)) for n, size in zip(lengths, sizes)]
+    over, under = (min if policy == "not_larger" else max)(zip(sizes, lengths), key=lambda pair: pair[0] / pair[1])
+    return [((2 * over * n + under) // (2 * under), (over, under)) for n in lengths]
+
+
+def _plan(
+    shape: Ints, roi: Array | None, scales: Array | None, sizes: Array | None, attrs: Mapping[str, Any]
+) -> dict[int, Stretch]:
+    """The axes that change, those that shrink first."""
+    transform, axes = attrs["coordinate_transformation_mode"], _axes(attrs.get("axes"), len(shape))
+    count, lengths = len(axes), [shape[axis] for axis in axes]
+    factors, wanted = _listed("scales", scales, count), _listed("sizes", sizes, count)
+    require((factors is None) != (wanted is None), "exactly one of scales and sizes must be given")
+    box = _listed("roi", roi, 2 * count) if transform == _CROP else [0.0] * count + [1.0] * count
+    require(box is not None and all(map(math.isfinite, box)), f"{_CROP} needs a finite roi, not {box}")
+    assert box is not None
+    if factors is None:
+        targets = _sized(lengths, wanted or [], attrs.get("keep_aspect_ratio_policy", "stretch"))
+    else:
+        require(all(0 < scale < math.inf for scale in factors), f"scales {factors} must be finite and above 0")
+        extents = np.float32(box[count:]) - np.float32(box[:count])
+        products = np.float32(lengths) * extents * np.float32(factors)
+        require(((products >= 0) & (products < np.inf)).all(), f"scales {factors} give sizes {products.tolist()}")
+        targets = [(n if s == e == 1 else int(p), (s, 1.0)) for n, p, s, e in zip(lengths, products, factors, extents)]
+    plan = {
+        axis: Stretch(transform, n, size, scale, start, end)
+        for axis, n, (size, scale), start, end in zip(axes, lengths, targets, box, box[count:])
+    }
+    windows.check_size([plan[axis].size if axis in plan else n for axis, n in enumerate(shape)])
+    changed = [(axis, stretch) for axis, stretch in plan.items() if not stretch.is_identity]
+    return dict(sorted(changed, key=lambda item: (item[1].size / max(item[1].length, 1), -item[0])))
+
+
+def _nearest(stretch: Stretch, x: Array, nearest_mode: str) -> Array:
+    return np.clip(_NEAREST[nearest_mode](x), 0, stretch.length - 1).astype(np.int64)
+
+
+def _pick(axes: Sequence[int], x: Array, pixels: Sequence[Array]) -> Array:
+    for axis, chosen in zip(axes, pixels):
+        x = x.take(chosen, axis)
+    return x
+
+
+def _taps(stretch: Stretch, x: Array, attrs: Mapping[str, Any]) -> Taps:
+    over, under = stretch.scale
+    widen = max(1.0, under / over) if attrs.get("antialias") else 1.0
+    if stretch.transform == _CROP:
+        x = np.clip(x, 0, stretch.length - 1)
+    taps = sampling.filter_taps(x, attrs["cubic_coeff_a"] if attrs["mode"] == "cubic" else None, widen)
+    taps = (sampling.zeroed if attrs.get("exclude_outside") else sampling.clamped)(taps, stretch.length)
+    total = taps.weight.sum(axis=1, keepdims=True)
+    return Taps(taps.pixel, taps.weight / np.where(total == 0, 1.0, total))
+
+
+def _interpolate(
+    plan: Mapping[int, Stretch], attrs: Mapping[str, Any], drift: Mapping[int, Array], x: Array, probe: Probe
+) -> Array:
+    finite = bool(np.isfinite(x).all())
+    for axis, stretch in plan.items():
+        places, _, slack = _coordinates(stretch)
+        if axis == probe.axis:
+            places = places + probe.sign * (slack + drift[axis])
+        x = sampling.resample(x, axis, probe.weighed(_taps(stretch, places, attrs)), finite)
+    return x
+
+
+def _outside(plan: Mapping[int, Stretch], rank: int, places: Mapping[int, Array], combine: np.ufunc) -> Array:
+    """Where a crop leaves the input. `places` has rows of coordinates for each axis, which `combine` reconciles."""
+    mask = np.zeros((1,) * rank, bool)
+    for axis, stretch in plan.items():
+        beyond = combine.reduce((places[axis] < 0) | (places[axis] > stretch.length - 1), axis=0)
+        mask = mask | beyond.reshape((-1,) + (1,) * (rank - axis - 1))
+    return mask
+
+
+def _like(x: Array, real: Array) -> Array:
+    """Real values in the type of `x`."""
+    if x.dtype.kind in "fb":
+        return real.astype(x.dtype, copy=False)
+    return saturate(np.rint(np.nan_to_num(real)), dtypes.of(x.dtype))
+
+
+def _resize(x: Array, roi: Array | None, scales: Array | None, sizes: Array | None, attrs: Mapping[str, Any]) -> Array:
+    plan = _plan(x.shape, roi, scales, sizes, attrs)
+    require(attrs["mode"] == "nearest" or x.dtype != bool, f"mode {attrs['mode']} cannot interpolate booleans")
+    shape = [plan[axis].size if axis in plan else n for axis, n in enumerate(x.shape)]
+    if not plan or 0 in shape:
+        return np.zeros(shape, x.dtype) if plan else x
+    # A float32 scale stands for the decimal that it was written as, which float32 arithmetic recovers.
+    places = {axis: _coordinates(s).variants[0 if s.scale[1] == 1 else -1] for axis, s in plan.items()}
+    if attrs["mode"] == "nearest":
+        y = _pick(list(plan), x, [_nearest(s, places[axis], attrs["nearest_mode"]) for axis, s in plan.items()])
+    else:
+        y = _like(x, _interpolate(plan, attrs, {}, x.astype(np.float64, copy=False), PLAIN))
+    if attrs["coordinate_transformation_mode"] != _CROP:
+        return y
+    outside = _outside(plan, x.ndim, {axis: row[None] for axis, row in places.items()}, np.logical_or)
+    return np.where(outside, _like(x, np.array(attrs["extrapolation_value"])), y)
+
+
+def _drift(call: Call, plan: Mapping[int, Stretch], attrs: Mapping[str, Any]) -> dict[int, Array]:
+    """How far an inexact roi or scale moves the coordinates of each axis."""
+    drift = {axis: np.zeros(stretch.size) for axis, stretch in plan.items()}
+    axes = _axes(attrs.get("axes"), call.operand(0).ndim)
+    for position in call.inexact:
+        name, radius = call.op.operand(position).name, call.radius(position)
+        if name not in ("roi", "scales") or radius is None or radius.size < len(axes):
+            continue
+        for axis, (transform, length, size, (scale, _), _, _) in plan.items():
+            worst = radius.reshape(-1, len(axes))[:, axes.index(axis)].max()
+            if (name == "roi") == (transform == _CROP):
+                drift[axis] += worst * (length - 1 if name == "roi" else (np.arange(size) + 0.5) / scale**2)
+    return drift
+
+
+def _resize_loss(call: Call) -> Loss:
+    """Interpolation loses what its sum does, and what the image changes over the error of a float32 coordinate.
+
+    A nearest pixel, or the edge of a crop, is held to the standard wherever the usual float32 formulas agree on it,
+    and may be on either side where they do not. An interpolated integer may be rounded or truncated.
+    """
+    x, *rest = call.inputs
+    attrs = call.attrs if len(rest) > 1 else call.attrs | _UPSAMPLE
+    plan = _plan(x.shape, *(rest if len(rest) > 1 else (None, rest[0], None)), attrs)
+    if not plan or not call.result.size:
+        return Bound(*call.operand(0).span()) if 0 in call.inexact and call.result.size else None
+    drift = _drift(call, plan, attrs)
+    places = {axis: _coordinates(stretch).variants for axis, stretch in plan.items()}
+    places = {axis: np.array([rows.min(0) - drift[axis], rows.max(0) + drift[axis]]) for axis, rows in places.items()}
+    if attrs["mode"] == "nearest":
+        options = [sampling.distinct(*_nearest(s, places[axis], attrs["nearest_mode"])) for axis, s in plan.items()]
+        limits = sampling.nearest_limits(call, partial(_pick, list(plan)), options)
+    else:
+        loose = [axis for axis, stretch in plan.items() if (_coordinates(stretch).slack + drift[axis]).any()]
+        terms = math.prod(_taps(stretch, np.zeros(1), attrs).pixel.size for stretch in plan.values())
+        # Kernels often run over the last two axes even where one of them keeps its size.
+        axes = sorted({*plan, *range(min(2, max(x.ndim - 2, 0)), x.ndim)})
+        sample = partial(_interpolate, plan, attrs, drift)
+        limits = sampling.interpolation_limits(call, sample, axes, loose, terms, attrs["mode"] == "cubic")
+        limits = sampling.integer_limits(call, limits, rounds=True)
+    if attrs["coordinate_transformation_mode"] != _CROP:
+        return limits
+    value = np.array(attrs["extrapolation_value"])
+    surely, maybe = (_outside(plan, x.ndim, places, combine) for combine in (np.logical_and, np.logical_or))
+    fills = sampling.distinct(_like(x, value), _like(x, np.trunc(value) if call.dtype.is_integer else value))
+    pairs = [(surely, fills[0], pair) for pair in (limits[:2], *limits.also)]
+    pairs += [(maybe, fill, limits[:2]) for fill in fills]
+    first, *others = ((np.where(mask, fill, low), np.where(mask, fill, high)) for mask, fill, (low, high) in pairs)
+    return Bound(*first, tuple(others))
+
+
+def _draw_image(d: Draw, mode: str) -> tuple[Any, list[int]]:
+    """An input, and the axes to resize: mostly the last two of four."""
+    dtype = d.dtype()
+    dtype = FLOAT32 if dtype.kind == "bool" and mode != "nearest" else dtype
+    rank, axes = d.choice(((4, [2, 3]), (4, [2, 3]), (4, [2, 3]), (2, [0, 1]), (4, [1, 2]), (3, [2]), (5, [2, 3, 4])))
+    image = dict(zip(axes, windows.draw_image(d, [1] * len(axes))))
+    return windows.draw_pixels(d, [image.get(axis) or d.integer(1, 3) for axis in range(rank)], dtype), axes
+
+
+def _draw_resize(d: Draw) -> Sample:
+    attrs = d.options("mode", "coordinate_transformation_mode")
+    mode, crops = attrs.get("mode", "nearest"), attrs.get("coordinate_transformation_mode") == _CROP
+    modern = "axes" in d.op.attributes
+    x, resized = _draw_image(d, mode)
+    attrs |= d.options("nearest_mode") if mode == "nearest" else d.options("exclude_outside")
+    if mode == "cubic":
+        attrs["cubic_coeff_a"] = d.choice((None, -0.5, -1.0))
+    if modern and mode != "nearest" and d.flag(0.3):
+        attrs["antialias"] = 1
+    axes = list(range(len(x.shape)))
+    if modern and d.flag(0.3):
+        axes = [resized[i] for i in d.permutation(len(resized))]
+        attrs["axes"] = [axis - len(x.shape) * d.flag(0.3) for axis in axes]
+    roi = unused = None if d.op.operands[1].optional else d.given([], FLOAT32)
+    if crops:
+        starts = [d.choice((0, 0.25, 0.4, -0.2, 0.9)) if axis in resized else 0 for axis in axes]
+        ends = [d.choice((1, 0.75, 0.6, 1.3, 0.1)) if axis in resized else 1 for axis in axes]
+        roi, attrs["extrapolation_value"] = d.given(starts + ends, FLOAT32), d.choice((None, 1.0))
+    if crops or d.flag():
+        if "axes" in attrs and d.flag():
+            attrs |= d.options("keep_aspect_ratio_policy")
+        sizes = [d.size(33 if axis == resized[-1] else 9) if axis in resized else x.shape[axis] for axis in axes]
+        if attrs.get("keep_aspect_ratio_policy") == "not_smaller":
+            sizes = [min(size, 3 * x.shape[axis]) for axis, size in zip(axes, sizes)]
+        return Sample([x, roi, unused, d.given(sizes)], attrs)
+    factors = (2, 1, 3, 1.5, 0.5, 0.75, 0.6, 0.7, 1 / 3, 1.1, 2.5, 1.7, 4)
+    scales = [d.choice([s for s in factors if s * x.shape[axis] >= 1]) if axis in resized else 1 for axis in axes]
+    return Sample([x, roi, d.given(scales, FLOAT32)], attrs)
+
+
+@op(
+    error=_resize_loss,
+    draw=_draw_resize,
+    since=13,
+    added={
+        "antialias": 18,
+        "axes": 18,
+        "keep_aspect_ratio_policy": 18,
+        "coordinate_transformation_mode=half_pixel_symmetric": 19,
+    },
+)
+def Resize(
+    X: Anything,
+    roi: Roi | None = None,
+    scales: Scales | None = None,
+    sizes: Index | None = None,
+    *,
+    antialias: Flag = 0,
+    axes: Ints | None = None,
+    coordinate_transformation_mode: Literal[
+        "half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel", "half_pixel_symmetric", "tf_crop_and_resize"
+    ] = "half_pixel",
+    cubic_coeff_a: float = -0.75,
+    exclude_outside: Flag = 0,
+    extrapolation_value: float = 0.0,
+    keep_aspect_ratio_policy: Literal["stretch", "not_larger", "not_smaller"] = "stretch",
+    mode: Mode = "nearest",
+    nearest_mode: NearestMode = "round_prefer_floor",
+) -> Array:
+    """Resamples X to `sizes`, or to floor(length * scale) computed in float32 (times the roi's extent in a crop).
+
+    Coordinates follow the scale as given, not the ratio of the whole sizes. Integers round to nearest and saturate.
+    """
+    attrs = {
+        "antialias": antialias,
+        "axes": axes,
+        "coordinate_transformation_mode": coordinate_transformation_mode,
+        "cubic_coeff_a": cubic_coeff_a,
+        "exclude_outside": exclude_outside,
+        "extrapolation_value": extrapolation_value,
+        "keep_aspect_ratio_policy": keep_aspect_ratio_policy,
+        "mode": mode,
+        "nearest_mode": nearest_mode,
+    }
+    return _resize(X, roi, scales, sizes, attrs)
+
+
+@op(error=_resize_loss, draw=_draw_resize, since=11)
+def Resize_11(
+    X: Anything,
+    roi: Roi,
+    scales: Scales,
+    sizes: Index | None = None,
+    *,
+    coordinate_transformation_mode: Literal[
+        "half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel", "tf_half_pixel_for_nn", "tf_crop_and_resize"
+    ] = "half_pixel",
+    cubic_coeff_a: float = -0.75,
+    exclude_outside: Flag = 0,
+    extrapolation_value: float = 0.0,
+    mode: Mode = "nearest",
+    nearest_mode: NearestMode = "round_prefer_floor",
+) -> Array:
+    """Resamples X. An unused roi or scales is empty; tf_half_pixel_for_nn is half_pixel without its last -0.5."""
+    attrs = {
+        "coordinate_transformation_mode": coordinate_transformation_mode,
+        "cubic_coeff_a": cubic_coeff_a,
+        "exclude_outside": exclude_outside,
+        "extrapolation_value": extrapolation_value,
+        "mode": mode,
+        "nearest_mode": nearest_mode,
+    }
+    return _resize(X, roi, scales, sizes, attrs)
+
+
+def _draw_upsample(d: Draw) -> Sample:
+    attrs = d.options("mode")
+    x, axes = _draw_image(d, attrs.get("mode", "nearest"))
+    scales = [d.choice((2, 1, 3, 1.5, 2.5, 1.7)) if axis in axes else 1 for axis in range(len(x.shape))]
+    return Sample([x, d.given(scales, FLOAT32)], attrs)
+
+
+@op(error=_resize_loss, draw=_draw_upsample, since=9)
+def Upsample(X: Anything, scales: Scales, *, mode: Literal["nearest", "linear"] = "nearest") -> Array:
+    """Resize by scales of at least 1, with asymmetric coordinates and floor. ONNX deprecates it after opset 9."""
+    require((scales >= 1).all(), f"scales {scales.tolist()} must be at least 1")
+    return _resize(X, None, scales, None, {"mode": mode, **_UPSAMPLE})
+
+
+def _draw_center(d: Draw) -> Sample:
+    dtype, shape = d.dtype(), d.shape(1, 4, 400)
+    axes = d.permutation(len(shape))[: d.integer(1, len(shape))] if d.flag() else None
+    sizes = [max(1, shape[axis] + d.choice((0, 1, -1, 2, -2, 3, -3, 5))) for axis in axes or range(len(shape))]
+    attrs = {"axes": axes and [axis - len(shape) * d.flag(0.3) for axis in axes]}
+    return Sample([d.tensor(shape, dtype, special=True), d.given(sizes)], attrs)
+
+
+@op(error=exact, draw=_draw_center, since=18, outputs="output_data")
+def CenterCropPad(input_data: Anything, shape: Index, *, axes: Ints | None = None) -> Array:
+    """Crops, or pads with zeros, about the centre. An odd element is taken from the end, or added there."""
+    listed = _axes(axes, input_data.ndim)
+    require(shape.ndim == 1, f"shape must be 1-D, not {list(shape.shape)}")
+    wanted = dict(zip(listed, windows.per_axis("shape", shape.tolist(), len(listed), 0)))
+    sizes = [wanted.get(axis, n) for axis, n in enumerate(input_data.shape)]
+    windows.check_size(sizes)
+
+    def middle(outer: Sequence[int], inner: Sequence[int]) -> tuple[slice, ...]:
+        return tuple(slice(max(n - m, 0) // 2, max(n - m, 0) // 2 + m) for n, m in zip(outer, inner))
+
+    kept = input_data[middle(input_data.shape, sizes)]
+    if list(kept.shape) == sizes:
+        return kept
+    y = np.zeros(sizes, input_data.dtype)
+    y[middle(sizes, input_data.shape)] = kept
+    return y
