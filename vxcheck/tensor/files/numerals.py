@@ -1,0 +1,189 @@
+"""Words of text as stored values. A value that its dtype cannot hold is an error, never wrapped or clamped."""
+
+from __future__ import annotations
+
+import math
+import re
+import struct
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from vxcheck.errors import InputError
+from vxcheck.tensor.dtypes import FLOAT64, INT64, UINT64, Array, DType
+
+_WORDS = {"true": 1, "false": 0}
+
+
+class BadWord(Exception):
+    def __init__(self, index: int, message: str) -> None:
+        self.index, self.message = index, message
+
+
+def plain(chunk: str, dtype: DType | None) -> Array | None:
+    """Rows of JSON numbers with one kind of separator, at the speed of a JSON parser; None for anything else."""
+    if len(chunk) < 4096:
+        return None
+    import msgspec
+
+    text = chunk.strip()
+    separator = next((mark for mark in ",;\t " if mark in text), ",")
+    if separator != ",":
+        text = text.replace(separator, ",")
+    text = text.replace(",\n" if text.endswith(",") else "\n", ",").removesuffix(",")
+    whole = not dtype.is_float if dtype else not any(mark in text for mark in ".eE")
+    try:
+        numbers = _decoder(whole).decode(f"[{text}]")
+        values = np.frombuffer(struct.pack(f"{len(numbers)}{'q' if whole else 'd'}", *numbers), "i8" if whole else "f8")
+    except (msgspec.MsgspecError, struct.error):
+        return None
+    if not whole and not values.all() and "-0," in text + ",":
+        return None  # JSON reads -0 as the integer, which has no sign
+    if dtype is None:
+        return values
+    return None if misfits(values, dtype).any() else dtype.store(values)
+
+
+@cache
+def _decoder(whole: bool) -> Any:
+    import msgspec
+
+    return msgspec.json.Decoder(list[int] if whole else list[float])
+
+
+def parse(words: list[str], dtype: DType | None, hex: bool) -> Array:
+    """Without a dtype: 64-bit integers if all the words are written as integers, else float64."""
+    if hex and dtype:
+        return _bit_patterns(words, dtype)
+    values = _usual(words, dtype)
+    if values is None:
+        numbers = [_number_at(words, index, dtype) for index in range(len(words))]
+        if dtype is None:
+            dtype = INT64 if max(numbers) <= INT64.max else UINT64
+            if not all(isinstance(number, int) and dtype.min <= number <= dtype.max for number in numbers):
+                dtype = FLOAT64
+        values = np.array(numbers, float if dtype.is_float else object)
+    if dtype is None:
+        return values
+    if (wrong := misfits(values, dtype)).any():
+        raise _misfit(words, int(wrong.argmax()), dtype)
+    return dtype.store(values if values.dtype != object else values.astype(dtype.wide))
+
+
+def _usual(words: list[str], dtype: DType | None) -> Array | None:
+    """The words, if Python's own int or float reads them all without loss."""
+    if not (dtype and dtype.is_float):
+        try:
+            return np.fromiter(map(int, words), np.int64, len(words))
+        except (ValueError, OverflowError):
+            pass
+    try:
+        values = np.fromiter(map(float, words), np.float64, len(words))
+    except ValueError:
+        return None
+    if dtype and dtype.is_float:
+        # float() also makes an infinity of 1e999.
+        return values if all("n" in words[at].lower() for at in np.flatnonzero(np.isinf(values))) else None
+    return None if (np.abs(values) >= 2.0**53).any() else values
+
+
+def misfits(values: Array, dtype: DType) -> Array:
+    """Where numbers are not values of `dtype`, even after rounding to it if it is a float type."""
+    with np.errstate(all="ignore"):
+        if not dtype.is_float:
+            outside = ~((values >= dtype.min) & (values < dtype.max + 1))
+            return outside | (values != np.floor(values)) if values.dtype.kind == "f" else outside
+        wrong = ~((values >= dtype.min) & (values <= dtype.max))
+        if wrong.any():
+            rounded = dtype.round(values.astype(np.float64))
+            wrong &= ~((rounded >= dtype.min) & (rounded <= dtype.max))
+            wrong &= ~((np.isnan(values) & dtype.has_nan) | (np.isinf(values) & dtype.has_inf))
+        return wrong
+
+
+def joined(parts: list[Array], dtype: DType | None) -> Array:
+    if len(parts) == 1 and parts[0].flags.writeable:
+        return parts[0]
+    kinds = {part.dtype.kind for part in parts}
+    if kinds == {"i", "u"} and all(part.min(initial=0) >= 0 for part in parts):
+        return np.concatenate(parts, dtype=np.uint64, casting="unsafe")
+    return np.concatenate(parts) if parts else np.empty(0, (dtype or FLOAT64).numpy)
+
+
+def is_number(word: str, hex: bool) -> bool:
+    try:
+        int(word, 16) if hex else _number(word, False)
+    except (ValueError, ArithmeticError):
+        return False
+    return True
+
+
+def _number(word: str, whole: bool) -> int | float:
+    word = word.lower().replace("\u2212", "-")
+    if word in _WORDS:
+        return _WORDS[word]
+    if special := re.fullmatch(
+        r"([-+]?)(?:1\.#(inf|ind|[qs]nan)\d*(?:e\+0+)?|[qs]?nan(?:\(\w*\))?|(inf|infinity))", word
+    ):
+        return float(special[1] + ("inf" if special[2] == "inf" or special[3] else "nan"))
+    if re.fullmatch(r"[-+]?0x[\da-f.]+p[-+]?\d+", word):
+        return float.fromhex(word)
+    if re.match(r"[-+]?0[xb]", word):
+        return int(word.rstrip("ul"), 0)
+    if re.fullmatch(r"[-+]?\d+[ul]{0,3}", word) and word != "-0":
+        return int(word.rstrip("ul"))
+    # C's 0.5f has a point; a word such as 1f is hexadecimal.
+    word = word.removesuffix("f") if "." in word else word
+    if math.isinf(value := float(word)):
+        raise OverflowError
+    if whole and 2.0**53 <= abs(value) <= 2.0**64:
+        from decimal import Decimal
+
+        return int(exact) if (exact := Decimal(word)) == int(exact) else math.nan
+    return value
+
+
+def _number_at(words: list[str], index: int, dtype: DType | None) -> int | float:
+    word = words[index]
+    try:
+        number = _number(word, whole := bool(dtype and not dtype.is_float))
+        if not float(number).is_integer() and whole:
+            raise OverflowError
+        return int(number) if whole else number
+    except ArithmeticError:
+        raise _misfit(words, index, dtype or FLOAT64) from None
+    except ValueError:
+        remedy = "remove it, or begin a comment with #"
+        if "\0" in word:
+            remedy = "the file is not UTF-8 text; save it as UTF-8, or name it .bin if it holds raw bytes"
+        elif is_number(word, hex=True):
+            remedy = "if the file holds hexadecimal bit patterns, name it .hex (diff: --hex)"
+        raise BadWord(index, f"{word[:40]!r} is not a number; {remedy}") from None
+
+
+def _misfit(words: list[str], index: int, dtype: DType) -> BadWord:
+    word = words[index][:40]
+    if word.lower().startswith("0x"):
+        remedy = "if these are bit patterns, name the file .hex (diff: --hex)"
+    else:
+        remedy = "check the dtype" + (
+            "" if dtype.is_float else ", and that the file holds stored values, not real ones"
+        )
+    return BadWord(index, f"{word} is not representable in {dtype}; {remedy}")
+
+
+def _bit_patterns(words: list[str], dtype: DType) -> Array:
+    def pattern(index: int) -> int:
+        if is_number(words[index], hex=True) and 0 <= (bits := int(words[index], 16)) < 1 << dtype.bits:
+            return bits
+        raise BadWord(index, f"{words[index][:40]!r} is not {dtype.bits} bits in hexadecimal; check the dtype")
+
+    return np.fromiter(map(pattern, range(len(words))), f"u{dtype.itemsize}", len(words)).view(dtype.numpy)
+
+
+def stored_as(values: Array, dtype: DType) -> Array:
+    """Numbers that were read without a dtype, as values of one."""
+    if (wrong := misfits(values, dtype)).any():
+        raise InputError(f"{values.item(int(wrong.argmax()))} is not representable in {dtype}; check the dtype")
+    return dtype.store(values)
