@@ -43,7 +43,7 @@ def whole(position: Array) -> Array:
 
 
 class Positions(NamedTuple):
-    """For each output pixel, a place in the source, whose pixel centres are the whole numbers. `y` and `x` broadcast."""
+    """A place in the source for each output pixel. Pixel centres are whole numbers, and `y` and `x` broadcast."""
 
     y: Array
     x: Array

@@ -1,0 +1,102 @@
+"""The shapes that the OpenVX conformance suite's allowances take."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from vxcheck.ops import rules
+from vxcheck.ops.call import Call, Loss
+from vxcheck.ops.image.border import Border
+from vxcheck.ops.image.pixels import Depth, saturate
+from vxcheck.ops.image.regions import Mask, carried, filled
+from vxcheck.ops.value import Bound, Value
+from vxcheck.tensor.dtypes import Array
+
+Policy = Literal["wrap", "saturate"]
+
+
+def narrow(x: Array, policy: Policy, depth: Depth) -> Array:
+    return x.astype(depth) if policy == "wrap" else saturate(x, depth)
+
+
+def narrow_limits(low: Array, high: Array, policy: Policy, depth: Depth) -> Bound:
+    """An interval of wide integers once the policy has narrowed it. Wrapping may cut it in two."""
+    first, last = narrow(low, policy, depth), narrow(high, policy, depth)
+    if policy == "saturate":
+        return Bound(first, last)
+    ends = np.iinfo(depth)
+    everything = high - low >= ends.max - ends.min
+    first, last = np.where(everything, ends.min, first), np.where(everything, ends.max, last)
+    cut = first > last
+    return Bound(first, np.where(cut, ends.max, last), ((np.where(cut, ends.min, first), last),))
+
+
+def one_step(low: Array, high: Array) -> Bound:
+    """One more on each side, within the type."""
+    ends = np.iinfo(low.dtype)
+    return Bound(low - (low > ends.min), high + (high < ends.max))
+
+
+def opened(limits: Bound, where: Array | bool) -> Bound:
+    """`limits`, accepting any value `where`."""
+    if not np.any(where):
+        return limits
+    ends = np.iinfo(limits.low.dtype)
+    return Bound(np.where(where, ends.min, limits.low), np.where(where, ends.max, limits.high), limits.also)
+
+
+def any_of(choices: Sequence[Bound]) -> Bound:
+    return Bound(choices[0].low, choices[0].high, tuple((each.low, each.high) for each in choices[1:]))
+
+
+def rising(call: Call) -> list[Bound]:
+    """The limits of each result, for an op whose results never fall as an operand rises."""
+    limits = rules.exact(call)
+    if isinstance(limits, list):
+        return [each for each in limits if isinstance(each, Bound)]
+    return [Bound(result, result) for result in call.results]
+
+
+def within_one(call: Call) -> list[Loss]:
+    """Within 1."""
+    return [one_step(low, high) for low, high, _ in rising(call)]
+
+
+def wide_span(call: Call, position: int, dtype: type = np.int32) -> tuple[Array, Array]:
+    low, high = call.operand(position).span()
+    return low.astype(dtype), high.astype(dtype)
+
+
+class Source(NamedTuple):
+    """What a kernel may find in an image, for rules that let it choose among pixels."""
+
+    low: Array
+    high: Array
+    unknown: Mask
+    border: Border
+
+    @staticmethod
+    def of(value: Value, border: Border) -> Source:
+        return Source(*value.span(), carried(value), border)
+
+    def read(self, rows: Array, columns: Array) -> tuple[Bound, Array | bool]:
+        """The limits of those pixels, and which of them are undefined."""
+        low = self.border.read(self.low, rows, columns)
+        high = low if self.high is self.low else self.border.read(self.high, rows, columns)
+        if self.unknown is None and not self.border.undefined:
+            return Bound(low, high), False
+        return Bound(low, high), self.border.for_masks.read(filled(self.unknown, self.low.shape), rows, columns)
+
+    def choose(self, rows: Sequence[Array], columns: Sequence[Array]) -> tuple[list[Bound], Array | bool]:
+        """The limits at each pairing of `rows` and `columns`, and where one of them is undefined."""
+        choices = []
+        unknown: Array | bool = False
+        for row in rows:
+            for column in columns:
+                limits, lost = self.read(row, column)
+                choices.append(limits)
+                unknown = unknown | lost
+        return choices, unknown

@@ -1,0 +1,149 @@
+"""Changing an image's size."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import Literal
+
+import numpy as np
+
+from vxcheck import limits
+from vxcheck.errors import require
+from vxcheck.ops.call import Call, Loss
+from vxcheck.ops.declare import op
+from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ops.image.border import Border, BorderMode
+from vxcheck.ops.image.draws import draw_bordered, draw_shape
+from vxcheck.ops.image.filters import binomial, blur, extreme
+from vxcheck.ops.image.pixels import U8, Shape, check_images
+from vxcheck.ops.image.regions import Mask, carried, filled, picked, pruned, spread
+from vxcheck.ops.image.sampling import Positions, cover, halved, pick, whole
+from vxcheck.ops.openvx.allowance import Source, any_of, one_step, opened, rising
+from vxcheck.ops.signature import Ints
+from vxcheck.ops.value import Bound
+from vxcheck.tensor.dtypes import Array
+
+# Sampling keeps several 8-byte coordinates for each pixel.
+_MOST_PIXELS = limits.TENSOR_BYTES // 16
+
+
+def output_shape(src: Array, out_shape: Shape | None) -> Shape:
+    check_images(src)
+    if out_shape is None:
+        return src.shape
+    fits = len(out_shape) == 2 and min(out_shape) >= 1 and out_shape[0] * out_shape[1] <= _MOST_PIXELS
+    require(fits, f"out_shape is [height, width], with 1 to {_MOST_PIXELS} pixels, not {list(out_shape)}")
+    return out_shape
+
+
+def _nearby(source: Shape, target: Shape, offsets: range, rim: int = 0) -> tuple[list[Array], list[Array]]:
+    """The rows and the columns at `offsets` from each output's position, rounded down."""
+    y, x = (whole(position) + rim for position in Positions.scaling(source, target))
+    return [y + offset for offset in offsets], [x + offset for offset in offsets]
+
+
+def filtered_choices(source: Source, size: int, shape: Shape, offsets: range) -> tuple[Bound, Array | bool]:
+    """Within 1 of the Gaussian at any of `offsets` from each position, and where one of those is undefined."""
+    # The choices reach one pixel beyond the image.
+    window, border = (size + 2, size + 2), source.border
+    low = binomial(border.extend(source.low, window), size)
+    high = low if source.high is source.low else binomial(border.extend(source.high, window), size)
+    lost = None
+    if border.undefined or source.unknown is not None:
+        lost = border.for_masks.extend(filled(source.unknown, source.low.shape), window)
+        lost = extreme(lost, (size, size), np.logical_or)
+    low, high, _ = one_step(low, high)
+    choices, unknown = Source(low, high, lost, border).choose(*_nearby(source.low.shape, shape, offsets, rim=1))
+    return opened(any_of(choices), unknown), unknown
+
+
+def _has_no_ties(source: int, target: int) -> bool:
+    """A whole enlargement or an odd whole reduction, which the conformance suite holds to the nearest pixel."""
+    return target % source == 0 or (source % target == 0 and source // target % 2 == 1)
+
+
+def _scale_limits(call: Call) -> Loss:
+    """Exact at the same size. Bilinear: within 1. Nearest: exact for whole enlargements and odd whole reductions,
+    else any of the 3x3 pixels around the position. Area: within 1, or within the range of the 5x5 pixels around it.
+    """
+    src, shape, method = call.operand(0), call.result.shape, call.attrs["interpolation"]
+    if shape == src.shape or (method == "nearest" and all(map(_has_no_ties, src.shape, shape))):
+        return rising(call)[0] if call.inexact else None
+    source = Source.of(src, Border.of(call))
+    if method == "nearest":
+        choices, unknown = source.choose(*_nearby(src.shape, shape, range(-1, 2)))
+        return opened(any_of(choices), unknown)
+    near = one_step(*rising(call)[0][:2])
+    if method == "bilinear":
+        return near
+    choices, unknown = source.choose(*_nearby(src.shape, shape, range(-2, 3)))
+    return opened(any_of([near, Bound(*any_of(choices).hull())]), unknown)
+
+
+def _scale_mask(call: Call) -> Mask:
+    src, shape, border = call.operand(0), call.result.shape, Border.of(call)
+    mask, method = carried(src), call.attrs["interpolation"]
+    if method == "nearest":
+        return picked(mask, shape)
+    if method == "area":
+        return None if mask is None else cover(mask, shape) > 0
+    if mask is None and not border.undefined:
+        return None
+    # A pixel whose weight is zero is not needed.
+    rows, columns = ([whole(position), whole(np.ceil(position))] for position in Positions.scaling(src.shape, shape))
+    reads = (border.for_masks.read(filled(mask, src.shape), y, x) for y in rows for x in columns)
+    return pruned(reduce(np.logical_or, reads))
+
+
+def _draw_scale(d: Draw) -> Sample:
+    image, attrs = draw_bordered(d, 4)
+    factor = d.choice((None, 2, 3, 1 / 2, 1 / 3, 1))
+    shape = draw_shape(d) if factor is None else [max(1, round(size * factor)) for size in image.shape]
+    return Sample([image], attrs | d.options("interpolation") | {"out_shape": shape})
+
+
+@op("openvx", error=_scale_limits, draw=_draw_scale, undefined=_scale_mask, stored=True, outputs="dst")
+def ScaleImage(
+    src: U8,
+    *,
+    out_shape: Ints | None = None,
+    interpolation: Literal["nearest", "bilinear", "area"] = "nearest",
+    border: BorderMode = "undefined",
+    border_value: int = 0,
+) -> Array:
+    """Resizes to `out_shape`, [height, width], with pixel centres aligned: X = (x + 0.5) * (W / W_out) - 0.5.
+
+    Nearest takes the later pixel at a tie. Bilinear rounds down. Area is the mean of the source that the output
+    pixel covers, rounded to nearest with halves up.
+    """
+    shape, outside = output_shape(src, out_shape), Border.checked(border, border_value)
+    if interpolation == "nearest":
+        return pick(src, shape)
+    if interpolation == "area":
+        return ((2 * cover(src, shape) + src.size) // (2 * src.size)).astype(np.uint8, order="C")
+    return Positions.scaling(src.shape, shape).bilinear(src, outside, weights_first=True)
+
+
+def _half_limits(call: Call) -> Loss:
+    """Within 1 of the filtered value at any of the 3x3 pixels around the position."""
+    source = Source.of(call.operand(0), Border.of(call))
+    return filtered_choices(source, call.attrs["kernel_size"], call.result.shape, range(-1, 2))[0]
+
+
+def _half_mask(call: Call) -> Mask:
+    src, size = call.operand(0), call.attrs["kernel_size"]
+    return picked(spread(carried(src), src.shape, (size, size), Border.of(call)), call.result.shape)
+
+
+def _draw_half(d: Draw) -> Sample:
+    image, attrs = draw_bordered(d, 10)
+    return Sample([image], attrs | d.options("kernel_size"))
+
+
+@op("openvx", error=_half_limits, draw=_draw_half, undefined=_half_mask, stored=True, outputs="dst")
+def HalfScaleGaussian(
+    src: U8, *, kernel_size: Literal[1, 3, 5] = 3, border: BorderMode = "undefined", border_value: int = 0
+) -> Array:
+    """A Gaussian of `kernel_size` taps a side, rounded down, then nearest scaling to half the size, rounded up."""
+    check_images(src)
+    return pick(blur(src, Border.checked(border, border_value), kernel_size), halved(src.shape))
