@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from vxcheck.errors import Unsupported
@@ -10,8 +11,15 @@ from vxcheck.ops.graph import DEFAULT_OPSET, Graph, Node
 from vxcheck.ops.lowering import is_plain
 from vxcheck.tensor.dtypes import INT32, INT64, DType
 
+GAP = re.compile(
+    r"not (yet |currently )?(be )?(support|implement)|n't support|unsupported|unimplemented|only supports?\b"
+    r"|supports? only|only .{0,60}(supported|implemented)",
+    re.IGNORECASE,
+)
+"""Runtimes report most things under one error code, so only their words tell a gap from a refusal."""
+
 # A spec gives sizes, axes and indices in any integer type. ONNX wants int64, except for these operands.
-ONLY_INT32 = {"sequence_lens"}
+ONLY_INT32 = {(op, "sequence_lens") for op in ("GRU", "LSTM", "RNN")}
 ALSO_INT32 = {
     "BlackmanWindow": (1, "size"),
     "CenterCropPad": (1, "shape"),
@@ -70,7 +78,7 @@ def _index_casts(graph: Graph, node: Node) -> Iterator[tuple[int, DType]]:
     either = listed.split() if graph.opset >= since else []
     narrow = all(dtype is INT32 for name, dtype in found.values() if name in either)
     for position, (name, dtype) in found.items():
-        wanted = INT32 if name in ONLY_INT32 or (narrow and name in either) else INT64
+        wanted = INT32 if (node.op, name) in ONLY_INT32 or (narrow and name in either) else INT64
         # Any other type makes the case invalid, and the engine has to see that.
         if dtype is not wanted and dtype.is_integer:
             yield position, wanted
@@ -103,3 +111,8 @@ def takes_its_types(graph: Graph) -> bool:
             if name in graph.types and graph.types[name].dtype not in op.operand(position).types.allowed:
                 return False
     return True
+
+
+def is_settled(graph: Graph) -> bool:
+    """Whether the graph has a type for every result, as only a valid one does."""
+    return all(name in graph.types for node in graph.nodes for name in node.outputs if name)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from vxcheck.engines.base import Engine, Failed, Outputs, Runner
-from vxcheck.engines.onnx_form import onnx_form, opsets, require_plain, takes_its_types
+from vxcheck.engines.onnx_form import GAP, onnx_form, opsets, require_plain, takes_its_types
 from vxcheck.engines.onnx_model import fed, model_bytes, pack, unpack
 from vxcheck.engines.options import parse_options, thread_count
 from vxcheck.errors import InputError, Rejected, Unsupported, suggest
@@ -27,13 +27,7 @@ _LEVELS = {
 _OPTIONS = {"provider": None, "opt": ("auto", *_LEVELS), "threads": None, "tf32": (), "exact_opset": ()}
 _SUFFIX = "ExecutionProvider"
 
-# Kernels report most things under one status code, so only their words tell a gap from a refusal.
-_GAP = re.compile(
-    r"not (yet |currently )?(be )?(support|implement)|n't support|unsupported|unimplemented|only supports?\b"
-    r"|supports? only|only .{0,60}(supported|implemented)|No Op registered|not a registered|official support"
-    r"|fallback to CPU EP has been explicitly disabled|is deprecated",
-    re.IGNORECASE,
-)
+_MISSING = re.compile("No Op registered|not a registered|official support|fallback to CPU EP|is deprecated")
 _WRONG_TYPE = re.compile(r"Type Error: Type '.*' of input parameter .* is invalid")
 _BREAKDOWN = re.compile(r"bad_alloc|Failed to allocate|(CUDA|CUDNN|CUBLAS) (failure|error)|SafeInt", re.IGNORECASE)
 _NOISE = re.compile(
@@ -151,7 +145,7 @@ def _translated(error: Exception, graph: Graph) -> Exception:
     if found := re.findall(r"Could not find an implementation for (\w+)\((\d+)\)", raw):
         given = dict.fromkeys(graph.types[name].dtype.name for name in graph.inputs)
         return Unsupported(f"no kernel for {found[0][0]}-{found[0][1]} with inputs of {', '.join(given)}")
-    if kind == "NotImplemented" or _GAP.search(message):
+    if kind == "NotImplemented" or GAP.search(message) or _MISSING.search(message):
         return Unsupported(message)
     if kind in ("Fail", "InvalidArgument", "InvalidGraph", "RuntimeException") and not _BREAKDOWN.search(raw):
         return Rejected(message)
