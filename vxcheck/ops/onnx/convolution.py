@@ -8,11 +8,13 @@ from typing import Any, Literal
 import numpy as np
 
 from vxcheck.errors import Rejected, require
+from vxcheck.ops import accumulate
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx import windows
-from vxcheck.ops.onnx.windows import AutoPad, Window, check_size
+from vxcheck.ops.onnx.windows import AutoPad, Window
+from vxcheck.ops.operands import allocatable, shaped, vector
 from vxcheck.ops.rules import exact, sum_of_products, summation, ulps
 from vxcheck.ops.signature import Anything, Float, Index, Ints
 from vxcheck.tensor.dtypes import Array
@@ -34,9 +36,7 @@ def check_filters(x: Ints, w: Ints, group: int) -> None:
 def add_bias(y: Array, bias: Array | None) -> Array:
     """Adds in place."""
     if bias is not None:
-        if bias.shape != y.shape[1:2]:
-            raise Rejected(f"the bias must have shape [{y.shape[1]}], not {list(bias.shape)}")
-        y += bias.reshape(bias.shape + (1,) * (y.ndim - 2))
+        y += shaped(bias, "the bias", y.shape[1]).reshape(bias.shape + (1,) * (y.ndim - 2))
     return y
 
 
@@ -44,7 +44,7 @@ def convolve(x: Array, w: Array, window: Window, group: int) -> Array:
     """Unrolled patches times filters, a block at a time."""
     batch, filters, terms = x.shape[0], w.shape[0], math.prod(w.shape[1:])
     shape, count = (batch, filters, *window.steps), math.prod(window.steps)
-    check_size(shape)
+    allocatable(shape)
     view = windows.patches(windows.padded(x, window), window)
     w = w.reshape(group, filters // group, terms)
     if view.size <= _BLOCK or view.flags.c_contiguous:
@@ -56,7 +56,7 @@ def convolve(x: Array, w: Array, window: Window, group: int) -> Array:
     rows = min(height, max(1, block // (terms * width)))
     groups = min(group, max(1, block // (terms * width * rows)))
     images = max(1, block // (terms * width * rows * groups))
-    check_size((terms, width))
+    allocatable((terms, width))
     taps = (slice(None),) * len(window.kernel)
     for n, g, row in np.ndindex(-(-batch // images), -(-group // groups), -(-height // rows)):
         n, g, row = n * images, g * groups, row * rows
@@ -93,7 +93,7 @@ def filter_size(call: Call) -> int:
     return math.prod(call.operand(1).shape[1:])
 
 
-@op(error=sum_of_products(filter_size, bias=2), draw=_draw_conv)
+@op(error=sum_of_products(filter_size, bias=2), draw=_draw_conv, accumulate=accumulate.convolution)
 def Conv(
     X: Float,
     W: Float,
@@ -142,7 +142,12 @@ def _transposed_terms(call: Call) -> int:
     return w[0] // attrs["group"] * _overlap(w[2:], attrs["strides"], attrs["dilations"])
 
 
-@op(error=sum_of_products(_transposed_terms, bias=2), draw=_draw_transposed, since=11)
+@op(
+    error=sum_of_products(_transposed_terms, bias=2),
+    draw=_draw_transposed,
+    since=11,
+    accumulate=accumulate.transposed_convolution,
+)
 def ConvTranspose(
     X: Float,
     W: Float,
@@ -170,7 +175,7 @@ def ConvTranspose(
     kernel = windows.kernel_of(W.shape, kernel_shape)
     window = windows.transposed(X.shape[2:], kernel, strides, dilations, pads, auto_pad, output_padding, output_shape)
     shape = (batch, group * W.shape[1], *kernel, *window.steps)
-    check_size(shape)
+    allocatable(shape)
     filters = W.reshape(group, channels // group, math.prod(W.shape[1:])).swapaxes(1, 2)
     columns = filters @ X.reshape(batch, group, channels // group, math.prod(window.steps))
     return add_bias(windows.fold(columns.reshape(shape), window), B)
@@ -204,9 +209,8 @@ def Col2Im(
 ) -> Array:
     """Adds blocks [N, C * block, positions] back into the image that they were cut from. Integers wrap."""
     require(input.ndim == 3, f"input must be [N, C * block, positions], not {list(input.shape)}")
-    require(image_shape.ndim == block_shape.ndim == 1, "image_shape and block_shape must be 1-D")
-    image = windows.per_axis("image_shape", image_shape.tolist(), image_shape.size, 0)
-    block = windows.per_axis("block_shape", block_shape.tolist(), len(image), 1)
+    image = windows.per_axis("image_shape", vector(image_shape, "image_shape"), image_shape.size, 0)
+    block = windows.per_axis("block_shape", vector(block_shape, "block_shape"), len(image), 1)
     window = windows.sliding(image, block, strides, dilations, pads)
     taps, positions = math.prod(block), math.prod(window.steps)
     require(
@@ -267,9 +271,8 @@ def CausalConvWithState(
     )
     require(dilation >= 1, f"dilation must be at least 1, not {dilation}")
     state = (batch, channels, (weight.shape[2] - 1) * dilation)
-    check_size(state)
-    past = np.zeros(state) if past_state is None else past_state
-    require(past.shape == state, f"past_state must have shape {list(state)}, not {list(past.shape)}")
+    allocatable(state)
+    past = np.zeros(state) if past_state is None else shaped(past_state, "past_state", *state)
     samples = np.concatenate([past, input], axis=2)
     z = np.zeros(input.shape)
     if input.size:

@@ -10,11 +10,14 @@ from typing import Annotated, Any
 import numpy as np
 
 from vxcheck.errors import require
+from vxcheck.ops import accumulate
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Drawer, Sample
 from vxcheck.ops.onnx import windows
-from vxcheck.ops.onnx.windows import AutoPad, Window, check_size
+from vxcheck.ops.onnx.sampling import opened
+from vxcheck.ops.onnx.windows import AutoPad, Window
+from vxcheck.ops.operands import allocatable, vector
 from vxcheck.ops.rules import summation, ulps
 from vxcheck.ops.signature import FLOATS, Flag, Float, Index, Ints, types
 from vxcheck.ops.value import Bound
@@ -111,6 +114,7 @@ def _average_loss(call: Call) -> Loss:
     error=_average_loss,
     draw=_drawer("ceil_mode", "count_include_pad"),
     since=7,
+    accumulate=accumulate.window_mean,
     added={"ceil_mode": 10, "dilations": 19},
 )
 def AveragePool(
@@ -129,7 +133,16 @@ def AveragePool(
     return pool(X, window, np.add) / np.maximum(_counts(window, count_include_pad), 1).astype(np.float64)
 
 
-@op(error=_average_loss, draw=_global_drawer())
+def average_pool_whole_window(X: Array, **attrs: Any) -> Array:
+    """The other reading of count_include_pad, which one of ONNX's vectors takes: what ceil_mode adds counts too.
+
+    It takes `Call.inputs` and `.attrs`.
+    """
+    window = windows.window_of("AveragePool", attrs, [X.shape])
+    return pool(X, window, np.add) / math.prod(window.kernel)
+
+
+@op(error=_average_loss, draw=_global_drawer(), accumulate=accumulate.mean)
 def GlobalAveragePool(X: Float) -> Array:
     """The mean of each channel of X [N, C, *image]."""
     return X.sum(_spatial_axes(X), keepdims=True) / math.prod(X.shape[2:])
@@ -142,7 +155,7 @@ def _lowest(x: Array) -> Any:
 def _columns(x: Array, window: Window, fill: Any) -> Array:
     """Each window's pixels, as [N, C, taps, *steps]."""
     view = windows.patches(windows.padded(x, window, fill), window)
-    check_size(view.shape)
+    allocatable(view.shape)
     return view.reshape(*x.shape[:2], math.prod(window.kernel), *window.steps)
 
 
@@ -180,9 +193,7 @@ def _max_pool_loss(call: Call) -> list[Loss]:
     limits, unread = maximum_limits(call), _unread(call)
     least = call.result if limits is None else limits.low
     if unread is not None:
-        low, high, also = limits or Bound(least, least)
-        ends = (-np.inf, np.inf) if call.dtype.is_float else (call.dtype.min, call.dtype.max)
-        limits = Bound(np.where(unread, ends[0], low), np.where(unread, ends[1], high), also)
+        limits = opened(call, limits or Bound(least, least), unread)
     if len(call.results) == 1:
         return [limits]
     indices = call.results[1]
@@ -310,9 +321,9 @@ def MaxUnpool(
         shape = X.shape[:2] + windows.transposed(X.shape[2:], kernel_shape, strides, None, pads).image
     else:
         windows.transposed(X.shape[2:], kernel_shape, strides)
-        shape = windows.per_axis("output_shape", output_shape.ravel().tolist(), X.ndim, 0)
+        shape = windows.per_axis("output_shape", vector(output_shape, "output_shape"), X.ndim, 0)
         require(shape[:2] == X.shape[:2], f"output_shape {list(shape)} must begin as X {list(X.shape)} does")
-    check_size(shape)
+    allocatable(shape)
     y = np.zeros(math.prod(shape))
     if I.size:
         require(I.min() >= 0 and I.max() < y.size, f"I must be from 0 to {y.size - 1}, not {I.min()} to {I.max()}")

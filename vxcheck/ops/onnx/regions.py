@@ -13,8 +13,9 @@ from vxcheck.errors import require
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.onnx import sampling, windows
+from vxcheck.ops.onnx import sampling
 from vxcheck.ops.onnx.sampling import PLAIN, Probe, Taps
+from vxcheck.ops.operands import allocatable, scalar, shaped
 from vxcheck.ops.signature import Flag, Float, Index, Ints, types
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, Array
@@ -52,7 +53,7 @@ def _bins(rois: Array, axis: int, attrs: Mapping[str, Any], work: Any = np.float
     samples = np.maximum(np.ceil(measure(work, fused)[1] / work(bins)), 0).astype(np.float64)
     if attrs["sampling_ratio"]:
         samples = np.full(len(rois), float(attrs["sampling_ratio"]))
-    windows.check_size((int(min(samples.max(initial=0), 2.0**62)), bins, 2))
+    allocatable((int(min(samples.max(initial=0), 2.0**62)), bins, 2))
     step = extent / bins / np.maximum(samples, 1)
     sharp = (np.float32(step) * 256 % 1 == 0) & (step * 256 % 1 == 0) & (start * 256 % 1 == 0)
     slack = 4 * FLOAT32.unit * (np.abs(start) + np.abs(extent) + 1)
@@ -82,7 +83,7 @@ def _pool_region(image: Array, rows: Taps, columns: Taps, mode: str, finite: boo
         return sampling.resample(image, 2, Taps(columns.pixel, columns.weight * (2 / across)), finite)
     # Weights are never negative, so the largest weighted corner can be found one axis at a time.
     corners = 1 if mode == "max" else 2
-    windows.check_size((len(image), height * down, width * across))
+    allocatable((len(image), height * down, width * across))
     for axis, taps in ((1, rows), (2, columns)):
         image = sampling.resample(image, axis, Taps(*(each.reshape(-1, corners) for each in taps)), False)
         if mode == "max":
@@ -112,7 +113,7 @@ def _check_regions(x: Array, rois: Array, columns: int, pooled: Ints) -> None:
     require(rois.shape[1:] == (columns,), f"rois must be [regions, {columns}], not {list(rois.shape)}")
     require(np.isfinite(rois).all(), "rois must be finite")
     require(len(pooled) == 2 and min(pooled) >= 1, f"the output needs a height and a width, not {list(pooled)}")
-    windows.check_size((len(rois), x.shape[1], *pooled))
+    allocatable((len(rois), x.shape[1], *pooled))
 
 
 def _check_images(images: Array, batch: int) -> None:
@@ -123,7 +124,7 @@ def _check_images(images: Array, batch: int) -> None:
 
 def _roi_align(x: Array, rois: Array, images: Array, attrs: Mapping[str, Any]) -> Array:
     _check_regions(x, rois, 4, (attrs["output_height"], attrs["output_width"]))
-    require(images.shape == rois.shape[:1], f"batch_indices must be [{len(rois)}], not {list(images.shape)}")
+    shaped(images, "batch_indices", len(rois))
     require(attrs["sampling_ratio"] >= 0, f"sampling_ratio cannot be {attrs['sampling_ratio']}")
     require(np.isfinite(attrs["spatial_scale"]), f"spatial_scale cannot be {attrs['spatial_scale']}")
     _check_images(images, len(x))
@@ -296,8 +297,7 @@ def MaxRoiPool(X: Float, rois: Float, *, pooled_shape: Ints, spatial_scale: floa
 
 
 def _scalar(name: str, value: Array | None, default: float) -> Any:
-    require(value is None or value.size == 1, f"{name} must hold one value")
-    return default if value is None else value.item()
+    return default if value is None else scalar(value, name)
 
 
 def _survivors(low: Array, high: Array, order: Array, most: int, threshold: float) -> list[int]:

@@ -15,6 +15,7 @@ from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx import sampling, windows
 from vxcheck.ops.onnx.sampling import PLAIN, Probe, Taps
+from vxcheck.ops.operands import allocatable, axes_of, vector
 from vxcheck.ops.rules import exact
 from vxcheck.ops.signature import FLOATS, Anything, Flag, Index, Ints, types
 from vxcheck.ops.value import Bound
@@ -99,20 +100,14 @@ def _coordinates(stretch: Stretch) -> Coordinates:
 
 
 def _axes(axes: Ints | None, rank: int) -> list[int]:
-    if axes is None:
-        return list(range(rank))
-    require(all(-rank <= axis < rank for axis in axes), f"axes {list(axes)} must be from {-rank} to {rank - 1}")
-    listed = [axis % rank for axis in axes]
-    require(len(set(listed)) == len(listed), f"axes {list(axes)} cannot repeat")
-    return listed
+    return list(range(rank)) if axes is None else axes_of(axes, rank)
 
 
 def _listed(name: str, values: Array | None, count: int) -> list[Any] | None:
     """An empty operand counts as one left out."""
     if values is None or (count and not values.size):
         return None
-    require(values.shape == (count,), f"{name} must have shape [{count}], not {list(values.shape)}")
-    return list(values.tolist())
+    return vector(values, name, count)
 
 
 def _sized(lengths: list[int], sizes: list[int], policy: str) -> list[tuple[int, tuple[float, float]]]:
@@ -147,7 +142,7 @@ def _plan(
         axis: Stretch(transform, n, size, scale, start, end)
         for axis, n, (size, scale), start, end in zip(axes, lengths, targets, box, box[count:])
     }
-    windows.check_size([plan[axis].size if axis in plan else n for axis, n in enumerate(shape)])
+    allocatable([plan[axis].size if axis in plan else n for axis, n in enumerate(shape)])
     changed = [(axis, stretch) for axis, stretch in plan.items() if not stretch.is_identity]
     return dict(sorted(changed, key=lambda item: (item[1].size / max(item[1].length, 1), -item[0])))
 
@@ -411,10 +406,9 @@ def _draw_center(d: Draw) -> Sample:
 def CenterCropPad(input_data: Anything, shape: Index, *, axes: Ints | None = None) -> Array:
     """Crops, or pads with zeros, about the centre. An odd element is taken from the end, or added there."""
     listed = _axes(axes, input_data.ndim)
-    require(shape.ndim == 1, f"shape must be 1-D, not {list(shape.shape)}")
-    wanted = dict(zip(listed, windows.per_axis("shape", shape.tolist(), len(listed), 0)))
+    wanted = dict(zip(listed, vector(shape, "shape", len(listed))))
     sizes = [wanted.get(axis, n) for axis, n in enumerate(input_data.shape)]
-    windows.check_size(sizes)
+    allocatable(sizes)
 
     def middle(outer: Sequence[int], inner: Sequence[int]) -> tuple[slice, ...]:
         return tuple(slice(max(n - m, 0) // 2, max(n - m, 0) // 2 + m) for n, m in zip(outer, inner))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vxcheck.ops.call import Call
-from vxcheck.ops.onnx.windows import check_size
+from vxcheck.ops.operands import allocatable
 from vxcheck.ops.rules import summation
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import Array
@@ -35,9 +35,6 @@ class Probe(NamedTuple):
     lift: float | None = None
     """Replaces each weight by its magnitude plus this."""
 
-    def moved(self, axis: int, x: Array, slack: Callable[[], Array]) -> Array:
-        return x + self.sign * slack() if axis == self.axis else x
-
     def weighed(self, taps: Taps) -> Taps:
         return taps if self.lift is None else Taps(taps.pixel, np.abs(taps.weight) + self.lift)
 
@@ -50,7 +47,7 @@ Sampler = Callable[[Array, Probe], Array]
 def filter_taps(x: Array, cubic: float | None = None, stretch: float = 1.0) -> Taps:
     """The taps around `x` of the triangle filter, or of Keys' cubic with that coefficient; they may lie outside."""
     half = int(np.ceil((1 if cubic is None else 2) * stretch))
-    check_size((*x.shape, 2 * half))
+    allocatable((*x.shape, 2 * half))
     base = np.floor(x)[..., None]
     offsets = np.arange(1 - half, half + 1)
     t = np.abs(x[..., None] - base - offsets)
@@ -108,7 +105,7 @@ def gather(x: Array, taps: Sequence[Taps]) -> Array:
     finite = bool(np.isfinite(x).all())
     # With channels last, one index serves them all.
     rows = np.moveaxis(x, 1, -1).reshape(batch * int(np.prod(image)), channels)
-    check_size((*taps[0].pixel.shape[:2], channels))
+    allocatable((*taps[0].pixel.shape[:2], channels))
     y = np.zeros((*taps[0].pixel.shape[:2], channels))
     for corner in itertools.product(*(range(each.pixel.shape[-1]) for each in taps)):
         row, weight = np.arange(batch)[:, None], np.ones(())
@@ -189,6 +186,14 @@ def nearest_limits(
         least = pick(low, pixels)
         pairs.append((least, least if high is low else pick(high, pixels)))
     return Bound(*pairs[0], tuple(pairs[1:]))
+
+
+def opened(call: Call, limits: Bound, mask: Array) -> Bound:
+    """`limits` of the first result, accepting anything where `mask` is set."""
+    if not mask.any():
+        return limits
+    ends = np.array([-np.inf, np.inf] if call.dtype.is_float else [call.dtype.min, call.dtype.max], call.dtype.wide)
+    return Bound(np.where(mask, ends[0], limits.low), np.where(mask, ends[1], limits.high), limits.also)
 
 
 def distinct(*arrays: Array) -> list[Array]:

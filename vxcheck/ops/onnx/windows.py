@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from vxcheck import limits
 from vxcheck.errors import Rejected, require
 from vxcheck.ops.draw import Draw
+from vxcheck.ops.operands import allocatable
 from vxcheck.ops.signature import Ints
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.tensor import Tensor
@@ -48,12 +47,6 @@ class Window(NamedTuple):
         """The image coordinate under each tap, as [steps, kernel]."""
         starts = np.arange(self.steps[axis]) * self.strides[axis] - self.begin[axis]
         return starts[:, None] + np.arange(self.kernel[axis]) * self.dilations[axis]
-
-
-def check_size(shape: Sequence[int]) -> None:
-    """Refuse to allocate a float64 array of a shape that the operands or attributes chose."""
-    if math.prod(max(n, 1) for n in shape) * 8 > limits.TENSOR_BYTES:
-        raise Rejected(f"it needs a tensor of shape {list(shape)}, over the limit of {limits.TENSOR_BYTES >> 30} GiB")
 
 
 def per_axis(name: str, values: Sequence[int] | None, count: int, least: int) -> Ints:
@@ -198,7 +191,7 @@ def padded(x: Array, window: Window, fill: Any = 0) -> Array:
     if shape == window.image:
         return np.ascontiguousarray(x)
     shape = x.shape[:2] + shape
-    check_size(shape)
+    allocatable(shape)
     frame = np.full(shape, fill, x.dtype) if fill else np.zeros(shape, x.dtype)
     frame[inside] = x
     return frame
@@ -217,7 +210,7 @@ def patches(frame: Array, window: Window) -> Array:
 def fold(columns: Array, window: Window) -> Array:
     """Patches [batch, channels, *kernel, *steps] added into the image that they lie on."""
     shape, inside = _frame(window)
-    check_size(columns.shape[:2] + shape)
+    allocatable(columns.shape[:2] + shape)
     frame = np.zeros(columns.shape[:2] + shape, columns.dtype)
     target, rank = patches(frame, window), len(shape)
     # One tap's positions never overlap, nor do one position's taps: loop over whichever are fewer.
