@@ -20,8 +20,8 @@ def read(tmp_path):
 ROWS = [
     "1\n-2\n3\n4\n", "1,-2,3,4\n", "1;-2\n3;4\n", "1 -2 3\n4\n", "1\t-2\n3\t4\n", "1, -2,\n3, 4,\n", "1,-2\r\n3,4\r\n",
     "1\r-2\r3\r4\r", "\n 1   -2\n\n 3    4  \n\n", "1,-2,,\n,,,\n3,4,,\n", '"1","-2"\n"3","4"\n', "+1 \u22122 03 4.0\n",
-    "1 -2 # 9\n// 9\n3 4\n", "1. -2.000000 3e0 0.4E+01\n", "1.0f, -2.f, 3u, 0x4,\n", "[1, -2]\n[3, 4]\n", "1,-2\n3,4,\n",
-    "\t1\t-2\t3\t4\n", "1,\n-2\n3,\n4,\n",
+    "1 -2 # 9\n// 9\n3 4\n", "1. -2.000000 3e0 0.4E+01\n", "1.0f, -2.f, 3u, 0x4,\n",
+    "[1, -2]\n[3, 4]\n", "1,-2\n3,4,\n", "\t1\t-2\t3\t4\n", "1,\n-2\n3,\n4,\n",
 ]  # fmt: skip
 
 
@@ -96,7 +96,6 @@ def test_bit_patterns_only_when_declared(read):
     [
         ("1\n1,,3", None, ":2: a value is missing"),
         ("1,2\n,3", None, ":2: a value is missing"),
-        ("1\t2\t3\n1\t\t3", None, ":2: a value is missing"),
         ("1 2".encode("utf-16"), None, "UTF-8"),
         ("1 2".encode("utf-16-le"), None, "UTF-8"),
         ("3f800000", "float32", ":1: '3f800000' is not a number.*hex"),
@@ -128,6 +127,12 @@ def test_bit_patterns_only_when_declared(read):
 def test_errors_name_the_line_and_cause(read, text, dtype, message):
     with pytest.raises(InputError, match=message):
         read(text, dtype)
+
+
+def test_an_empty_cell_between_tabs(read):
+    assert read("1\t\t3").tolist() == [1, 3]
+    with pytest.raises(InputError, match=":2: a value is missing"):
+        read("1\t2\t3\n1\t\t3", suffix="tsv")
 
 
 def test_the_count_must_fit_the_shape(read):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vxcheck.spec.tolerance import Tolerance
-from vxcheck.tensor.dtypes import BOOL, Array, DType
+from vxcheck.tensor.dtypes import BOOL, FLOAT64, Array, DType
 from vxcheck.verdict.compare_errors import DOUBLE, UNSIGNED, Block, values
 
 Intervals = Sequence[tuple[Array, Array]]
@@ -110,7 +110,10 @@ def _other_bits(block: Block) -> Array:
 
 
 def _real_allowance(block: Block, absolute: float, relative: float) -> Array | float:
-    return absolute + float(relative) * np.abs(block.real_want, dtype=DOUBLE) if relative else absolute
+    if not relative:
+        return absolute
+    # Kept finite, or it would cover an error that has overflowed.
+    return np.minimum(absolute + float(relative) * np.abs(block.real_want, dtype=DOUBLE), FLOAT64.max)
 
 
 def _beyond(block: Block, allowance: Array | float) -> Array:

@@ -132,6 +132,8 @@ class _Reader:
     def _refuse_ambiguous(self, chunk: str) -> None:
         if (at := max(chunk.find("..."), chunk.find("\u2026"))) >= 0:
             raise self._error("'...' marks an abbreviated print; save every value, with numpy.savetxt", chunk, at)
+        # Elsewhere, a run of tabs only aligns the columns.
+        chunk = chunk.replace("\t", ",") if self.path.lower().endswith(".tsv") and "," not in chunk else chunk
         if "," not in chunk and ";" not in chunk and '""' not in chunk:
             return
         # Separators that only end a row are harmless: spreadsheets pad short rows with them.
