@@ -13,9 +13,8 @@ import numpy as np
 from vxcheck.ops.call import Call
 from vxcheck.ops.value import Value
 from vxcheck.tensor.dtypes import INT32, INT64, Array
-from vxcheck.tensor.requantise import Term
+from vxcheck.tensor.requantise import ONE, Term
 
-_ONE = np.ones(())
 _SAME_SCALE = 2.0**-21
 """How far a bias's scale, a float32 typed in decimal, may be from the product that it stands for."""
 _COUNTABLE = 2.0**46
@@ -26,7 +25,7 @@ class Accumulator(NamedTuple):
     """Says that a value is a whole number of counts, each worth `scale / divisor`. Both broadcast against it."""
 
     scale: Array
-    divisor: Array = _ONE
+    divisor: Array = ONE
     bits: int = 8
     """Of the widest operand."""
     wide: bool = False
@@ -51,12 +50,12 @@ def accumulator_of(value: Value | None) -> Accumulator | None:
     dtype, shape, quant = value.stored.type
     if not dtype.is_integer:
         return None
-    return Accumulator(quant.broadcast(shape or ())[0] if quant else _ONE, bits=dtype.bits)
+    return Accumulator(quant.broadcast(shape or ())[0] if quant else ONE, bits=dtype.bits)
 
 
 def _plain(value: Value | None) -> Accumulator | None:
     found = accumulator_of(value)
-    return found if found and not found.terms and found.divisor is _ONE else None
+    return found if found and not found.terms and found.divisor is ONE else None
 
 
 def _along(value: Value, scale: Array, axes: tuple[int, ...]) -> Array | None:
@@ -90,7 +89,7 @@ def _products(
     if bias is not None:
         shaped = bias.data.reshape(bias_shape or bias.shape) * call.attrs.get("beta", 1)
         flaw = flaw or _absorb(call, scale, shaped, own and own.counts(bias.data).reshape(shaped.shape))
-    return Accumulator(scale, _ONE, bits, wide, flaw, raw=False)
+    return Accumulator(scale, ONE, bits, wide, flaw, raw=False)
 
 
 def _absorb(call: Call, scale: Array, bias: Array, counts: Array | None) -> str:
@@ -173,7 +172,7 @@ def addition(call: Call, sign: int = 1) -> Accumulator | None:
     if not (a and b and a.raw and b.raw) or max(a.bits, b.bits) > 16:
         return None
     terms = Term(a.counts(x.data), a.scale), Term(b.counts(y.data), b.scale, sign)
-    return Accumulator(np.maximum(a.scale, b.scale), _ONE, max(a.bits, b.bits), False, a.flaw or b.flaw, terms, False)
+    return Accumulator(np.maximum(a.scale, b.scale), ONE, max(a.bits, b.bits), False, a.flaw or b.flaw, terms, False)
 
 
 def subtraction(call: Call) -> Accumulator | None:

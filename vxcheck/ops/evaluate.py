@@ -12,6 +12,7 @@ from vxcheck.ops import registry
 from vxcheck.ops.apply import Builder, bind
 from vxcheck.ops.call import Call
 from vxcheck.ops.graph import Graph, Node
+from vxcheck.ops.quantised import Requantisation, by_named_rule, own_requantisation, pending, quantise
 from vxcheck.ops.value import Bound, Value
 from vxcheck.tensor.dtypes import DType
 from vxcheck.tensor.quant import Quant
@@ -71,6 +72,22 @@ def bind_node(graph: Graph, node: Node, values: Mapping[str, Value]) -> tuple[Ca
     return bind(op, operands, node.attrs, wanted, declared, graph.opset, graph.accumulator, real), real
 
 
+def before_rounding(evaluation: Evaluation, name: str) -> Requantisation | None:
+    """What the node that gives `name` rounds to integers; None if it does not quantise."""
+    graph = evaluation.graph
+    node = next((node for node in graph.nodes if name in node.outputs), None)
+    if node is None:
+        return None
+    (dtype, _, quant), position = graph.types[name], node.outputs.index(name)
+    call, _ = bind_node(graph, node, evaluation.values)
+    real = quant is not None and not call.op.stored
+    if not real and not (call.op.accumulate and position == 0 and dtype.is_integer):
+        return None
+    with np.errstate(all="ignore"):
+        results = Builder(accumulator=graph.accumulator, quantised=real).apply(call)
+        return pending(results[position], dtype, quant) if quant and real else own_requantisation(call)
+
+
 def _as_stored(value: Value) -> Value:
     tensor = Tensor(value.tensor().data)
     return Value(tensor.real(), tensor.dtype, value.steps, value.undefined, tensor, name=value.name)
@@ -110,12 +127,11 @@ def _settle(graph: Graph, name: str, call: Call, value: Value, real: bool, bound
     """A result as its tensor stores it."""
     declared = graph.types.get(name)
     if declared and declared.quant and not call.op.stored:
-        from vxcheck.ops.quantised import quantise
-
         return quantise(call, value, declared.dtype, declared.quant, bounds)
     value.stored = value.steps = value.accumulator = None
     if declared and declared.quant:
-        return _labelled(value, declared.quant)
+        rule = declared.quant.rounding
+        return _labelled(by_named_rule(call, value, rule) if rule else value, declared.quant)
     is_output = name in graph.outputs or (graph.outputs == ("output_*",))
     takes_declared = call.op.dialect == "timvx"
     if real and value.dtype.is_float and is_output and not _states_real(declared, takes_declared):

@@ -16,7 +16,8 @@ An op on stored integers, such as QLinearConv, builds a `Requantisation` from it
     pending.value()             # the body's result, ties to even
     pending.accepted(radius)    # the error rule's Bound; the sums may be off by `radius`
 
-Its `accumulate=` hook returns that `Requantisation` for a call, so that diagnosis can try each rule.
+It is declared `stored=True`, and its `accumulate=` hook returns that `Requantisation` for a call, so that a
+golden can name a rule and diagnosis can try each.
 """
 
 from __future__ import annotations
@@ -117,7 +118,7 @@ class Requantisation(NamedTuple):
         return saturate(steps + self.zero, self.dtype)
 
     def _multiplier(self, accumulator: Accumulator) -> Multiplier:
-        return Multiplier(accumulator.scale, self.scale * accumulator.divisor)
+        return Multiplier(accumulator.scale, self.scale, accumulator.divisor)
 
     def _round(self, real: Array, rule: str, moved: bool = False) -> Array:
         found = self.accumulator
@@ -142,9 +143,9 @@ class Requantisation(NamedTuple):
         double = multiplier.double
         steps = counts * double
         # Rounding twice moves the point at which a result goes up by half a unit of the first rounding.
-        exponent = np.frexp(double)[1]
+        exponent = multiplier.fixed()[1]
         early = np.where(exponent < 0, np.ldexp(0.5, exponent), 0.0)
-        slack = np.abs(steps) * np.where(double == multiplier.single, 0.0, _SLACK)
+        slack = np.abs(steps) * np.where((double == multiplier.single) & (found.divisor == 1), 0.0, _SLACK)
         most = np.floor(steps + slack + (0.5 + early))
         least = np.floor(steps - slack + (0.5 - early * (steps < 0)))
         others = [rescale(counts, multiplier, "xnnpack_rndnu16")]
@@ -171,6 +172,24 @@ def check_rule(op: str, result: Requantisation, rule: str) -> None:
     if reason := result.refusal(rule):
         usable = ", ".join(other for other in ROUNDINGS if not result.refusal(other))
         raise InputError(f"rounding '{rule}' has no meaning for this {op}: {reason}; use one of {usable}")
+
+
+def own_requantisation(call: Call) -> Requantisation | None:
+    """That of an op which has its scales as operands."""
+    if not (call.op.stored and call.op.accumulate and call.dtype.is_integer):
+        return None
+    result: Requantisation | None = call.op.accumulate(call)
+    return result
+
+
+def by_named_rule(call: Call, value: Value, rule: str) -> Value:
+    """The result of an op on stored values, whose golden names a rule."""
+    result = own_requantisation(call)
+    if result is None or value.data is not call.result:
+        raise InputError(f"rounding '{rule}' has no meaning for this output of {call.op.name}; remove it")
+    check_rule(call.op.name, result, rule)
+    carried = any(map(_carries, call.operands))
+    return Value(result.value(rule), value.dtype, value.bound if carried else None, value.undefined)
 
 
 def _carries(value: Value | None) -> bool:

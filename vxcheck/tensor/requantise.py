@@ -11,19 +11,26 @@ import numpy as np
 from vxcheck.tensor.dtypes import FLOAT32, Array
 from vxcheck.tensor.quant import REAL_RULES
 
+ONE = np.ones(())
 TFLITE_RULES = ("tflite_double", "tflite_double_up", "tflite_single")
 SUM_RULES = (*TFLITE_RULES, "xnnpack_rndnu")
 """The fixed-point rules that real kernels have for adding two tensors."""
 
 
 class Multiplier(NamedTuple):
-    """`scale / divisor`: what one count of the accumulator is worth in steps of the output.
+    """`scale / (step * terms)`: what one count of the accumulator is worth in steps of the output.
 
-    The two stay apart because kernels differ in where they round. Both are float64 and broadcast against the counts.
+    The parts stay apart because kernels differ in where they round. They are float64 and broadcast against the counts.
     """
 
     scale: Array
-    divisor: Array
+    step: Array
+    terms: Array = ONE
+    """How many values a mean is taken over."""
+
+    @property
+    def divisor(self) -> Array:
+        return self.step if self.terms is ONE else self.step * self.terms
 
     @property
     def double(self) -> Array:
@@ -33,6 +40,14 @@ class Multiplier(NamedTuple):
     def single(self) -> Array:
         """As a kernel forms it in float32: the product of the scales first, then the quotient."""
         return np.minimum(FLOAT32.round(FLOAT32.round(self.scale) / FLOAT32.round(self.divisor)), FLOAT32.max)
+
+    def fixed(self) -> tuple[Array, Array]:
+        """TFLite's M and e, where the multiplier is M * 2^(e - 31). A mean divides M, and does not normalise it again."""
+        m, e = _split(np.asarray(self.scale / self.step))
+        if self.terms is ONE:
+            return m, e
+        shift = np.clip(np.minimum(np.frexp(self.terms)[1] - 1, 31 + e), 0, 32)
+        return (m << shift) // self.terms.astype(np.int64), e - shift
 
 
 def rescale(counts: Array, multiplier: Multiplier, rule: str, wide: bool = False) -> Array:
@@ -49,21 +64,21 @@ def rescale(counts: Array, multiplier: Multiplier, rule: str, wide: bool = False
         if rule == "xnnpack_rndnu16":
             return _rndnu16(counts, multiplier.single)
         if rule == "xnnpack_rndnu":
-            return _fixed(_rndnu, counts, multiplier.single)
-        return _fixed(_wide if wide else _TFLITE[rule], counts, multiplier.double)
+            return _on_integers(_rndnu, counts, *_split(multiplier.single))
+        return _on_integers(_wide if wide else _TFLITE[rule], counts, *multiplier.fixed())
 
 
-def rescale_sum(terms: tuple[Term, Term], divisor: Array, rule: str, bits: int) -> Array:
-    """The sum of two terms in steps of size `divisor`, by one of `SUM_RULES`, for operands of that many bits."""
+def rescale_sum(terms: tuple[Term, Term], step: Array, rule: str, bits: int) -> Array:
+    """The sum of two terms in steps of size `step`, by one of `SUM_RULES`, for operands of that many bits."""
     largest = np.maximum(terms[0].scale, terms[1].scale)
     if rule == "xnnpack_rndnu":
         # Two 21-bit multipliers share one shift.
-        shift = 21 - np.frexp(Multiplier(largest, divisor).single)[1]
-        parts = (t.sign * t.counts * np.rint(np.ldexp(Multiplier(t.scale, divisor).single, shift)) for t in terms)
+        shift = 21 - np.frexp(Multiplier(largest, step).single)[1]
+        parts = (t.sign * t.counts * np.rint(np.ldexp(Multiplier(t.scale, step).single, shift)) for t in terms)
         return REAL_RULES["half_up"](np.ldexp(sum(parts), -shift))
     headroom = 2.0 ** (20 if bits <= 8 else 15)
     first, second = (t.sign * rescale(t.counts * headroom, Multiplier(t.scale, 2 * largest), rule) for t in terms)
-    return rescale(first + second, Multiplier(2 * largest, headroom * divisor), rule)
+    return rescale(first + second, Multiplier(2 * largest, headroom * step), rule)
 
 
 class Term(NamedTuple):
@@ -82,7 +97,9 @@ def _exactly(counts: Array, multiplier: Multiplier, rule: str) -> Array:
     if doubtful.any():
         mantissa = np.ldexp(np.frexp(multiplier.scale)[0], 53).astype(np.int64)
         doubtful &= (np.abs(counts) * (mantissa / (mantissa & -mantissa)) >= 2.0**53) & (np.abs(steps) < 2.0**50)
-        operands = (np.broadcast_to(x, steps.shape)[doubtful].tolist() for x in (counts, *multiplier))
+        operands = (
+            np.broadcast_to(x, steps.shape)[doubtful].tolist() for x in (counts, multiplier.scale, multiplier.divisor)
+        )
         steps[doubtful] = [_to_quarters(Fraction(a) * Fraction(b) / Fraction(c)) for a, b, c in zip(*operands)]
     return REAL_RULES[rule](steps)
 
@@ -93,16 +110,19 @@ def _to_quarters(x: Fraction) -> float:
     return halves / 2 + (0.25 if rest else 0)
 
 
-def _fixed(rule: Callable[[Array, Array, Array], Array], counts: Array, multiplier: Array) -> Array:
-    """Apply a rule to integers, given the multiplier as M * 2^(e - 31) with 2^30 <= M < 2^31."""
+def _split(multiplier: Array) -> tuple[Array, Array]:
+    """M and e with 2^30 <= M < 2^31, such that M * 2^(e - 31) is nearest to `multiplier`."""
     fraction, e = np.frexp(multiplier)
     m = np.floor(np.ldexp(fraction, 31) + 0.5).astype(np.int64)
-    e = e.astype(np.int64) + (m >> 31)
-    operands = [np.atleast_1d(x) for x in (counts.astype(np.int64), m >> (m >> 31), e)]
+    return m >> (m >> 31), e.astype(np.int64) + (m >> 31)
+
+
+def _on_integers(rule: Callable[[Array, Array, Array], Array], counts: Array, m: Array, e: Array) -> Array:
+    operands = [np.atleast_1d(x) for x in (counts.astype(np.int64), m, e)]
     if counts.size and (np.abs(counts).max() >= 2.0**31 or e.max() > 14):
         # Python's integers do not overflow.
         operands = [x.astype(object) for x in operands]
-    return rule(*operands).astype(np.float64).reshape(np.broadcast_shapes(counts.shape, multiplier.shape))
+    return rule(*operands).astype(np.float64).reshape(np.broadcast_shapes(counts.shape, m.shape))
 
 
 def _shift(x: Array, n: Array) -> Array:
