@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from vxcheck.engines.base import Engine, Runner
-from vxcheck.errors import Unsupported
+from vxcheck.errors import Rejected, Unsupported
 from vxcheck.ops.graph import Graph
 from vxcheck.ops.lowering import is_plain, lower
 from vxcheck.tensor.tensor import Tensor
@@ -26,6 +26,7 @@ def offer(engine: Engine, graph: Graph, inputs: Mapping[str, Tensor], may_lower:
             raise
         try:
             lowered = lower(graph, inputs)
-        except Unsupported as error:
+        except (Unsupported, Rejected) as error:
+            # A refusal by our own lowering must not count as the engine's.
             raise Unsupported(f"{declined}; {error}") from None
     return Offered(engine.prepare(lowered), True)

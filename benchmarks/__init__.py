@@ -1,0 +1,1 @@
+"""Timings, each beside its peer. Run them all with `python -m benchmarks`, or name some."""

@@ -1,0 +1,105 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from vxcheck.errors import InputError, InputErrors
+
+if TYPE_CHECKING:
+    from vxcheck.run.session import Placement
+    from vxcheck.spec.case import Case
+    from vxcheck.spec.tolerance import Tolerance
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _tolerance(ctx: click.Context, parameter: click.Parameter, value: str | None) -> Tolerance | None:
+    from vxcheck.spec.tolerance import parse
+
+    return None if value is None else parse(value)
+
+
+def _engine_names(ctx: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    from vxcheck.engines.registry import entries
+
+    return [name for name in entries() if name.startswith(start)]
+
+
+selection = _together(
+    click.argument("paths", nargs=-1, type=click.Path()),
+    click.option("-k", "keyword", metavar="EXPR", help="Only ids that hold this text; join with and, or, not."),
+    click.option("--tags", metavar="EXPR", help="Only cases with these tags. Name nightly to include that tier."),
+)
+engines = click.option(
+    "-e",
+    "--engine",
+    "engines",
+    multiple=True,
+    metavar="ENGINE",
+    shell_complete=_engine_names,
+    help="An engine; repeat it for several. `vxcheck engines` lists them.  [default: reference]",
+)
+placement = _together(
+    click.option("-j", "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Workers.  [default: the cores]"),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0),
+        default=120,
+        metavar="S",
+        help="Seconds that an engine may take for one case; 0 for no limit.  [default: 120]",
+    ),
+    click.option("--in-process", is_flag=True, help="No workers and no timeout, for a debugger."),
+)
+tolerance = click.option(
+    "--tolerance",
+    metavar="T",
+    callback=_tolerance,
+    help="Replace every tolerance: auto, exact, bitwise, or pairs such as abs=1e-5,rel=1e-3.",
+)
+
+
+def placed(jobs: int | None, timeout: float, in_process: bool) -> Placement:
+    from vxcheck.run.session import Placement
+
+    return Placement(jobs, timeout or None, in_process, fork=True)
+
+
+def load_all(paths: Sequence[str], engine_names: Sequence[str] = ()) -> list[Case]:
+    """Every case. Errors in the engines' names and in the specs are listed together."""
+    from vxcheck.engines import registry
+    from vxcheck.spec.load import load
+
+    errors = []
+    for name in engine_names:
+        try:
+            registry.find(name)
+        except InputError as error:
+            errors.append(error)
+    try:
+        cases = load(paths or ["specs"])
+    except InputErrors as found:
+        errors += found.errors
+    if errors:
+        raise InputErrors(errors)
+    return cases
+
+
+def load_cases(
+    paths: Sequence[str], keyword: str | None, tags: str | None, engine_names: Sequence[str] = ()
+) -> list[Case]:
+    from vxcheck.spec.select import select
+
+    return select(load_all(paths, engine_names), keyword, tags)

@@ -1,0 +1,124 @@
+"""Recording `frozen` goldens."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from vxcheck.engines.base import Failed
+from vxcheck.errors import InputError, InputErrors
+from vxcheck.run.check import Checker, record_error
+from vxcheck.run.session import Placement, answers
+from vxcheck.run.task import Lost
+from vxcheck.spec import frozen
+from vxcheck.spec.case import Case, reason_for
+from vxcheck.spec.frozen import Digest, Record, Vectors
+from vxcheck.tensor.dtypes import Array
+from vxcheck.tensor.tensor import Tensor
+from vxcheck.verdict.compare import compare
+from vxcheck.verdict.result import INVALID, Result
+from vxcheck.verdict.trial import Trial, counted, derived, prepare
+
+
+class Frozen(NamedTuple):
+    """What one engine gave for one case."""
+
+    result: Result
+    """`pass` if the reference agrees or has no opinion, and `fail` if it contradicts the record."""
+    hash: str = ""
+    record: Record | None = None
+
+
+class _Freezer(Checker):
+    def __call__(self, case: Case) -> Frozen:  # type: ignore[override]
+        result = self.blank(case, "pass")
+        try:
+            trial = prepare(case)
+            ran = self.run(trial)
+            if ran.faults:
+                raise Failed(ran.faults[0].text, ran.log)
+            given = dict(zip(trial.graph.outputs, ran.outputs))
+            names = [n for n in trial.graph.outputs if (golden := case.golden(n)) and golden.recipe.source == "frozen"]
+            outputs = {name: _kept(trial, name, given.get(name), result) for name in names}
+        except Exception as error:
+            record_error(result, error, case)
+            return Frozen(result)
+        record = Record(frozen.case_key(case), self.name, self.engine.version, outputs)
+        return Frozen(result, frozen.case_hash(case, trial.inputs), record)
+
+
+def _kept(trial: Trial, name: str, output: Array | None, result: Result) -> Array | Digest:
+    """The output, or its digest. `result` gains how it compares with the reference."""
+    golden = trial.case.golden(name)
+    assert golden is not None
+    if output is None:
+        raise Failed(f"the engine gave no {name}")
+    value = trial.reference.values[name] if trial.reference else None
+    tolerance = golden.tolerance
+    if value:
+        expected = derived(value, tolerance, counted(value, golden.margin, value.shape), "reference", name)
+        result.outputs.append(stats := compare(Tensor(output, expected.value.quant), expected))
+        if not stats.passed:
+            result.status, result.reason = "fail", "recorded, but the reference contradicts it"
+            return output
+        tolerance = expected.tolerance
+    if output.nbytes < frozen.LARGE or tolerance.kind not in ("exact", "bitwise"):
+        return output
+    return Digest.of(output, counted(value, golden.margin, output.shape), tolerance.kind == "bitwise")
+
+
+def is_frozen(case: Case) -> bool:
+    return any(golden.recipe.source == "frozen" for golden in case.goldens.values())
+
+
+def freeze(cases: Sequence[Case], engines: Sequence[str], placement: Placement) -> Iterator[Frozen]:
+    """For each case, the first engine's answer that the reference agrees with; failing that, the best there is."""
+    best: dict[int, Frozen] = {}
+    for name in engines:
+        freezer = _Freezer(name)
+        todo = [i for i in range(len(cases)) if i not in best or best[i].result.status != "pass"]
+        for index in todo:
+            if (reason := reason_for(cases[index].skip, name)) is not None:
+                best.setdefault(index, Frozen(freezer.blank(cases[index], "skip")))
+                best[index].result.reason = best[index].result.reason or reason
+        todo = [index for index in todo if reason_for(cases[index].skip, name) is None]
+        for position, answer in answers(
+            freezer, [cases[i] for i in todo], placement, name == "reference", lambda _: None
+        ):
+            index = todo[position]
+            new = Frozen(freezer.lost(cases[index], answer)) if isinstance(answer, Lost) else answer
+            if index not in best or _rank(new) < _rank(best[index]):
+                best[index] = new
+    invalid = [finding.text for each in best.values() for finding in each.result.findings if finding.kind == INVALID]
+    if invalid:
+        raise InputErrors(map(InputError, invalid))
+    return (best[index] for index in range(len(cases)))
+
+
+def _rank(answer: Frozen) -> tuple[bool, bool, bool]:
+    return answer.record is None, answer.result.status != "pass", answer.result.status == "skip"
+
+
+def store(cases: Sequence[Case], answers: Sequence[Frozen], known: Sequence[Case]) -> list[str]:
+    """Write the records, and return the files. Those of cases that the `known` cases' specs have lost are dropped."""
+    by_file: dict[str, dict[str, Record]] = {}
+    for case, answer in zip(cases, answers):
+        if answer.record:
+            by_file.setdefault(case.vectors, {})[answer.hash] = answer.record
+    for path, fresh in by_file.items():
+        old = Vectors(path)
+        redone = {case.id for case, answer in zip(cases, answers) if answer.record}
+        current = [case for case in known if case.vectors == path and is_frozen(case)]
+        specs = {frozen.case_key(case).partition("::")[0] for case in current}
+        waiting = [case for case in current if case.id not in redone]
+        # Two cases may share a record, which bears the name of only one of them.
+        needed = {frozen.case_hash(case, case.make_inputs()) for case in waiting}
+        names = {frozen.case_key(case) for case in waiting}
+        records = {hash: old.record(hash) for hash in old.index}
+        kept = {
+            hash: record
+            for hash, record in records.items()
+            if hash in needed or record.case in names or record.case.partition("::")[0] not in specs
+        }
+        old.save(kept | fresh)
+    return list(by_file)

@@ -1,0 +1,146 @@
+"""The report in a terminal: a progress bar, a block for each failure, and a table of ops."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+from vxcheck.reports import text
+from vxcheck.reports.report import Report, in_words, tally
+from vxcheck.verdict.result import BAD, CHECKED, Result
+
+_COLOURS = dict.fromkeys(BAD, "red") | {"pass": "green"}
+BLOCKS = 50
+"""Failures shown in full without -v. Later ones get a line each."""
+
+
+class Terminal:
+    """Plain text when piped or under NO_COLOR."""
+
+    def __init__(self, report: Report, total: int | None = None, verbose: bool = False) -> None:
+        self.report, self.total, self.verbose = report, total, verbose
+        self.styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self.shown = self.done = self.bad = 0
+        self._bar: Any = None
+        self._next_draw = time.monotonic() + 0.2
+
+    def paint(self, words: str, **style: Any) -> str:
+        return click.style(words, **style) if self.styled else words
+
+    def say(self, lines: Iterable[str]) -> None:
+        joined = "\n".join(lines)
+        if self._bar is None:
+            sys.stdout.write(joined + "\n")
+        else:
+            from rich.text import Text
+
+            self._bar.console.print(Text.from_ansi(joined), soft_wrap=True)
+
+    def add(self, result: Result) -> None:
+        self.done += 1
+        if result.status in BAD:
+            self.bad += 1
+            self.say(self._block(result) if self.verbose or self.bad <= BLOCKS else [self._heading(result)])
+        elif self.verbose:
+            remarks = [result.reason] if result.reason else map(text.describe, result.outputs)
+            self.say([self._heading(result, False) + "  " + self.paint(text.printable("; ".join(remarks)), dim=True)])
+        if self.styled and time.monotonic() > self._next_draw:
+            self._draw()
+
+    def _heading(self, result: Result, with_place: bool = True) -> str:
+        status = self.paint(result.status.upper(), fg=_COLOURS.get(result.status, "yellow"), bold=True)
+        engine = f"  on {result.engine}" if len(self.report.engines) > 1 else ""
+        place = f"  {text.place(result)}" if with_place and result.file else ""
+        return f"{status} {text.printable(result.id + engine)}" + self.paint(text.printable(place), dim=True)
+
+    def _block(self, result: Result) -> list[str]:
+        lines = [self._heading(result)]
+        for line in text.printable("\n".join(text.details(result)), keep_lines=True).splitlines():
+            lines.append("  " + (self.paint(line, fg="yellow") if line.startswith("cause: ") else line))
+        if command := text.rerun(result, self.report.options):
+            lines.append("  " + self.paint(f"rerun: {text.printable(command)}", dim=True))
+        return [*lines, ""]
+
+    def _draw(self) -> None:
+        if self._bar is None:
+            from rich import progress
+
+            parts = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn())
+            # No refresh thread and no redirection: workers are forked from this process.
+            self._bar = progress.Progress(
+                *parts,
+                progress.TextColumn("{task.description}", style="red"),
+                auto_refresh=False,
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._bar.add_task("", total=self.total)
+            self._bar.start()
+        failed = f"{self.bad:,} failed" if self.bad else ""
+        self._bar.update(self._bar.task_ids[0], completed=self.done, description=failed, refresh=True)
+        self._next_draw = time.monotonic() + 0.1
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+            self._bar = None
+
+    def finish(self, table: bool = True) -> None:
+        self.close()
+        report = self.report
+        lines = []
+        if table and report.results:
+            head, *rows = text.columns(_by_engine(report) if len(report.engines) > 1 else _by_op(report), left=2)
+            lines += [self.paint(head, bold=True), *rows, ""]
+        lines += [text.printable(line) for line in (*_unrun(report.results), *report.notes)]
+        code = report.exit_code
+        ending = {
+            3: "; nothing was checked" + (" on some engine" if len(report.engines) > 1 else ""),
+            130: "; interrupted",
+        }
+        closing = f"{in_words(report.summary)} in {report.seconds:.2f} s{ending.get(code, '')}"
+        self.say([*lines, self.paint(closing, fg="green" if code == 0 else "red", bold=True)])
+
+
+def _by_op(report: Report) -> list[Sequence[str]]:
+    rows: list[Sequence[str]] = [("op", "cases", "compared", "max error", "ULP/steps", "min SQNR", "bound used")]
+    for op, by_engine in report.by_op().items():
+        results = [result for each in by_engine.values() for result in each]
+        outputs = [stats for result in results for stats in result.outputs if stats.compared]
+        units = [n for stats in outputs for n in (stats.max_ulp, stats.max_steps) if n is not None]
+        sqnr = min((stats.sqnr_db for stats in outputs if stats.sqnr_db is not None), default=None)
+        used = max((s.bound_used for s in outputs if s.bound_used is not None and s.passed), default=None)
+        rows.append(
+            (
+                text.printable(op),
+                in_words(tally(results)),
+                f"{sum(stats.compared for stats in outputs):,}",
+                text.number(max((stats.max_abs for stats in outputs), default=None)),
+                text.number(max(map(float, units), default=None)),
+                "-" if sqnr is None else f"{sqnr:.1f} dB",
+                "-" if used is None else f"{used:.0%}",
+            )
+        )
+    return rows
+
+
+def _by_engine(report: Report) -> list[Sequence[str]]:
+    rows = [["op", *map(text.printable, report.engines)]]
+    for op, by_engine in report.by_op().items():
+        rows.append([text.printable(op), *(in_words(tally(by_engine.get(name, []))) for name in report.engines)])
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return [[cell.ljust(width) for cell, width in zip(row, widths)] for row in rows]
+
+
+def _unrun(results: Iterable[Result]) -> list[str]:
+    """The commonest reasons why cases were not checked."""
+    reasons = Counter((r.status, r.reason) for r in results if r.status not in BAD | CHECKED and r.reason)
+    lines = [f"{n:,} {status}: {reason.splitlines()[0][:200]}" for (status, reason), n in reasons.most_common(5)]
+    return lines + (["... and other reasons, which -v lists"] if len(reasons) > 5 else [])

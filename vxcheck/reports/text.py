@@ -1,0 +1,104 @@
+"""Wording that the reports share."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from vxcheck.verdict.result import Element, Result, Stats
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str, keep_lines: bool = False) -> str:
+    """`text` with its control characters spelt out, so that it cannot steer a terminal or break XML."""
+    if keep_lines:
+        return "\n".join(printable(line.rstrip("\r").expandtabs(4)) for line in text.split("\n"))
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    if value is None:
+        return "-"
+    return str(value) if isinstance(value, int) else f"{value:.{digits}g}"
+
+
+def pair(element: Element) -> str:
+    """Got and want, with enough digits to tell them apart."""
+    digits = next((n for n in (6, 9) if number(element.got, n) != number(element.want, n)), 17)
+    text = f"got {number(element.got, digits)}, want {number(element.want, digits)}"
+    if element.low is not None and element.high is not None and element.low < element.high:
+        digits = next((n for n in (digits, 9) if number(element.low, n) != number(element.high, n)), 17)
+        text += f" ({number(element.low, digits)} to {number(element.high, digits)})"
+    return text
+
+
+def describe(stats: Stats) -> str:
+    """One line on how an output compares."""
+    if stats.source == "any" and stats.passed:
+        return f"{stats.dtype} {stats.shape}, values not checked"
+    parts = [stats.problem] if stats.problem else []
+    if stats.mismatched or (stats.compared and not stats.problem):
+        parts.append(
+            f"{stats.mismatched:,} of {stats.compared:,} differ" if stats.mismatched else f"{stats.compared:,} compared"
+        )
+    elif not parts:
+        parts.append("0 compared")
+    if stats.left_out:
+        parts[-1] += f", {stats.left_out:,} left out"
+    if stats.differing or stats.mismatched:
+        size = f"max {number(stats.max_abs)}" if stats.max_steps is None else f"max {plural(stats.max_steps, 'step')}"
+        if stats.max_ulp and stats.max_ulp < 1e4:
+            size += f" ({stats.max_ulp:.0f} ULP)"
+        if stats.worst and not stats.passed:
+            worst = stats.worst[0]
+            is_largest = abs(worst.got - worst.want) in (stats.max_abs, stats.max_steps)
+            size += f"{'' if is_largest else ', worst'} at {worst.index}: {pair(worst)}"
+        parts.append(size)
+        if stats.sqnr_db is not None:
+            parts.append(f"SQNR {stats.sqnr_db:.1f} dB")
+        if stats.passed and stats.bound_used:
+            parts.append(f"{stats.bound_used:.0%} of the bound")
+    return "   ".join(parts)
+
+
+def details(result: Result) -> list[str]:
+    """The lines that explain a result, without its heading. They still hold users' text as it is."""
+    lines = [result.reason] if result.reason else []
+    for stats in result.outputs:
+        if not stats.passed:
+            lines.append((f"{stats.name}: " if len(result.outputs) > 1 and stats.name else "") + describe(stats))
+            others = stats.worst[1 : min(stats.mismatched, 3)]
+            if others:
+                lines.append("next: " + ";  ".join(f"{each.index} {pair(each)}" for each in others))
+    lines += [f"{'also' if i else 'cause'}: {finding.text}" for i, finding in enumerate(result.findings)]
+    return lines + [f"| {line}" for line in result.log.rstrip().splitlines()[-20:]]
+
+
+def place(result: Result) -> str:
+    return f"{result.file}:{result.line}" if result.line else result.file
+
+
+def rerun(result: Result, options: Sequence[str] = ()) -> str:
+    """The command that runs this case alone; empty if it did not come from a spec."""
+    if not result.line or "::" not in result.id:
+        return ""
+    engine = [] if result.engine == "reference" else ["-e", result.engine]
+    return shlex.join(["vxcheck", "run", result.file, *engine, *options, "-k", result.id.split("::", 1)[1]])
+
+
+def columns(rows: Iterable[Sequence[str]], left: int = 1) -> list[str]:
+    """Rows as aligned lines: the first `left` columns to the left, and the rest to the right."""
+    table = list(rows)
+    widths = [max(map(len, column)) for column in zip(*table)]
+    return [
+        "  ".join(cell.ljust(w) if i < left else cell.rjust(w) for i, (cell, w) in enumerate(zip(row, widths))).rstrip()
+        for row in table
+    ]

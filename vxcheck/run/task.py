@@ -1,0 +1,35 @@
+"""What a worker runs, and what it says when it cannot answer."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple, Protocol
+
+
+class Watch:
+    """Wraps each call into an engine, so that only the engine's time counts as a hang. This one does nothing."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+    def printed(self) -> str:
+        """What has been printed since the last call."""
+        return ""
+
+
+class Task(Protocol):
+    """Must be picklable until it is started."""
+
+    def start(self, watch: Watch) -> Any: ...
+
+    def __call__(self, item: Any, /) -> Any: ...
+
+
+class Lost(NamedTuple):
+    """Stands in for the answer to an item whose worker died or hung."""
+
+    status: Literal["crash", "timeout", "error"]
+    reason: str
+    log: str

@@ -1,0 +1,70 @@
+"""A case: one graph, how to make its inputs, and what its outputs are held against."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from vxcheck.errors import Where
+from vxcheck.ops.graph import Graph
+from vxcheck.spec.recipe import Recipe
+from vxcheck.spec.tolerance import AUTO, Tolerance
+from vxcheck.tensor.tensor import Tensor
+
+Margin = tuple[int, int, int, int]
+"""Top, bottom, left, right."""
+NO_MARGIN = (0, 0, 0, 0)
+Reasons = tuple[tuple[str, str], ...]
+"""Pairs of an engine, empty for all, and a reason."""
+LINT_CHECKS = ("zeros", "copy", "fault", "tolerance", "saturation", "ties", "golden")
+
+
+class Golden(NamedTuple):
+    recipe: Recipe
+    tolerance: Tolerance = AUTO
+    margin: Margin = NO_MARGIN
+    maybe_listed: bool = False
+    """Written as [[...]], which may be a list of one tensor or a tensor whose first axis is 1."""
+
+
+class Case(NamedTuple):
+    id: str
+    graph: Graph
+    """As declared. A single op's tensors are input_0, input_1, ... and output_0, ..., by position."""
+    inputs: Mapping[str, Recipe]
+    goldens: Mapping[str, Golden]
+    """By output name or `name*`. An output that is not here is not checked."""
+    rejected: bool = False
+    where: Where = Where("")
+    seed: str = ""
+    """What the default random streams depend on."""
+    tags: frozenset[str] = frozenset()
+    skip: Reasons = ()
+    xfail: Reasons = ()
+    lint: Reasons = ()
+    """Pairs of a waived check and the reason."""
+    vectors: str = ""
+    """The file of frozen goldens."""
+
+    @property
+    def name(self) -> str:
+        """The id without its file."""
+        return self.id.split("::", 1)[-1]
+
+    def make_inputs(self) -> dict[str, Tensor]:
+        return {name: recipe.make(self.seed, name) for name, recipe in self.inputs.items()}
+
+    def golden(self, output: str) -> Golden | None:
+        if output in self.goldens:
+            return self.goldens[output]
+        return next((golden for name, golden in self.goldens.items() if in_run(output, name)), None)
+
+
+def in_run(name: str, run: str) -> bool:
+    """Whether `name` is one of the tensors that `run`, such as `level*`, stands for."""
+    return run.endswith("*") and name.startswith(run[:-1]) and name[len(run) - 1 :].isdecimal()
+
+
+def reason_for(reasons: Reasons, engine: str) -> str | None:
+    """`torch` covers `torch:cuda` as well."""
+    return next((reason for key, reason in reasons if key in ("", engine, engine.partition(":")[0])), None)

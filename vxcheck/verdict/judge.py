@@ -1,0 +1,150 @@
+"""Judging a case's outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vxcheck.errors import InputError
+from vxcheck.ops import registry
+from vxcheck.ops.evaluate import evaluate
+from vxcheck.ops.value import Bound
+from vxcheck.spec.tolerance import AUTO, EXACT
+from vxcheck.tensor.dtypes import BY_NAME, Array
+from vxcheck.tensor.tensor import Tensor
+from vxcheck.verdict.compare import compare, mismatches
+from vxcheck.verdict.expected import Expected
+from vxcheck.verdict.result import Finding, Stats
+from vxcheck.verdict.trial import Target, Trial, derived
+
+
+def judge(
+    trial: Trial, targets: Sequence[Target | None], outputs: Sequence[Array | None], explain: bool = True
+) -> tuple[list[Stats], list[Finding]]:
+    """The statistics of each checked output and, if one fails and `explain` is set, the likely causes."""
+    names = trial.graph.outputs
+    outputs = _canonical(trial, [*outputs, *[None] * (len(names) - len(outputs))])
+    every: list[Stats] = []
+    findings: list[Finding] = []
+    for target, output in zip(targets, outputs):
+        if target is None:
+            continue
+        try:
+            stats, found = _judge_output(trial, target, output, explain and not findings)
+        except InputError as error:
+            raise error.at(trial.case.where) from None
+        every.append(stats)
+        findings += found
+    if len(outputs) > len(names):
+        every.append(Stats(passed=False, problem=f"got {len(outputs)} outputs, want {len(names)}"))
+    return every, findings
+
+
+def _canonical(trial: Trial, outputs: list[Array | None]) -> list[Array | None]:
+    graph = trial.graph
+    if trial.reference is None or len(graph.nodes) > 1 or graph.outputs != graph.nodes[0].outputs:
+        return outputs
+    op = registry.lookup(graph.nodes[0].op, graph.opset)
+    if op.canonical is None:
+        return outputs
+    arrays = [out for out, name in zip(outputs, graph.outputs) if out is not None and out.shape == graph.shape(name)]
+    return (
+        list(op.canonical(op.with_defaults(graph.nodes[0].attrs), arrays)) if len(arrays) == len(outputs) else outputs
+    )
+
+
+def _judge_output(trial: Trial, target: Target, output: Array | None, explain: bool) -> tuple[Stats, list[Finding]]:
+    expected = target.expected
+    if output is None:
+        stats = Stats(expected.name, False, "the output is missing", source=expected.source)
+        return stats, [Finding("missing", f"the engine gave no {expected.name}")]
+    if output.dtype.name not in BY_NAME:
+        return Stats(expected.name, False, f"dtype is {output.dtype.name}, want {expected.value.dtype}"), []
+    actual = Tensor(output, expected.value.quant)
+    stats = compare(actual, expected)
+    if target.digest and stats.passed:
+        return _by_digest(target, output, stats), []
+    if target.golden is not None and not _agrees(target.golden, actual, stats, expected):
+        return _contradicted(target.golden, actual, stats, expected, trial, explain)
+    if stats.passed or not explain:
+        return stats, []
+    if target.golden is None and (findings := _blame_spec(trial, actual, expected)):
+        return stats, findings
+    return stats, _diagnose(trial, actual, expected, stats)
+
+
+def _diagnose(trial: Trial, actual: Tensor, expected: Expected, stats: Stats) -> list[Finding]:
+    from vxcheck.verdict.diagnose import explain
+
+    return explain(trial, actual, expected, stats)
+
+
+def _by_digest(target: Target, output: Array, stats: Stats) -> Stats:
+    assert target.digest
+    mask = target.expected.counted
+    stats.source, stats.compared = (
+        "frozen",
+        output.size if mask is None else int(np.broadcast_to(mask, output.shape).sum()),
+    )
+    stats.left_out = output.size - stats.compared
+    if target.digest.of(output, mask, target.digest.bitwise) != target.digest:
+        stats.passed, stats.problem = False, "the values differ from the frozen golden, which is kept as a digest"
+    return stats
+
+
+def _agrees(golden: Tensor, actual: Tensor, stats: Stats, expected: Expected) -> bool:
+    """Whether the golden itself lies within the bound."""
+    if golden.type[:2] != expected.value.type[:2]:
+        return False
+    if stats.passed and golden.data.tobytes() == actual.data.tobytes():
+        return True
+    return not mismatches(golden, expected).any()
+
+
+def _contradicted(
+    golden: Tensor, actual: Tensor, stats: Stats, expected: Expected, trial: Trial, explain: bool
+) -> tuple[Stats, list[Finding]]:
+    """The reference contradicts the golden, so the case fails whatever the engine gives."""
+    own = compare(golden, expected)
+    if own.problem:
+        dtype, shape, _ = expected.value.type
+        detail = f"it is {golden.dtype} {list(golden.shape)}, and the reference gives {dtype} {list(shape or ())}"
+    else:
+        first = own.worst[0]
+        detail = f"at {first.index} it has {first.got:.9g}, outside the bound around the reference's {first.want:.9g}"
+    if not stats.passed:
+        causes = _diagnose(trial, actual, expected, stats) if explain else []
+        return stats, [*causes, Finding("golden", f"the reference contradicts the golden too: {detail}")]
+    narrowed = Expected(golden, EXACT, None, None if own.problem else expected.counted, expected.source, expected.name)
+    if not own.problem and expected.accepted:
+        wrong, wide = mismatches(golden, expected), Tensor(golden.data).real()
+        low, high = (np.where(wrong, wide, end) for end in expected.accepted.hull())
+        narrowed = narrowed._replace(tolerance=AUTO, accepted=Bound(low, high))
+    stats = compare(actual, narrowed)
+    stats.passed = False
+    return stats, [Finding("golden", f"the golden is the suspect: {detail}, which the engine meets")]
+
+
+def _blame_spec(trial: Trial, actual: Tensor, expected: Expected) -> list[Finding]:
+    """Under a stated tolerance: is the engine within the bound that `auto` would derive?"""
+    if trial.reference is None or expected.source not in ("typed", "file", "frozen", "reference"):
+        return []
+    golden = trial.case.golden(expected.name)
+    if golden is None or golden.tolerance.kind in ("auto", "bitwise"):
+        return []
+    value = evaluate(trial.graph, trial.inputs, bounds=True).values[expected.name]
+    if value.type[:2] != actual.type[:2]:
+        return []
+    same_type = value.type[:2] == expected.value.type[:2]
+    bound = derived(value, AUTO, expected.counted if same_type else None, "reference", expected.name)
+    if mismatches(actual, bound).any():
+        return []
+    wrong = mismatches(expected.value, bound) if same_type else np.True_
+    if same_type and (missed := mismatches(actual, expected)).any():
+        wrong = wrong & missed
+    if wrong.any():
+        return [Finding("golden", "the golden is the suspect: the reference sides with the engine")]
+    note = Finding("tolerance", "the output is within what a correct kernel may lose; tolerance: auto would pass it")
+    causes = _diagnose(trial, actual, expected, compare(actual, expected)) if not actual.dtype.is_float else []
+    return [*(cause for cause in causes if cause.kind == "rounding"), note]

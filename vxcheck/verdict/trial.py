@@ -1,0 +1,204 @@
+"""Getting a case ready to run: its inputs, its settled graph, and what each output is held against."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from vxcheck.errors import InputError, Rejected, Unsupported
+from vxcheck.ops.evaluate import Evaluation, evaluate
+from vxcheck.ops.graph import Graph
+from vxcheck.ops.value import Bound, Value
+from vxcheck.spec.case import NO_MARGIN, Case, Golden, Margin
+from vxcheck.spec.recipe import File
+from vxcheck.spec.tolerance import AUTO, EXACT, Tolerance
+from vxcheck.tensor.dtypes import FLOAT32, Array
+from vxcheck.tensor.tensor import Tensor, TensorType
+from vxcheck.verdict.compare import mismatches
+from vxcheck.verdict.expected import Expected
+
+if TYPE_CHECKING:
+    from vxcheck.spec.frozen import Digest
+
+
+class Trial(NamedTuple):
+    case: Case
+    graph: Graph
+    """Settled."""
+    inputs: dict[str, Tensor]
+    reference: Evaluation | None
+    """None for a custom op, and for a case that the reference refuses."""
+    refusal: Exception | None = None
+    """The reference's `Rejected` or `Unsupported`."""
+
+
+class Target(NamedTuple):
+    """One checked output."""
+
+    expected: Expected
+    golden: Tensor | None = None
+    """A typed or frozen golden under `auto`, which must itself meet `expected`."""
+    digest: Digest | None = None
+    """Stands in for the values of a large frozen golden."""
+
+
+class Oracle(NamedTuple):
+    """An engine that computes the `reference` goldens in the reference's place."""
+
+    name: str
+    run: Callable[[Trial], Sequence[Array | None]]
+
+
+def with_tolerance(case: Case, tolerance: Tolerance | None) -> Case:
+    if tolerance is None:
+        return case
+    return case._replace(goldens={name: g._replace(tolerance=tolerance) for name, g in case.goldens.items()})
+
+
+def prepare(case: Case, bounds: bool = True) -> Trial:
+    """Bounds are derived only if `bounds` is set and some output's tolerance is `auto`."""
+    inputs = case.make_inputs()
+    constants = {name: inputs[name] for name, recipe in case.inputs.items() if recipe.const}
+    graph = case.graph._replace(constants=constants) if constants else case.graph
+    bounds = bounds and any(g.tolerance.kind == "auto" and g.recipe.source != "any" for g in case.goldens.values())
+    try:
+        reference = evaluate(graph, inputs, bounds)
+    except (Rejected, Unsupported) as refusal:
+        if isinstance(refusal, Rejected) and not case.rejected:
+            raise InputError(f"{refusal}; fix the case, or write golden: rejected", case.where) from None
+        return Trial(case, _settle_by_hand(case, graph, inputs), inputs, None, refusal)
+    return Trial(case, reference.graph, inputs, reference)
+
+
+def _settle_by_hand(case: Case, graph: Graph, inputs: Mapping[str, Tensor]) -> Graph:
+    """With no reference, types come from the case. One that it leaves open is taken from the first input."""
+
+    def plain(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(name.replace("*", "0") for name in names)
+
+    nodes = tuple(node._replace(inputs=plain(node.inputs), outputs=plain(node.outputs)) for node in graph.nodes)
+    first = next((tensor.type for tensor in inputs.values()), TensorType(FLOAT32, ()))
+    types = {name: tensor.type for name, tensor in inputs.items()}
+    for name in (name for node in nodes for name in node.outputs):
+        golden = case.golden(name)
+        declared = graph.types.get(name) or TensorType(FLOAT32 if golden else first.dtype)
+        shape = declared.shape
+        if golden and shape is None:
+            stored = not isinstance(golden.recipe.source, str)
+            shape = golden.recipe.make(case.seed, name).shape if stored else golden.recipe.shape
+        types[name] = declared._replace(shape=first.shape if shape is None else shape)
+    return graph._replace(nodes=nodes, outputs=plain(graph.outputs), types=types)
+
+
+def targets(trial: Trial, oracle: Oracle | None = None) -> list[Target | None]:
+    """What each output of the graph is held against; None where it is not checked."""
+    case, names = trial.case, trial.graph.outputs
+    goldens = [case.golden(name) for name in names]
+    sources = [golden and golden.recipe.source for golden in goldens]
+    given: dict[str, Array | Digest | None] = {}
+    if oracle and "reference" in sources:
+        given |= {n: out for n, out, source in zip(names, oracle.run(trial), sources) if source == "reference"}
+    if "frozen" in sources:
+        from vxcheck.spec.frozen import recorded
+
+        frozen = [name for name, source in zip(names, sources) if source == "frozen"]
+        record = recorded(case, trial.inputs, frozen)
+        given |= {name: record.outputs[name] for name in frozen}
+    try:
+        return [
+            golden and _target(trial, name, golden, given.get(name), oracle) for name, golden in zip(names, goldens)
+        ]
+    except InputError as error:
+        raise error.at(case.where) from None
+
+
+def _target(trial: Trial, name: str, golden: Golden, given: Array | Digest | None, oracle: Oracle | None) -> Target:
+    recipe, tolerance = golden.recipe, golden.tolerance
+    value = trial.reference.values[name] if trial.reference else None
+    settled = trial.graph.types[name]
+    if recipe.source == "any":
+        shape = settled.shape if recipe.shape is None else recipe.shape
+        blank = np.broadcast_to(np.zeros((), (recipe.dtype or settled.dtype).numpy), shape or ())
+        return Target(Expected(Tensor(blank), tolerance, source="any", name=name))
+    if recipe.source == "reference" and oracle is None:
+        if value is None:
+            raise InputError(f"{trial.refusal}; give a typed or frozen golden, or run with --against ENGINE")
+        _check_stated(golden, value.type, "the reference gives")
+        return Target(derived(value, tolerance, counted(value, golden.margin, value.shape), "reference", name))
+    if isinstance(recipe.source, str):
+        source = oracle.name if oracle and recipe.source == "reference" else "frozen"
+        if given is None:
+            raise InputError(f"{source} gave no output '{name}' to compare with; fix it, or leave out --against")
+        if not isinstance(given, np.ndarray):
+            return _from_digest(given, value, golden, settled, name)
+        tensor = Tensor(given, settled.quant)
+        _check_stated(golden, tensor.type, f"the {source} golden has")
+    else:
+        source = "file" if isinstance(recipe.source, File) else "typed"
+        tensor = recipe.make(trial.case.seed, name, settled.dtype)
+        listed = golden.maybe_listed and tensor.shape[1:] == settled.shape
+        tensor = Tensor(tensor.data[0, ...] if listed else tensor.data, settled.quant)
+    comparable = value is not None and value.type[:2] == tensor.type[:2]
+    mask = counted(value if comparable else None, golden.margin, tensor.shape)
+    if value is None or tolerance.kind != "auto":
+        return Target(Expected(tensor, tolerance, None, mask, source, name))
+    if recipe.source == "reference":
+        bound = _around(tensor, derived(value, AUTO, None, source, name)) if comparable else None
+        return Target(Expected(tensor, tolerance if bound else EXACT, bound, mask, source, name))
+    return Target(derived(value, tolerance, counted(value, golden.margin, value.shape), source, name), tensor)
+
+
+def derived(value: Value, tolerance: Tolerance, mask: Array | None, source: str, name: str) -> Expected:
+    """The reference's value, under `auto` with the bound that its op derives."""
+    if tolerance.kind != "auto":
+        return Expected(value.tensor(), tolerance, None, mask, source, name)
+    accepted = value.accepted()
+    return Expected(value.tensor(), tolerance if accepted else EXACT, accepted, mask, source, name)
+
+
+def _check_stated(golden: Golden, found: TensorType, whose: str) -> None:
+    recipe = golden.recipe
+    if recipe.dtype not in (None, found.dtype) or recipe.shape not in (None, found.shape):
+        problem = f"{whose} {found.dtype} {list(found.shape or ())}, not the dtype and shape that the golden states"
+        raise InputError(f"{problem}; fix or remove them", recipe.where)
+
+
+def _from_digest(digest: Digest, value: Value | None, golden: Golden, settled: TensorType, name: str) -> Target:
+    mask = counted(value if value and value.shape == digest.shape else None, golden.margin, digest.shape)
+    if value and value.shape == digest.shape and digest.of(value.tensor().data, mask, digest.bitwise) == digest:
+        # The reference has the very values, so a failure can still name its elements.
+        return Target(derived(value, golden.tolerance, mask, "frozen", name))
+    if value and golden.tolerance.kind == "auto":
+        raise InputError("the reference contradicts the frozen digest; freeze it from a correct engine")
+    blank = Tensor(np.broadcast_to(np.zeros((), digest.dtype.numpy), digest.shape), settled.quant)
+    return Target(Expected(blank, EXACT, None, mask, "any", name), digest=digest)
+
+
+def _around(golden: Tensor, reference: Expected) -> Bound | None:
+    """The reference's bound where another engine's value lies in it; elsewhere, as wide a bound around that value."""
+    bound = reference.accepted
+    if bound is None:
+        return None
+    outside, wide = mismatches(golden, reference), Tensor(golden.data).real()
+    with np.errstate(all="ignore"):
+        shift = np.nan_to_num(wide - reference.value.real()) if golden.dtype.is_float else None
+
+        def moved(end: Array) -> Array:
+            return np.where(outside, wide if shift is None else np.where(np.isfinite(end), end + shift, wide), end)
+
+        return Bound(moved(bound.low), moved(bound.high), tuple((moved(low), moved(high)) for low, high in bound.also))
+
+
+def counted(value: Value | None, margin: Margin, shape: tuple[int, ...]) -> Array | None:
+    """Which elements count, given the margin and what the op leaves undefined; None for all."""
+    mask = None if value is None or value.undefined is None else ~value.undefined
+    if margin == NO_MARGIN:
+        return mask
+    if len(shape) < 2:
+        raise InputError(f"margin needs two axes, and the output has shape {list(shape)}; remove it")
+    top, bottom, left, right = margin
+    inside = np.zeros(shape[-2:], bool)
+    inside[top : max(shape[-2] - bottom, 0), left : max(shape[-1] - right, 0)] = True
+    return inside if mask is None else mask & inside
