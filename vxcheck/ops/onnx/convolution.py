@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 from vxcheck.errors import Rejected, require
 from vxcheck.ops import accumulate
-from vxcheck.ops.call import Call, Loss
+from vxcheck.ops.call import Call, Loss, Rule
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx import windows
 from vxcheck.ops.onnx.windows import AutoPad, Window
 from vxcheck.ops.operands import allocatable, shaped, vector
-from vxcheck.ops.rules import exact, sum_of_products, summation, ulps
+from vxcheck.ops.rules import exact, sum_of_products, summation, ulps, widen
 from vxcheck.ops.signature import Anything, Float, Index, Ints
 from vxcheck.tensor.dtypes import Array
 
@@ -131,23 +133,55 @@ def _draw_transposed(d: Draw) -> Sample:
     return Sample([x, w, bias], attrs | {"group": group if group > 1 else None})
 
 
-def _overlap(kernel: Ints, strides: Ints | None, dilations: Ints | None) -> int:
+def _overlap(kernel: Sequence[int], attrs: Mapping[str, Any]) -> int:
     """How many taps can fall on one pixel."""
-    ones = (1,) * len(kernel)
-    return math.prod(-(-k * math.gcd(s, d) // s) for k, s, d in zip(kernel, strides or ones, dilations or ones))
+    strides, dilations = (attrs[name] or (1,) * len(kernel) for name in ("strides", "dilations"))
+    return math.prod(-(-k * math.gcd(s, d) // s) for k, s, d in zip(kernel, strides, dilations))
 
 
-def _transposed_terms(call: Call) -> int:
-    w, attrs = call.operand(1).shape, call.attrs
-    return w[0] // attrs["group"] * _overlap(w[2:], attrs["strides"], attrs["dilations"])
+def _folding(
+    overlap: Callable[[Call], int],
+    channels: Callable[[Call], int],
+    partial_sizes: Callable[[Call], Array],
+    **operands: Any,
+) -> Rule:
+    """The rule of an op that adds `overlap` partial sums of `channels` terms each into its output."""
+    whole = sum_of_products(lambda call: overlap(call) * channels(call), **operands)
+
+    def rule(call: Call) -> Loss | list[Loss]:
+        """That of a sum of products. A narrow kernel may add overlapping patches in the output's own type."""
+        loss = whole(call)
+        if not call.dtype.is_float or call.dtype.bits >= call.accumulator.bits or overlap(call) == 1:
+            return loss
+        assert not isinstance(loss, list)
+        return widen(loss, summation(replace(call, stated_accumulator=call.dtype), partial_sizes(call), overlap(call)))
+
+    return rule
 
 
-@op(
-    error=sum_of_products(_transposed_terms, bias=2),
-    draw=_draw_transposed,
-    since=11,
-    accumulate=accumulate.transposed_convolution,
+def _spread(x: Array, w: Array, window: Window, group: int) -> Array:
+    """Each pixel's patch, as [batch, filters, *kernel, *steps]."""
+    batch, channels = x.shape[:2]
+    shape = allocatable((batch, group * w.shape[1], *window.kernel, *window.steps))
+    filters = w.reshape(group, channels // group, math.prod(w.shape[1:])).swapaxes(1, 2)
+    return (filters @ x.reshape(batch, group, channels // group, math.prod(window.steps))).reshape(shape)
+
+
+def _patch_sizes(call: Call) -> Array:
+    x, w, _ = call.inputs
+    window = windows.window_of(call.op.name, call.attrs, [x.shape, w.shape])
+    return windows.fold(np.abs(_spread(x, w, window, call.attrs["group"])), window)
+
+
+_transposed_loss = _folding(
+    lambda call: _overlap(call.operand(1).shape[2:], call.attrs),
+    lambda call: call.operand(1).shape[0] // call.attrs["group"],
+    _patch_sizes,
+    bias=2,
 )
+
+
+@op(error=_transposed_loss, draw=_draw_transposed, since=11, accumulate=accumulate.transposed_convolution)
 def ConvTranspose(
     X: Float,
     W: Float,
@@ -167,18 +201,14 @@ def ConvTranspose(
     Pads are never negative: an output that is longer than the kernels reach grows at its end.
     """
     require(X.ndim == W.ndim >= 3, f"X {list(X.shape)} and W {list(W.shape)} need one rank, of at least 3")
-    batch, channels = X.shape[:2]
+    channels = X.shape[1]
     require(
         group >= 1 and channels == W.shape[0] and channels % group == 0,
         f"W {list(W.shape)} must begin with the {channels} channels of X, and group {group} must divide them",
     )
     kernel = windows.kernel_of(W.shape, kernel_shape)
     window = windows.transposed(X.shape[2:], kernel, strides, dilations, pads, auto_pad, output_padding, output_shape)
-    shape = (batch, group * W.shape[1], *kernel, *window.steps)
-    allocatable(shape)
-    filters = W.reshape(group, channels // group, math.prod(W.shape[1:])).swapaxes(1, 2)
-    columns = filters @ X.reshape(batch, group, channels // group, math.prod(window.steps))
-    return add_bias(windows.fold(columns.reshape(shape), window), B)
+    return add_bias(windows.fold(_spread(X, W, window, group), window), B)
 
 
 def _draw_col2im(d: Draw) -> Sample:
@@ -193,11 +223,15 @@ def _draw_col2im(d: Draw) -> Sample:
     return Sample([windows.draw_pixels(d, shape, dtype), d.given(image), d.given(block)], attrs)
 
 
-def _block_overlap(call: Call) -> int:
-    return _overlap(tuple(call.inputs[2].tolist()), call.attrs["strides"], call.attrs["dilations"])
+_col2im_loss = _folding(
+    lambda call: _overlap(call.inputs[2].tolist(), call.attrs),
+    lambda call: 1,
+    lambda call: call.rerun([np.abs(call.inputs[0]), *call.inputs[1:]])[0],
+    data=(0,),
+)
 
 
-@op(error=sum_of_products(_block_overlap, data=(0,)), draw=_draw_col2im, since=18, outputs="output")
+@op(error=_col2im_loss, draw=_draw_col2im, since=18, outputs="output")
 def Col2Im(
     input: Anything,
     image_shape: Index,

@@ -173,24 +173,20 @@ def _first(chosen: Array, places: Array) -> Array:
     return np.take_along_axis(places, chosen.argmax(axis=2)[:, :, None], axis=2)[:, :, 0]
 
 
-def maximum_limits(call: Call) -> Bound | None:
-    """No rounding. Under a NaN, either NaN or the largest other pixel is accepted."""
-    x, rest = call.inputs[0], call.inputs[1:]
+def _maximum_loss(call: Call) -> Bound | None:
+    """Exact. The standard does not order NaN: under one, NaN or at most the largest other pixel is accepted."""
+    x = call.inputs[0]
     has_nan = x.dtype.kind == "f" and np.isnan(x).any()
-    if not has_nan and not call.inexact:
-        return None
-    ends = (np.where(np.isnan(end), -np.inf, end) if has_nan else end for end in call.operand(0).span())
-    low, high = (call.rerun([end, *rest])[0] for end in ends)
     if not has_nan:
-        return Bound(low, high)
+        return Bound(*(call.rerun([end])[0] for end in call.operand(0).span())) if call.inexact else None
     # A kernel that starts from the lowest finite number keeps it when it sees only NaN.
-    high = np.where(np.isnan(call.result), np.maximum(high, call.dtype.min), high)
-    return Bound(low, high, ((call.result, call.result),))
+    low, high = (call.rerun([np.where(np.isnan(x), call.dtype.min, end)])[0] for end in call.operand(0).span())
+    return Bound(np.where(np.isnan(call.result), -np.inf, low), high, ((call.result, call.result),))
 
 
 def _max_pool_loss(call: Call) -> list[Loss]:
-    """Exact. Any index of a tie is accepted; under a NaN, so is the largest other pixel; mere padding is open."""
-    limits, unread = maximum_limits(call), _unread(call)
+    """Exact. Any index of a tie is accepted; under a NaN, so is any other pixel; mere padding is open."""
+    limits, unread = _maximum_loss(call), _unread(call)
     least = call.result if limits is None else limits.low
     if unread is not None:
         limits = opened(call, limits or Bound(least, least), unread)
@@ -234,7 +230,7 @@ def MaxPool(
     return [y] if call.wanted == 1 else [y, _first(*_candidates(X, y, window, storage_order))]
 
 
-@op(error=maximum_limits, draw=_global_drawer())
+@op(error=_maximum_loss, draw=_global_drawer())
 def GlobalMaxPool(X: Float) -> Array:
     """The largest pixel of each channel of X [N, C, *image]."""
     return X.max(_spatial_axes(X), keepdims=True)

@@ -37,6 +37,8 @@ class Bins(NamedTuple):
     """How far off a kernel's coordinates may be."""
     sharp: Array
     """Whether every type computes the coordinates exactly."""
+    lenience: int = 0
+    """1 keeps the samples that rounding may put on either side of the image's limits, and -1 drops them."""
 
 
 def _bins(rois: Array, axis: int, attrs: Mapping[str, Any], work: Any = np.float32, fused: bool = False) -> Bins:
@@ -56,7 +58,7 @@ def _bins(rois: Array, axis: int, attrs: Mapping[str, Any], work: Any = np.float
     allocatable((int(min(samples.max(initial=0), 2.0**62)), bins, 2))
     step = extent / bins / np.maximum(samples, 1)
     sharp = (np.float32(step) * 256 % 1 == 0) & (step * 256 % 1 == 0) & (start * 256 % 1 == 0)
-    slack = 4 * FLOAT32.unit * (np.abs(start) + np.abs(extent) + 1)
+    slack = 5 * FLOAT32.unit * (np.abs(start) + np.abs(extent) + 1)
     return Bins(bins, start, extent, samples.astype(np.int64), slack, sharp)
 
 
@@ -65,10 +67,9 @@ def _bin_taps(bins: Bins, chosen: Array, length: int, sign: int) -> Taps:
     count = int(bins.samples[chosen[0]])
     start, extent, slack, sharp = (each[chosen, None] for each in (bins.start, bins.extent, bins.slack, bins.sharp))
     x = start + (np.arange(bins.bins * count) + 0.5) * extent / (bins.bins * count)
-    moved = x + sign * slack
-    edge = np.where(sharp, x, moved)
-    pixel, weight = sampling.clamped(sampling.filter_taps(np.clip(moved, 0, length - 1)), length)
-    weight *= ((edge >= -1) & (edge <= length))[..., None]
+    margin = bins.lenience * slack * ~sharp
+    pixel, weight = sampling.clamped(sampling.filter_taps(np.clip(x + sign * slack, 0, length - 1)), length)
+    weight *= ((x >= -1 - margin) & (x <= length + margin))[..., None]
     return Taps(*(each.reshape(len(chosen), bins.bins, 2 * count) for each in (pixel, weight)))
 
 
@@ -136,35 +137,44 @@ def roi_align_max_of_samples(X: Array, rois: Array, batch_indices: Array, **attr
     return _roi_align(X, rois, batch_indices, _LEGACY | attrs | {"mode": "max_of_samples"})
 
 
+def _grazes(bins: Bins, length: int) -> bool:
+    """Whether rounding decides if some sample lies inside the image's limits."""
+    step = bins.extent / np.maximum(bins.bins * bins.samples, 1)
+    limits = np.array([[-1], [length]]) - bins.start
+    nearest = np.clip(np.nan_to_num(np.floor(limits / step)), 0, bins.bins * bins.samples - 1)
+    return bool(((np.abs((nearest + 0.5) * step - limits) <= bins.slack) & ~bins.sharp).any())
+
+
 def _bin_variants(call: Call, axis: int, attrs: Mapping[str, Any]) -> list[Bins]:
-    """The bins of each count of samples that a kernel may find, the reference's first."""
+    """The bins for each way that rounding may decide the count of samples, and which of them lie outside."""
     rois, radius = call.inputs[1], call.radius(1)
     found = [_bins(rois, axis, attrs, *way) for way in ((np.float32,), (np.float32, True), (np.float64,))]
-    first = found[0]
-    if call.accumulator.bits == 64:
-        first = first._replace(slack=first.slack * call.accumulator.unit / FLOAT32.unit)
+    first = found[0]._replace(slack=found[0].slack * call.accumulator.unit / FLOAT32.unit)
     if radius is not None:
         found += [_bins(rois + sign * radius * [-1, -1, 1, 1], axis, attrs) for sign in (-1, 1)]
         drift = radius[:, 3 - axis :: 2].max(axis=1) * abs(attrs["spatial_scale"])
         first = first._replace(slack=first.slack + drift, sharp=first.sharp & (drift == 0))
-    counts = sampling.distinct(*(bins.samples for bins in found))
-    return [first._replace(samples=samples, sharp=first.sharp & (samples == first.samples)) for samples in counts]
+    variants = []
+    for samples in sampling.distinct(*(bins.samples for bins in found)):
+        bins = first._replace(samples=samples, sharp=first.sharp & (samples == first.samples))
+        leniences = (0, 1, -1) if _grazes(bins, call.operand(0).shape[axis]) else (0,)
+        variants += [bins._replace(lenience=lenience) for lenience in leniences]
+    return variants
 
 
 def _align_loss(call: Call) -> Loss:
-    """That of interpolating at float32 coordinates. Where rounding decides the count of samples, either count."""
+    """That of interpolating at float32 coordinates. Where rounding decides which samples count, either way."""
     attrs, (x, _, images) = _LEGACY | call.attrs, call.inputs
-    pairs: list[tuple[Array, Array]] = []
+    found = []
     for rows, columns in itertools.product(_bin_variants(call, 2, attrs), _bin_variants(call, 3, attrs)):
         sample = partial(_align, rows, columns, images, attrs["mode"])
         terms = 4 * (rows.samples * columns.samples)[:, None, None, None] if attrs["mode"] == "avg" else 1
-        low, high, also = sampling.interpolation_limits(call, sample, (2, 3), (2, 3), terms)
+        limits = sampling.interpolation_limits(call, sample, (2, 3), (2, 3), terms)
         if attrs["mode"] == "max" and not np.isfinite(x).all():
             # A maximum may pass over a NaN, and a weight of nothing may make one.
-            is_open = np.isnan(also[0][0])
-            low, high = np.where(is_open, -np.inf, low), np.where(is_open, np.inf, high)
-        pairs += [(low, high), *also]
-    return Bound(*pairs[0], tuple(pairs[1:]))
+            limits = sampling.opened(call, limits, np.isnan(limits.also[0][0]))
+        found.append(limits)
+    return sampling.either(*found)
 
 
 def _draw_regions(d: Draw, overhang: int) -> tuple[Any, list[list[float]], list[int], float | None]:

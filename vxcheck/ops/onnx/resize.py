@@ -14,7 +14,7 @@ from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx import sampling, windows
-from vxcheck.ops.onnx.sampling import PLAIN, Probe, Taps
+from vxcheck.ops.onnx.sampling import PLAIN, Image, Probe, Taps
 from vxcheck.ops.operands import allocatable, axes_of, vector
 from vxcheck.ops.rules import exact
 from vxcheck.ops.signature import FLOATS, Anything, Flag, Index, Ints, types
@@ -51,8 +51,10 @@ class Stretch(NamedTuple):
     @property
     def is_identity(self) -> bool:
         unscaled = self.scale[0] == self.scale[1] or self.transform in ("align_corners", _CROP)
-        plain = self.transform != "tf_half_pixel_for_nn" and (self.start, self.end) == (0, 1)
-        return self.length == self.size and unscaled and plain
+        return self.length == self.size and unscaled and (self.start, self.end) == (0, 1)
+
+
+Plan = Mapping[int, Stretch]
 
 
 class Coordinates(NamedTuple):
@@ -94,7 +96,7 @@ def _coordinates(stretch: Stretch) -> Coordinates:
         first = single(start) * last if size > 1 else single(0.5) * (single(start) + single(end)) * last
         rows += [first + i32 * extent * last / single(under), first + i32 * (extent * last / single(under))]
     variants = np.array([*rows, x], np.float64)
-    origin = length / 2 if transform == "half_pixel_symmetric" else abs(shift)
+    origin = length if transform == "half_pixel_symmetric" else abs(shift)
     slack = 4 * FLOAT32.unit * (np.abs(x - shift) + origin) * (variants != x).any()
     return Coordinates(x, variants, slack)
 
@@ -119,9 +121,7 @@ def _sized(lengths: list[int], sizes: list[int], policy: str) -> list[tuple[int,
     return [((2 * over * n + under) // (2 * under), (over, under)) for n in lengths]
 
 
-def _plan(
-    shape: Ints, roi: Array | None, scales: Array | None, sizes: Array | None, attrs: Mapping[str, Any]
-) -> dict[int, Stretch]:
+def _plan(shape: Ints, roi: Array | None, scales: Array | None, sizes: Array | None, attrs: Mapping[str, Any]) -> Plan:
     """The axes that change, those that shrink first."""
     transform, axes = attrs["coordinate_transformation_mode"], _axes(attrs.get("axes"), len(shape))
     count, lengths = len(axes), [shape[axis] for axis in axes]
@@ -157,7 +157,7 @@ def _pick(axes: Sequence[int], x: Array, pixels: Sequence[Array]) -> Array:
     return x
 
 
-def _taps(stretch: Stretch, x: Array, attrs: Mapping[str, Any]) -> Taps:
+def _taps(stretch: Stretch, x: Array, attrs: Mapping[str, Any], probe: Probe = PLAIN) -> Taps:
     over, under = stretch.scale
     widen = max(1.0, under / over) if attrs.get("antialias") else 1.0
     if stretch.transform == _CROP:
@@ -165,22 +165,21 @@ def _taps(stretch: Stretch, x: Array, attrs: Mapping[str, Any]) -> Taps:
     taps = sampling.filter_taps(x, attrs["cubic_coeff_a"] if attrs["mode"] == "cubic" else None, widen)
     taps = (sampling.zeroed if attrs.get("exclude_outside") else sampling.clamped)(taps, stretch.length)
     total = taps.weight.sum(axis=1, keepdims=True)
-    return Taps(taps.pixel, taps.weight / np.where(total == 0, 1.0, total))
+    total = np.where(total == 0, 1.0, total if probe.lift is None else np.abs(total))
+    return Taps(taps.pixel, probe.weighed(taps).weight / total)
 
 
-def _interpolate(
-    plan: Mapping[int, Stretch], attrs: Mapping[str, Any], drift: Mapping[int, Array], x: Array, probe: Probe
-) -> Array:
+def _interpolate(plan: Plan, attrs: Mapping[str, Any], drift: Mapping[int, Array], x: Array, probe: Probe) -> Array:
     finite = bool(np.isfinite(x).all())
     for axis, stretch in plan.items():
         places, _, slack = _coordinates(stretch)
         if axis == probe.axis:
             places = places + probe.sign * (slack + drift[axis])
-        x = sampling.resample(x, axis, probe.weighed(_taps(stretch, places, attrs)), finite)
+        x = sampling.resample(x, axis, _taps(stretch, places, attrs, probe), finite)
     return x
 
 
-def _outside(plan: Mapping[int, Stretch], rank: int, places: Mapping[int, Array], combine: np.ufunc) -> Array:
+def _outside(plan: Plan, rank: int, places: Mapping[int, Array], combine: np.ufunc) -> Array:
     """Where a crop leaves the input. `places` has rows of coordinates for each axis, which `combine` reconciles."""
     mask = np.zeros((1,) * rank, bool)
     for axis, stretch in plan.items():
@@ -214,7 +213,7 @@ def _resize(x: Array, roi: Array | None, scales: Array | None, sizes: Array | No
     return np.where(outside, _like(x, np.array(attrs["extrapolation_value"])), y)
 
 
-def _drift(call: Call, plan: Mapping[int, Stretch], attrs: Mapping[str, Any]) -> dict[int, Array]:
+def _drift(call: Call, plan: Plan, attrs: Mapping[str, Any]) -> dict[int, Array]:
     """How far an inexact roi or scale moves the coordinates of each axis."""
     drift = {axis: np.zeros(stretch.size) for axis, stretch in plan.items()}
     axes = _axes(attrs.get("axes"), call.operand(0).ndim)
@@ -229,17 +228,36 @@ def _drift(call: Call, plan: Mapping[int, Stretch], attrs: Mapping[str, Any]) ->
     return drift
 
 
-def _resize_loss(call: Call) -> Loss:
-    """Interpolation loses what its sum does, and what the image changes over the error of a float32 coordinate.
+def _interpolated_limits(call: Call, plan: Plan, attrs: Mapping[str, Any], drift: Mapping[int, Array]) -> Bound:
+    rank, cubic = call.result.ndim, attrs["mode"] == "cubic"
+    loose = [axis for axis, stretch in plan.items() if (_coordinates(stretch).slack + drift[axis]).any()]
+    terms = math.prod(_taps(stretch, np.zeros(1), attrs).pixel.size for stretch in plan.values())
+    # Kernels run over every spatial axis, even one that keeps its size.
+    axes = sorted({*plan, *range(2 if rank > 3 else 0, rank)})
+    real = sampling.interpolation_limits(call, partial(_interpolate, plan, attrs, drift), axes, loose, terms, cubic)
+    limits = sampling.integer_limits(call, real, rounds=True)
+    if call.dtype.is_float or not (cubic or attrs.get("antialias")) or len(plan) < 2:
+        return limits
+    # Kernels with long filters may round to integers after each axis.
+    reach = 0.5 + (len(plan) - 1) * (0.75 if cubic else 0.5)
+    ends = np.ceil(real.low - reach), np.floor(real.high + reach)
+    return sampling.either(limits, Bound(saturate(ends[0], call.dtype), saturate(ends[1], call.dtype)))
 
-    A nearest pixel, or the edge of a crop, is held to the standard wherever the usual float32 formulas agree on it,
-    and may be on either side where they do not. An interpolated integer may be rounded or truncated.
-    """
-    x, *rest = call.inputs
-    attrs = call.attrs if len(rest) > 1 else call.attrs | _UPSAMPLE
-    plan = _plan(x.shape, *(rest if len(rest) > 1 else (None, rest[0], None)), attrs)
-    if not plan or not call.result.size:
-        return Bound(*call.operand(0).span()) if 0 in call.inexact and call.result.size else None
+
+def _extrapolated(call: Call, limits: Bound, plan: Plan, places: Mapping[int, Array]) -> Bound:
+    x, value = call.result, np.array(call.attrs["extrapolation_value"])
+    surely, maybe = (_outside(plan, x.ndim, places, combine) for combine in (np.logical_and, np.logical_or))
+    fills = sampling.distinct(_like(x, value), _like(x, np.trunc(value) if call.dtype.is_integer else value))
+    parts = [(surely, fills[0], pair) for pair in (limits[:2], *limits.also)]
+    parts += [(maybe, fill, parts[0][2]) for fill in fills]
+    return sampling.either(
+        *(Bound(np.where(mask, fill, low), np.where(mask, fill, high)) for mask, fill, (low, high) in parts)
+    )
+
+
+def _plan_limits(call: Call, plan: Plan, attrs: Mapping[str, Any]) -> Bound:
+    if not plan and (attrs["mode"] == "nearest" or np.isfinite(call.inputs[0]).all()):
+        return Bound(*call.operand(0).span())
     drift = _drift(call, plan, attrs)
     places = {axis: _coordinates(stretch).variants for axis, stretch in plan.items()}
     places = {axis: np.array([rows.min(0) - drift[axis], rows.max(0) + drift[axis]]) for axis, rows in places.items()}
@@ -247,22 +265,25 @@ def _resize_loss(call: Call) -> Loss:
         options = [sampling.distinct(*_nearest(s, places[axis], attrs["nearest_mode"])) for axis, s in plan.items()]
         limits = sampling.nearest_limits(call, partial(_pick, list(plan)), options)
     else:
-        loose = [axis for axis, stretch in plan.items() if (_coordinates(stretch).slack + drift[axis]).any()]
-        terms = math.prod(_taps(stretch, np.zeros(1), attrs).pixel.size for stretch in plan.values())
-        # Kernels often run over the last two axes even where one of them keeps its size.
-        axes = sorted({*plan, *range(min(2, max(x.ndim - 2, 0)), x.ndim)})
-        sample = partial(_interpolate, plan, attrs, drift)
-        limits = sampling.interpolation_limits(call, sample, axes, loose, terms, attrs["mode"] == "cubic")
-        limits = sampling.integer_limits(call, limits, rounds=True)
-    if attrs["coordinate_transformation_mode"] != _CROP:
-        return limits
-    value = np.array(attrs["extrapolation_value"])
-    surely, maybe = (_outside(plan, x.ndim, places, combine) for combine in (np.logical_and, np.logical_or))
-    fills = sampling.distinct(_like(x, value), _like(x, np.trunc(value) if call.dtype.is_integer else value))
-    pairs = [(surely, fills[0], pair) for pair in (limits[:2], *limits.also)]
-    pairs += [(maybe, fill, limits[:2]) for fill in fills]
-    first, *others = ((np.where(mask, fill, low), np.where(mask, fill, high)) for mask, fill, (low, high) in pairs)
-    return Bound(*first, tuple(others))
+        limits = _interpolated_limits(call, plan, attrs, drift)
+    return _extrapolated(call, limits, plan, places) if attrs["coordinate_transformation_mode"] == _CROP else limits
+
+
+def _resize_loss(call: Call) -> Loss:
+    """Interpolation loses what its sum does, and what the image changes over the error of a float32 coordinate.
+
+    A nearest pixel, or the edge of a crop, is held to the standard wherever the usual float32 formulas agree on it,
+    and may be on either side where they do not. An interpolated integer may be rounded or truncated. An axis that
+    its scale leaves as long as it was may be copied, as the standard also defines the scale as the ratio of lengths.
+    """
+    if not call.result.size:
+        return None
+    x, *rest = call.inputs
+    attrs = call.attrs if len(rest) > 1 else call.attrs | _UPSAMPLE
+    roi, scales, sizes = rest if len(rest) > 1 else (None, rest[0], None)
+    plan = _plan(x.shape, roi, scales, sizes, attrs)
+    changed = {axis: s for axis, s in plan.items() if s.size != s.length or s.transform == _CROP}
+    return sampling.either(*(_plan_limits(call, each, attrs) for each in [plan, changed][: 1 + (changed != plan)]))
 
 
 def _draw_image(d: Draw, mode: str) -> tuple[Any, list[int]]:
@@ -317,7 +338,7 @@ def _draw_resize(d: Draw) -> Sample:
     },
 )
 def Resize(
-    X: Anything,
+    X: Image,
     roi: Roi | None = None,
     scales: Scales | None = None,
     sizes: Index | None = None,
@@ -354,7 +375,7 @@ def Resize(
 
 @op(error=_resize_loss, draw=_draw_resize, since=11)
 def Resize_11(
-    X: Anything,
+    X: Image,
     roi: Roi,
     scales: Scales,
     sizes: Index | None = None,
@@ -368,7 +389,7 @@ def Resize_11(
     mode: Mode = "nearest",
     nearest_mode: NearestMode = "round_prefer_floor",
 ) -> Array:
-    """Resamples X. An unused roi or scales is empty; tf_half_pixel_for_nn is half_pixel without its last -0.5."""
+    """Resamples X. An unused roi or scales is empty; tf_half_pixel_for_nn shifts resized axes by 0.5."""
     attrs = {
         "coordinate_transformation_mode": coordinate_transformation_mode,
         "cubic_coeff_a": cubic_coeff_a,
@@ -388,7 +409,7 @@ def _draw_upsample(d: Draw) -> Sample:
 
 
 @op(error=_resize_loss, draw=_draw_upsample, since=9)
-def Upsample(X: Anything, scales: Scales, *, mode: Literal["nearest", "linear"] = "nearest") -> Array:
+def Upsample(X: Image, scales: Scales, *, mode: Literal["nearest", "linear"] = "nearest") -> Array:
     """Resize by scales of at least 1, with asymmetric coordinates and floor. ONNX deprecates it after opset 9."""
     require((scales >= 1).all(), f"scales {scales.tolist()} must be at least 1")
     return _resize(X, None, scales, None, {"mode": mode, **_UPSAMPLE})

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from vxcheck.ops.call import Call
 from vxcheck.ops.operands import allocatable
 from vxcheck.ops.rules import summation
+from vxcheck.ops.signature import NUMBERS, types
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.quant import saturate
+
+Image = Annotated[Array, NUMBERS | types("bool")]
 
 _STEP = 2.0**-20
 """Small enough that adding it to every weight measures a first derivative."""
@@ -123,7 +126,11 @@ def interpolation_radius(
     magnitude = sample(size, Probe(lift=0.0))
     # A weight is off by some roundings of 1, however small it is; a cubic's polynomial has terms of about 6.
     reach = (sample(size, Probe(lift=_STEP)) - magnitude) / _STEP
-    radius = summation(call, magnitude + (3.0 if cubic else 0.35) * reach, terms, centre)
+    weights = (6.0 if cubic else 0.35) * reach
+    radius = summation(call, magnitude + weights, terms, centre)
+    if call.dtype.is_float and call.dtype.bits < call.accumulator.bits:
+        # Narrow kernels store their weights, and what one axis hands to the next, in the tensor's type.
+        radius = radius + call.dtype.unit * (2 * magnitude + weights)
     for axis in loose:
         radius = radius + np.maximum(*(np.abs(sample(x, Probe(axis, sign)) - centre) for sign in (-1, 1)))
     carried = call.radius(0)
@@ -194,6 +201,11 @@ def opened(call: Call, limits: Bound, mask: Array) -> Bound:
         return limits
     ends = np.array([-np.inf, np.inf] if call.dtype.is_float else [call.dtype.min, call.dtype.max], call.dtype.wide)
     return Bound(np.where(mask, ends[0], limits.low), np.where(mask, ends[1], limits.high), limits.also)
+
+
+def either(first: Bound, *others: Bound) -> Bound:
+    """Limits that accept what any of these does."""
+    return Bound(*first[:2], first.also + tuple(pair for each in others for pair in (each[:2], *each.also)))
 
 
 def distinct(*arrays: Array) -> list[Array]:

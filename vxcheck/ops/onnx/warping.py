@@ -14,10 +14,10 @@ from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx import convolution, sampling, windows
-from vxcheck.ops.onnx.sampling import PLAIN, Probe, Taps
+from vxcheck.ops.onnx.sampling import PLAIN, Image, Probe, Taps
 from vxcheck.ops.operands import allocatable, shaped, vector
 from vxcheck.ops.rules import summation
-from vxcheck.ops.signature import FLOATS, Anything, Flag, Float, Index, Ints
+from vxcheck.ops.signature import FLOATS, Flag, Float, Index, Ints
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import FLOAT32, Array
 from vxcheck.tensor.quant import saturate
@@ -96,12 +96,12 @@ def _grid_sample(x: Array, grid: Array, attrs: Mapping[str, Any]) -> Array:
 def _grid_slack(call: Call, places: list[Array]) -> list[Array]:
     """How far off a kernel's coordinates may be: not at all where the grid is a multiple of a small power of two."""
     x, grid = call.inputs
-    unit = call.accumulator.unit if call.operand(1).dtype.bits == 64 else FLOAT32.unit
+    unit = max(call.accumulator.unit, min(call.operand(1).dtype.unit, FLOAT32.unit))
     radius = call.radius(1)
     carried = _by_axis(np.zeros(grid.shape) if radius is None else radius)
     slack = []
     for g, place, length, drift in zip(_by_axis(grid), places, x.shape[2:], carried):
-        sharp = (g * 2 ** max(20 - length.bit_length(), 0) % 1 == 0) & (np.abs(g) <= 4)
+        sharp = (g * 2 ** max(20 - length.bit_length(), 0) % 1 == 0) & (np.abs(g) <= 4) & (unit <= FLOAT32.unit)
         own = np.where(sharp, 0.0, 3 * unit * (np.abs(place) + length / 2))
         if call.attrs["padding_mode"] == "reflection":
             # Kernels reflect before or after they round, and reflect with a division.
@@ -152,7 +152,7 @@ def _draw_grid_sample(d: Draw) -> Sample:
 
 @op(error=_grid_loss, draw=_draw_grid_sample, since=20)
 def GridSample(
-    X: Anything,
+    X: Image,
     grid: Grid,
     *,
     align_corners: Flag = 0,
@@ -168,7 +168,7 @@ def GridSample(
 
 @op(error=_grid_loss, draw=_draw_grid_sample, since=16)
 def GridSample_16(
-    X: Anything,
+    X: Image,
     grid: Grid,
     *,
     align_corners: Flag = 0,
@@ -259,8 +259,6 @@ def _deform_loss(call: Call) -> Loss:
     sample = partial(_deformed_patches, places, slack, groups)
     patches = sample(x, PLAIN)
     reach = sampling.interpolation_radius(call, sample, x, patches, range(2, x.ndim), 1, cubic=False)
-    # Kernels store the samples in the tensors' type before they multiply.
-    reach = reach + dtype.unit * np.abs(patches)
     reach = np.where((np.abs(places) < _FAR).all(axis=0)[:, None] | np.isfinite(offset).all(), reach, np.inf)
     sizes = {i: np.abs(call.inputs[i]) for i in (1, 3, 4) if call.inputs[i] is not None}
     wider = {i: size if (own := call.radius(i)) is None else size + own for i, size in sizes.items()}
