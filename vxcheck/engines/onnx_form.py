@@ -111,8 +111,3 @@ def takes_its_types(graph: Graph) -> bool:
             if name in graph.types and graph.types[name].dtype not in op.operand(position).types.allowed:
                 return False
     return True
-
-
-def is_settled(graph: Graph) -> bool:
-    """Whether the graph has a type for every result, as only a valid one does."""
-    return all(name in graph.types for node in graph.nodes for name in node.outputs if name)

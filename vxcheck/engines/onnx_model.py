@@ -6,7 +6,6 @@ field numbers are those of onnx.proto.
 
 from __future__ import annotations
 
-import math
 import struct
 from collections.abc import Iterable
 from functools import lru_cache
@@ -66,15 +65,6 @@ def pack(data: Array) -> bytes:
         return data.tobytes()
     column = np.ascontiguousarray(data).reshape(-1, 1).view(np.uint8)
     return np.packbits(np.unpackbits(column, axis=1, count=bits, bitorder="little"), bitorder="little").tobytes()
-
-
-def unpack(raw: bytes, dtype: DType, shape: tuple[int, ...]) -> Array:
-    """The inverse of `pack`."""
-    data = np.frombuffer(raw, np.uint8)
-    if dtype.bits < 8:
-        bits = np.unpackbits(data, count=math.prod(shape) * dtype.bits, bitorder="little")
-        data = np.packbits(bits.reshape(-1, dtype.bits), axis=1, bitorder="little")
-    return data.view(dtype.numpy).reshape(shape)
 
 
 def _code(dtype: DType) -> int:

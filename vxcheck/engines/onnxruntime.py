@@ -11,11 +11,12 @@ import numpy as np
 
 from vxcheck.engines.base import Engine, Failed, Outputs, Runner
 from vxcheck.engines.onnx_form import GAP, onnx_form, opsets, require_plain, takes_its_types
-from vxcheck.engines.onnx_model import fed, model_bytes, pack, unpack
+from vxcheck.engines.onnx_model import fed, model_bytes, pack
 from vxcheck.engines.options import parse_options, thread_count
 from vxcheck.errors import InputError, Rejected, Unsupported, suggest
 from vxcheck.ops.graph import Graph
 from vxcheck.tensor import dtypes
+from vxcheck.tensor.files.raw import decode
 from vxcheck.tensor.tensor import Tensor
 
 _LEVELS = {
@@ -132,7 +133,8 @@ def _array(value: Any) -> Any:
     dtype, shape = dtypes.BY_ONNX[value.element_type()], tuple(value.shape())
     if 0 in shape:
         return np.empty(shape, dtype.numpy)
-    return unpack(ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes()), dtype, shape)
+    raw = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
+    return decode(np.frombuffer(raw, np.uint8), dtype, shape)
 
 
 def _translated(error: Exception, graph: Graph) -> Exception:

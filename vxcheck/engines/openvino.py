@@ -12,13 +12,14 @@ import numpy as np
 
 from vxcheck.engines.base import Engine, Failed, Outputs, Runner
 from vxcheck.engines.onnx_form import GAP, onnx_form
-from vxcheck.engines.onnx_model import fed, model_bytes, pack, unpack
+from vxcheck.engines.onnx_model import fed, model_bytes, pack
 from vxcheck.engines.options import parse_options, thread_count
 from vxcheck.errors import Rejected, Unsupported
 from vxcheck.ops import registry
 from vxcheck.ops.graph import Graph, Node
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import FLOAT64, INT16, INT32, INT64, UINT16, UINT32, UINT64, Array
+from vxcheck.tensor.files.raw import decode
 from vxcheck.tensor.tensor import Tensor
 
 _CONVERTER = "openvino.tools.ovc"
@@ -140,7 +141,7 @@ def _fits_int32(data: Array) -> bool:
 def _array(tensor: Any) -> Array:
     name, shape = tensor.element_type.to_string(), tuple(tensor.shape)
     dtype = dtypes.named(_TYPE_NAMES.get(name, name))
-    return np.empty(shape, dtype.numpy) if 0 in shape else unpack(tensor.data.tobytes(), dtype, shape)
+    return decode(np.frombuffer(b"" if 0 in shape else tensor.data.tobytes(), np.uint8), dtype, shape)
 
 
 @contextmanager

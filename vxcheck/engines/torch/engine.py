@@ -9,9 +9,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from vxcheck.engines.base import Engine, Failed, Outputs, Runner
-from vxcheck.engines.onnx_form import is_settled, require_plain
+from vxcheck.engines.onnx_form import require_plain
 from vxcheck.engines.options import parse_options, thread_count
 from vxcheck.errors import InputError, Rejected, Unsupported
+from vxcheck.ops.evaluate import evaluate
 from vxcheck.ops.graph import Graph
 from vxcheck.tensor.tensor import Tensor
 
@@ -60,7 +61,7 @@ class Torch(Engine):
                         step.run(values)
                     return [from_torch(values[name]) for name in graph.outputs]
             except (RuntimeError, ValueError, IndexError, AssertionError, OverflowError) as error:
-                raise _translated(error, graph) from None
+                raise _translated(error, graph, inputs) from None
 
         return run
 
@@ -75,11 +76,19 @@ class Torch(Engine):
             backends.cuda.matmul.allow_bf16_reduced_precision_reduction = self._reduced
 
 
-def _translated(error: Exception, graph: Graph) -> Exception:
+def _translated(error: Exception, graph: Graph, inputs: Mapping[str, Tensor]) -> Exception:
     message = str(error).strip().partition("\n")[0][:300] or type(error).__name__
     if _BREAKDOWN.search(str(error)):
         return Failed(message)
     # torch never promised to take all that ONNX allows, so its refusal of a valid case is only a gap.
-    if isinstance(error, NotImplementedError) or "not implemented" in message or is_settled(graph):
+    if isinstance(error, NotImplementedError) or "not implemented" in message or _is_valid(graph, inputs):
         return Unsupported(f"torch: {message}")
     return Rejected(message)
+
+
+def _is_valid(graph: Graph, inputs: Mapping[str, Tensor]) -> bool:
+    try:
+        evaluate(graph, inputs)
+    except Rejected:
+        return False
+    return True
