@@ -1,0 +1,1 @@
+"""Comparing dumped tensors with goldens: files, archives and vendors' dump folders."""

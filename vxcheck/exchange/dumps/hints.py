@@ -1,0 +1,63 @@
+"""Causes that lie in how a tensor was dumped, not in the kernel."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+
+from vxcheck.exchange.dumps.listing import Dump
+from vxcheck.tensor import files
+from vxcheck.tensor.tensor import Tensor
+from vxcheck.verdict.result import Finding, Stats
+
+_LAYOUTS = ("nhwc:nchw", "nchw:nhwc", "hwc:chw", "chw:hwc", "ndhwc:ncdhw", "ncdhw:ndhwc", "wh:hw")
+
+
+def hints(dumps: tuple[Dump, Dump], actual: Tensor, golden: Tensor, stats: Stats) -> Iterator[Finding]:
+    texts = [dump.path for dump in dumps if files.format_of(dump.path) == "text"]
+    if actual.shape != golden.shape:
+        for layout in _LAYOUTS:
+            mine, theirs = layout.split(":")
+            if (
+                len(mine) == len(actual.shape)
+                and tuple(actual.shape[mine.index(axis)] for axis in theirs) == golden.shape
+            ):
+                yield Finding(
+                    "layout", f"the shapes are the same axes in another order; if that is meant, add --layout {layout}"
+                )
+        if len(texts) == 2 and actual.data.size == golden.data.size:
+            yield Finding(
+                "shape", "the files hold as many values, in rows of other lengths; if rows mean nothing, add --shape"
+            )
+    elif actual.dtype is not golden.dtype:
+        if actual.dtype.is_float != golden.dtype.is_float:
+            yield Finding("dtype", "if the integers are quantised values, add --quant scale=S,zero_point=Z")
+        else:
+            yield Finding("dtype", f"to compare with the golden as {actual.dtype}, add --cast")
+    elif (
+        actual.dtype.is_float
+        and stats.worst
+        and stats.mismatched
+        and math.isfinite(stats.worst[0].got - stats.worst[0].want)
+    ):
+        for path in texts:
+            yield from _printing(path, stats, max(abs(each.want) for each in stats.worst) * 2 * actual.dtype.unit)
+
+
+def _printing(path: str, stats: Stats, rounding: float) -> Iterator[Finding]:
+    """Whether printing with as few digits as the file shows explains every error."""
+    with open(path, "rb") as stream:
+        numbers = re.findall(rb"(\d*)\.(\d+)([eE]?)", stream.read(1 << 14))
+    decimals = {len(fraction) for _, fraction, exponent in numbers if not exponent}
+    digits = max((len((whole + fraction).lstrip(b"0")) for whole, fraction, _ in numbers), default=0)
+    enough = "%.17g" if stats.dtype == "float64" else "%.9g"
+    if len(decimals) == 1 and not any(exponent for *_, exponent in numbers):
+        lost = 0.5 * 10.0 ** -(places := decimals.pop())
+        if 0 < abs(stats.worst[0].got - stats.worst[0].want) <= lost + rounding:
+            style = "%f" if places == 6 else f"%.{places}f"
+            remedy = f"print with {enough}, or add --tolerance abs={lost:g},rel=2e-7"
+            yield Finding("precision", f"{path} was printed with {style}, which explains every error; {remedy}")
+    elif digits >= 3 and stats.max_rel <= (lost := 5.1 * 10.0**-digits) and all(each.want for each in stats.worst):
+        remedy = f"print with {enough}, or add --tolerance rel={lost:.2g}"
+        yield Finding("precision", f"{path} was printed with {digits} digits, which explains every error; {remedy}")
