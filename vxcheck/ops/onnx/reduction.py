@@ -1,0 +1,368 @@
+"""Reductions. The axes were an attribute until opset 18, or 13 for ReduceSum, and are an operand since."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from vxcheck.errors import require
+from vxcheck.ops import accumulate
+from vxcheck.ops.call import Call, Loss
+from vxcheck.ops.declare import op
+from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ops.onnx.arithmetic import truncated_quotient
+from vxcheck.ops.onnx.softmax import Axes, exponential_sum_error
+from vxcheck.ops.rules import exact, first, hull, narrow, opened, summed, ulps, widen, working
+from vxcheck.ops.signature import NUMBERS, Flag, Index, Ints, Numeric, types
+from vxcheck.ops.value import Bound
+from vxcheck.tensor.dtypes import Array
+from vxcheck.tensor.tensor import Tensor
+
+Ordered = Annotated[Array, NUMBERS | types("bool")]
+
+
+def reduced_axes(data: Array, axes: Array | Ints | None, noop: int = 0) -> Axes:
+    require(not isinstance(axes, np.ndarray) or axes.ndim <= 1, "axes must be a list")
+    listed = [] if axes is None else np.ravel(axes).tolist()
+    return normalize_axis_tuple(listed, data.ndim) if listed or noop else tuple(range(data.ndim))
+
+
+def _axes(call: Call) -> Axes:
+    stated = call.attrs["axes"] if "axes" in call.attrs else call.inputs[1]
+    return reduced_axes(call.inputs[0], stated, call.attrs.get("noop_with_empty_axes", 0))
+
+
+def _count(data: Array, axes: Axes) -> int:
+    return math.prod(data.shape[axis] for axis in axes)
+
+
+def _total(terms: Array, axes: Axes, keepdims: int) -> Array:
+    return np.add.reduce(terms, axes, terms.dtype, keepdims=bool(keepdims))
+
+
+def _mean(data: Array, axes: Axes, keepdims: int) -> Array:
+    count = _count(data, axes)
+    if data.dtype.kind == "f":
+        return _total(data, axes, keepdims) / count
+    wide = data.astype(np.int64 if data.dtype.kind == "i" else np.uint64)
+    return truncated_quotient(_total(wide, axes, keepdims), wide.dtype.type(count or 1)).astype(data.dtype)
+
+
+def _real(data: Array) -> Array:
+    return data.astype(np.float64, copy=False)
+
+
+def _length(data: Array, axes: Axes, keepdims: int) -> Array:
+    return np.sqrt(_total(np.square(_real(data)), axes, keepdims)).astype(data.dtype)
+
+
+def _log_sum(data: Array, axes: Axes, keepdims: int) -> Array:
+    return np.log(_total(_real(data), axes, keepdims)).astype(data.dtype)
+
+
+def _peak(data: Array, axes: Axes) -> Array:
+    top = np.maximum.reduce(data, axes, keepdims=True, initial=-np.inf)
+    return np.where(np.isfinite(top), top, 0)
+
+
+def _log_sum_exp(data: Array, axes: Axes, keepdims: int) -> Array:
+    top = _peak(_real(data), axes)
+    y = np.log(_total(np.exp(data - top), axes, keepdims))
+    return (y + top.reshape(y.shape)).astype(data.dtype)
+
+
+def _extreme(pick: np.ufunc, data: Array, axes: Axes, keepdims: int) -> Array:
+    if data.dtype.kind in "iu":
+        ends: tuple[float, float] = (np.iinfo(data.dtype).min, np.iinfo(data.dtype).max)
+    else:
+        ends = (-np.inf, np.inf) if data.dtype.kind == "f" else (False, True)
+    return pick.reduce(data, axes, keepdims=bool(keepdims), initial=ends[pick is np.minimum])
+
+
+def _carried_sizes(call: Call) -> Loss:
+    """What an op that rises with each element's absolute value carries."""
+    if 0 not in call.inexact:
+        return None
+    low, high = call.operand(0).span()
+    sizes = np.clip(0, low, high), np.maximum(np.abs(low), np.abs(high))
+    return hull([call.result, *(call.rerun([size, *call.inputs[1:]])[0] for size in sizes)])
+
+
+def _sum_loss(call: Call, terms: Array) -> Array:
+    return summed(call, terms, _axes(call)).reshape(call.result.shape)
+
+
+def _truncated(call: Call, carried: Loss, real: Array, loss: Array) -> Loss:
+    """For an integer result that kernels compute as a float and cut toward zero."""
+    ends = [np.trunc(real + sign * loss).astype(call.result.dtype) for sign in (-1, 1)]
+    limits = hull([call.result, *ends, *(carried[:2] if isinstance(carried, Bound) else ())])
+    return opened(call, limits, ~((real - loss > call.dtype.min - 1) & (real + loss < call.dtype.max)))
+
+
+def _sum_error(call: Call) -> Loss:
+    """The summation bound. Integers are exact."""
+    carried = first(exact(call))
+    return widen(carried, _sum_loss(call, call.inputs[0]) + narrow(call)) if call.dtype.is_float else carried
+
+
+def _size_error(call: Call) -> Loss:
+    """The summation bound for the absolute values or the squares. Integers are exact."""
+    x, carried = call.inputs[0], _carried_sizes(call)
+    if not call.dtype.is_float:
+        return carried
+    if call.op.name == "ReduceL1":
+        return widen(carried, _sum_loss(call, np.abs(x)) + narrow(call))
+    # A narrow kernel may round each square.
+    return widen(carried, _sum_loss(call, x * x) + narrow(call) + _narrow_sum(call, x * x))
+
+
+def _narrow_sum(call: Call, terms: Array) -> Array | float:
+    if call.dtype.bits >= 32:
+        return 0.0
+    return _total(np.minimum(narrow(call, terms), terms), _axes(call), call.attrs["keepdims"])
+
+
+def _mean_error(call: Call) -> Loss:
+    """The summation bound over the count. The mean of nothing is open, as is an integer one whose sum overflows."""
+    x, carried = call.inputs[0], first(exact(call))
+    count = _count(x, _axes(call))
+    if call.dtype.is_float and count:
+        carried = widen(carried, _sum_loss(call, x) / count + ulps(call, 1) + narrow(call))
+    total = _total(_real(x), _axes(call), call.attrs["keepdims"])
+    top = call.accumulator.max if call.dtype.is_float else call.dtype.max
+    return opened(call, carried, ((np.abs(total) > top) & np.isfinite(total)) | (count == 0))
+
+
+def _length_error(call: Call) -> Loss:
+    """The summation bound for the squares, through the root; open where their sum overflows."""
+    x = _real(call.inputs[0])
+    squares = _total(x * x, _axes(call), call.attrs["keepdims"])
+    if not call.dtype.is_float:
+        limits = _truncated(call, _carried_sizes(call), np.sqrt(squares), np.where(squares < 2**48, 0, 1))
+        return opened(call, limits, squares > call.dtype.max)
+    loss = call.result - np.sqrt(np.maximum(squares - _sum_loss(call, x * x), 0)) + ulps(call, 1) + narrow(call)
+    overflows = (squares > call.accumulator.max) & np.isfinite(x).all()
+    return opened(call, widen(_carried_sizes(call), loss), overflows)
+
+
+def _log_sum_error(call: Call) -> Loss:
+    """The summation bound, through the logarithm, and 4 ULP; open where the sum may be zero."""
+    x = _real(call.inputs[0])
+    total, error = _total(x, _axes(call), call.attrs["keepdims"]), _sum_loss(call, x)
+    carried = first(exact(call))
+    if not call.dtype.is_float:
+        return _truncated(call, carried, np.log(total), np.asarray(1e-9))
+    error = error + narrow(call, total) * (total != 0)
+    if (radius := call.radius(0)) is not None:
+        error, carried = error + _total(radius, _axes(call), call.attrs["keepdims"]), None
+    loss = ulps(call, 4) + narrow(call) - np.log1p(-error / total)
+    return opened(call, widen(carried, loss), (error > 0) & (error >= np.abs(total)) & np.isfinite(total))
+
+
+def _log_sum_exp_error(call: Call) -> Loss:
+    """The summation bound for the exponentials, as an absolute error, and the roundings of the maximum and the log."""
+    x, axes, carried = _real(call.inputs[0]), _axes(call), first(exact(call))
+    if not call.dtype.is_float:
+        # Kernels may cut the logarithm before they add the maximum.
+        return _truncated(call, carried, _log_sum_exp(x, axes, call.attrs["keepdims"]), np.asarray(1.0))
+    top = _peak(x, axes)
+    relative = exponential_sum_error(call, x - top, axes).reshape(call.result.shape)
+    logarithm = call.result - top.reshape(call.result.shape)
+    loss = relative + ulps(call, 2) + ulps(call, 3, logarithm) + narrow(call, logarithm)
+    return widen(carried, loss + 4 * narrow(call, np.ones(())) * (_count(x, axes) > 1))
+
+
+def _extreme_error(call: Call) -> Loss:
+    """Exact. The operator text does not say whether NaN wins, so the extreme of the other values passes too."""
+    x, loss = call.inputs[0], first(exact(call))
+    if not call.dtype.is_float or not np.isnan(call.result).any():
+        return loss
+    low, high, also = loss if isinstance(loss, Bound) else Bound(call.result, call.result)
+    pick = np.fmax if call.op.name == "ReduceMax" else np.fmin
+    rest = pick.reduce(x, _axes(call), keepdims=bool(call.attrs["keepdims"]))
+    return Bound(low, high, (*also, (rest, rest)))
+
+
+def product_error(call: Call, count: Array | int, strays: Array) -> Loss:
+    """For a product of `count` factors, of which some run of neighbours leaves the range where `strays`."""
+    size, loss = np.abs(call.result), None
+    if (radius := call.radius(0)) is not None:
+        loss = call.rerun([np.abs(call.inputs[0]) + radius, *call.inputs[1:]])[0] - size
+    if not call.dtype.is_float:
+        return opened(call, loss, strays)
+    relative = np.expm1(np.maximum(count - 1, 0) * max(call.accumulator.unit, working(call).unit))
+    return opened(call, widen(loss, size * relative + narrow(call) * (count > 1)), strays)
+
+
+def straying(call: Call, factors: Array) -> Array:
+    """For each prefix of the last axis, whether the product of some run within it is out of range."""
+    finite = np.isfinite(factors) & (factors != 0)
+    levels = np.cumsum(np.log2(np.abs(np.where(finite, factors, 1.0))), -1)
+    rise = levels - np.minimum(np.minimum.accumulate(levels, -1), 0)
+    fall = levels - np.maximum(np.maximum.accumulate(levels, -1), 0)
+    if not call.dtype.is_float:
+        # An integer product that overflows is undefined in C, and some engines work in floats.
+        return rise >= math.log2(call.dtype.max)
+    top, bottom = math.log2(call.accumulator.max), call.accumulator.emin
+    left = np.logical_or.accumulate((rise >= top) | (fall < bottom), -1)
+    # A product that ends far out of range is an infinity or zero in any order.
+    return left & ((np.abs(levels) < top + 32) | ~np.logical_and.accumulate(finite, -1))
+
+
+def _product_error(call: Call) -> Loss:
+    """One rounding a factor; open where a partial product leaves the accumulator's range."""
+    x, axes = call.inputs[0], sorted(_axes(call))
+    count = _count(x, tuple(axes))
+    if not x.size:
+        return None
+    rows = np.moveaxis(x, axes, range(-len(axes), 0)).reshape(-1, count)
+    return product_error(call, count, straying(call, rows)[:, -1].reshape(call.result.shape))
+
+
+def _draw(d: Draw) -> Sample:
+    dtype, shape, name = d.dtype(), d.shape(empty=True), d.op.name
+    low, high = {"ReduceLogSum": (1, 8), "ReduceProd": (max(dtype.min, -2), 2)}.get(name, (None, None))
+    x = d.tensor(shape, dtype, low, high, special=name in ("ReduceMax", "ReduceMin"))
+    chosen = d.permutation(len(shape))[: d.integer(0, len(shape))]
+    axes = [axis - len(shape) * d.flag(0.3) for axis in chosen]
+    if "axes" in d.op.attributes:
+        return Sample([x], {"axes": axes or None, **d.options("keepdims")})
+    operand: Tensor | None = d.given(axes) if axes or d.flag() else None
+    return Sample([x, operand], d.options("keepdims", "noop_with_empty_axes"))
+
+
+reducing = partial(op, draw=_draw, outputs="reduced")
+
+
+@reducing(error=_sum_error, accumulate=accumulate.total, since=13)
+def ReduceSum(data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
+    """The sum. Integers wrap."""
+    return _total(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
+
+
+@reducing(error=_sum_error, accumulate=accumulate.total)
+def ReduceSum_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
+    """The sum. Integers wrap."""
+    return _total(data, reduced_axes(data, axes), keepdims)
+
+
+@reducing(error=_mean_error, accumulate=accumulate.mean, since=18)
+def ReduceMean(
+    data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
+) -> Array:
+    """The mean. Integers round toward zero."""
+    return _mean(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
+
+
+@reducing(error=_mean_error, accumulate=accumulate.mean)
+def ReduceMean_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
+    """The mean. Integers round toward zero."""
+    return _mean(data, reduced_axes(data, axes), keepdims)
+
+
+@reducing(error=_size_error, since=18)
+def ReduceL1(data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
+    """The sum of the absolute values."""
+    return _total(np.abs(data), reduced_axes(data, axes, noop_with_empty_axes), keepdims)
+
+
+@reducing(error=_size_error)
+def ReduceL1_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
+    """The sum of the absolute values."""
+    return _total(np.abs(data), reduced_axes(data, axes), keepdims)
+
+
+@reducing(error=_size_error, since=18)
+def ReduceSumSquare(
+    data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
+) -> Array:
+    """The sum of the squares."""
+    return _total(data * data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
+
+
+@reducing(error=_size_error)
+def ReduceSumSquare_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
+    """The sum of the squares."""
+    return _total(data * data, reduced_axes(data, axes), keepdims)
+
+
+@reducing(error=_length_error, since=18)
+def ReduceL2(data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
+    """The root of the sum of the squares."""
+    return _length(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
+
+
+@reducing(error=_length_error)
+def ReduceL2_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
+    """The root of the sum of the squares."""
+    return _length(data, reduced_axes(data, axes), keepdims)
+
+
+@reducing(error=_log_sum_error, since=18)
+def ReduceLogSum(
+    data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
+) -> Array:
+    """The logarithm of the sum."""
+    return _log_sum(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
+
+
+@reducing(error=_log_sum_error)
+def ReduceLogSum_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
+    """The logarithm of the sum."""
+    return _log_sum(data, reduced_axes(data, axes), keepdims)
+
+
+@reducing(error=_log_sum_exp_error, since=18)
+def ReduceLogSumExp(
+    data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
+) -> Array:
+    """The logarithm of the sum of the exponentials, without their overflow."""
+    return _log_sum_exp(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
+
+
+@reducing(error=_log_sum_exp_error)
+def ReduceLogSumExp_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
+    """The logarithm of the sum of the exponentials, without their overflow."""
+    return _log_sum_exp(data, reduced_axes(data, axes), keepdims)
+
+
+@reducing(error=_product_error, since=18)
+def ReduceProd(
+    data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
+) -> Array:
+    """The product."""
+    return np.multiply.reduce(data, reduced_axes(data, axes, noop_with_empty_axes), data.dtype, keepdims=bool(keepdims))
+
+
+@reducing(error=_product_error)
+def ReduceProd_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
+    """The product."""
+    return np.multiply.reduce(data, reduced_axes(data, axes), data.dtype, keepdims=bool(keepdims))
+
+
+@reducing(error=_extreme_error, since=18)
+def ReduceMax(data: Ordered, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
+    """The largest value; of no values, the type's least."""
+    return _extreme(np.maximum, data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
+
+
+@reducing(error=_extreme_error)
+def ReduceMax_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
+    """The largest value; of no values, the type's least."""
+    return _extreme(np.maximum, data, reduced_axes(data, axes), keepdims)
+
+
+@reducing(error=_extreme_error, since=18)
+def ReduceMin(data: Ordered, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
+    """The smallest value; of no values, the type's greatest."""
+    return _extreme(np.minimum, data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
+
+
+@reducing(error=_extreme_error)
+def ReduceMin_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
+    """The smallest value; of no values, the type's greatest."""
+    return _extreme(np.minimum, data, reduced_axes(data, axes), keepdims)
