@@ -10,8 +10,9 @@ from vxcheck.errors import require
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ops.rules import hull, opened
 from vxcheck.ops.signature import EVERY, Anything, Flag
-from vxcheck.ops.value import Bound, Typed
+from vxcheck.ops.value import Bound, Typed, Value
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, FLOAT64, Array, DType
 from vxcheck.tensor.tensor import Tensor
@@ -31,22 +32,6 @@ def narrowed(x: Array, to: DType, saturate: int = 1) -> Array:
     if saturate:
         return np.clip(y, to.min, to.max)
     return y if to.has_inf else np.where(np.isinf(y), np.copysign(np.nan, y), y)
-
-
-def opened(bound: Bound, where: Array, dtype: DType) -> Bound:
-    """`bound`, accepting anything at the elements that the standard leaves undefined."""
-    if not where.any():
-        return bound
-    low, high = (-np.inf, np.inf) if dtype.is_float else (dtype.wide.type(dtype.min), dtype.wide.type(dtype.max))
-    return Bound(np.where(where, low, bound.low), np.where(where, high, bound.high), bound.also)
-
-
-def spanning(*outcomes: Array) -> Bound:
-    """The limits of several outcomes. Where one is NaN, NaN is accepted beside the others."""
-    low = high = strict = outcomes[0]
-    for outcome in outcomes[1:]:
-        low, high, strict = np.fmin(low, outcome), np.fmax(high, outcome), np.minimum(strict, outcome)
-    return Bound(low, high, ((strict, strict),) if strict.dtype.kind == "f" and np.isnan(strict).any() else ())
 
 
 def _power_of_two(x: Array, saturate: int, round_mode: str) -> Array:
@@ -99,40 +84,32 @@ def _cast_error(call: Call) -> Loss:
     A float becomes an integer by truncation; for types under 8 bits, where kernels differ, also by rounding.
     """
     value, to = call.operand(0), call.dtype
-    source, (low, high) = value.dtype, value.span()
-    if not source.is_float and not to.is_float and value.bound is None:
-        return None
-
-    def cast(x: Array) -> Array:
-        return converted(x, source, to, call.attrs["saturate"], call.attrs.get("round_mode", "up"))
-
+    low, high = value.span()
+    if to.is_float:
+        return None if value.bound is None and _holds(to, value.dtype) else _float_limits(call, value)
     if to is BOOL:
         return None if value.bound is None else Bound(~((low <= 0) & (high >= 0)), (low != 0) | (high != 0))
-    if to.is_integer and not source.is_float:
-        wraps = high.astype(np.float64) - low != cast(high).astype(np.float64) - cast(low)
-        return opened(Bound(cast(low), cast(high)), wraps, to)
-    if to.is_integer:
-        whole = [np.trunc(low), np.trunc(high), *((np.rint(low), np.rint(high)) if to.bits < 8 else ())]
-        least, most, _ = spanning(*whole)
-        inside = (least >= to.min) & (most < float(to.max + 1))
-        return (
-            None
-            if value.bound is None and to.bits >= 8 and inside.all()
-            else opened(Bound(cast(least), cast(most)), ~inside, to)
-        )
-    if value.bound is None and _holds(to, source):
+    if value.dtype.is_float:
+        least, most, _ = hull([how(end) for end in (low, high) for how in (np.trunc, np.rint)[: 1 + (to.bits < 8)]])
+        limits = Bound(_as_integer(least, to), _as_integer(most, to)) if value.bound or to.bits < 8 else None
+        return opened(call, limits, ~((least >= to.min) & (most < float(to.max + 1))))
+    if value.bound is None:
         return None
-    ends = [end.astype(np.float64) for end in ((low, high) if value.bound else (low,))]
-    outcomes = [call.result, *map(cast, ends)]
-    if to.bits < 32 and not _holds(FLOAT32, source):
-        outcomes += [cast(FLOAT32.round(end)) for end in ends]
+    least, most = _as_integer(low, to), _as_integer(high, to)
+    return opened(call, Bound(least, most), high.astype(np.float64) - low != most.astype(np.float64) - least)
+
+
+def _float_limits(call: Call, value: Value) -> Loss:
+    to, saturate, round_mode = call.dtype, call.attrs["saturate"], call.attrs.get("round_mode", "up")
+    ends = [end.astype(np.float64) for end in (value.span() if value.bound else (value.data,))]
+    routes = ends + ([FLOAT32.round(end) for end in ends] if to.bits < 32 and not _holds(FLOAT32, value.dtype) else [])
+    outcomes = [call.result, *(converted(x, value.dtype, to, saturate, round_mode) for x in routes)]
     if to.bits > 8:
         # A fused kernel may skip the rounding, and most accelerators flush subnormal results.
         outcomes += ends
         if to.emin <= FLOAT32.emin:
             outcomes.append(np.where(np.abs(call.result) < to.tiny, 0.0, call.result))
-    undefined = np.signbit(ends[0]) if to is E8M0 else np.isnan(ends[0]) & (not to.has_nan)
-    return opened(spanning(*outcomes), undefined, to)
+    return opened(call, hull(outcomes), np.signbit(ends[0]) if to is E8M0 else np.isnan(ends[0]) & (not to.has_nan))
 
 
 def _draw_conversion(d: Draw) -> tuple[Tensor, DType, dict[str, Any]]:
@@ -201,7 +178,7 @@ def _bit_cast_error(call: Call) -> Loss:
     if (accepted := value.accepted()) is None:
         return None
     low, high = accepted.hull()
-    return opened(Bound(call.result, call.result), low != high, call.dtype)
+    return opened(call, None, low != high)
 
 
 @op(error=_bit_cast_error, draw=_draw_bit_cast, since=26, outputs="output", stored=True)

@@ -15,7 +15,7 @@ from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx.layout import resized
 from vxcheck.ops.onnx.shape import any_tensor
 from vxcheck.ops.operands import allocatable, axis_of, scalar, shaped
-from vxcheck.ops.rules import exact, widen
+from vxcheck.ops.rules import exact, first, widen
 from vxcheck.ops.signature import FLOATS, INDICES, Anything, Axis, Bool, Flag, Index, Types
 from vxcheck.ops.value import Bound, Typed
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, Array, DType
@@ -149,8 +149,7 @@ def _scatter_error(locate: Callable[[Call], Array]) -> Rule:
             ends = zip(call.operand(0).span(), call.operand(2).span(), ("min", "max"))
             low, high = (_scattered(_scattered(x, offsets, u, "none"), offsets, u, how) for x, u, how in ends)
             return Bound(low, high)
-        carried = exact(call)
-        loss = carried[0] if isinstance(carried, list) else carried
+        loss = first(exact(call))
         if not call.dtype.is_float or reduction == "none":
             return loss
         if reduction in ("max", "min"):
@@ -384,8 +383,8 @@ def _unique_error(call: Call) -> Loss:
     """Exact; each value carries the error of the element that it was first found in."""
     if not call.inexact:
         return None
-    first = Unique(call.inputs[0], **call.attrs)[1]
-    low, high = (end.take(first, call.attrs["axis"]) for end in call.operand(0).span())
+    places = Unique(call.inputs[0], **call.attrs)[1]
+    low, high = (end.take(places, call.attrs["axis"]) for end in call.operand(0).span())
     return Bound(low, high)
 
 
@@ -394,11 +393,11 @@ def Unique(X: Anything, *, axis: Axis | None = None, sorted: Flag = 1) -> tuple[
     """The distinct elements, or slices along `axis`, ascending or in order of first occurrence."""
     if axis is not None:
         axis_of(axis, X.ndim)
-    _, first, inverse, counts = np.unique(X, True, True, True, axis)
+    _, places, inverse, counts = np.unique(X, True, True, True, axis)
     if not sorted:
-        order = first.argsort()
-        first, inverse, counts = first[order], order.argsort()[inverse], counts[order]
-    return X.take(first, axis), *(each.astype(np.int64, copy=False).ravel() for each in (first, inverse, counts))
+        order = places.argsort()
+        places, inverse, counts = places[order], order.argsort()[inverse], counts[order]
+    return X.take(places, axis), *(each.astype(np.int64, copy=False).ravel() for each in (places, inverse, counts))
 
 
 def _draw_one_hot(d: Draw) -> Sample:

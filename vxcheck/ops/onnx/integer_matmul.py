@@ -10,11 +10,10 @@ from vxcheck.errors import require
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.onnx.casts import spanning
 from vxcheck.ops.onnx.quantise import FLOAT8, draw_scale, encoded
 from vxcheck.ops.operands import allocatable
 from vxcheck.ops.quantised import Requantisation
-from vxcheck.ops.rules import summation, ulps
+from vxcheck.ops.rules import hull, summation, ulps
 from vxcheck.ops.signature import types
 from vxcheck.ops.value import Bound, Typed
 from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, INT8, INT32, UINT8, Array
@@ -126,7 +125,7 @@ def _requantised_error(call: Call) -> Loss:
             loss = loss + np.abs((other.real / other.scale + other.zero - pending.zero) * pending.scale - pending.real)
     ends = pending.real - loss, pending.real + loss
     if call.dtype.is_float:
-        return spanning(*(encoded(end / pending.scale, pending.zero, call.dtype) for end in ends))
+        return hull([encoded(end / pending.scale, pending.zero, call.dtype) for end in ends])
     limits: Bound = pending.limits(*ends, True)
     return limits
 

@@ -12,10 +12,10 @@ from vxcheck.errors import require
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.onnx.casts import E8M0, narrowed, opened, spanning
+from vxcheck.ops.onnx.casts import E8M0, narrowed
 from vxcheck.ops.onnx.layout import resized
 from vxcheck.ops.operands import axis_of, shaped
-from vxcheck.ops.rules import corners, widen
+from vxcheck.ops.rules import corners, first, hull, opened, widen
 from vxcheck.ops.signature import Axis, Flag, Types, types
 from vxcheck.ops.value import Bound, Typed
 from vxcheck.tensor import quant
@@ -91,8 +91,9 @@ def _quantise_error(call: Call) -> Loss:
         scale, zero = _spread(x.shape, parameters[0], parameters[1], attrs["axis"], attrs["block_size"])
         quotients = [q for working in {FLOAT32, _precision(call)} for q in _quotients(value, scale, working)]
         outcomes += [encoded(q, zero, call.dtype, attrs["saturate"]) for q in (value / scale, *quotients)]
-    bound = opened(spanning(*outcomes), np.isnan(x / scale) & (not call.dtype.has_nan), call.dtype)
-    return bound if call.dtype.is_float or (bound.low != bound.high).any() else None
+    bound = hull(outcomes)
+    sure = not call.dtype.is_float and (bound.low == bound.high).all()
+    return opened(call, None if sure else bound, np.isnan(x / scale) & (not call.dtype.has_nan))
 
 
 def draw_scale(d: Draw, shape: tuple[int, ...] | list[int], dtype: DType = FLOAT32) -> Tensor:
@@ -208,8 +209,7 @@ def _dequantise_error(call: Call) -> Loss:
     loss = np.where(np.isfinite(loss), loss, 0.0)
     if call.dtype.bits < 32:
         loss = loss + FLOAT32.ulp(call.result)
-    carried = corners(call)
-    return widen(carried[0] if isinstance(carried, list) else carried, loss)
+    return widen(first(corners(call)), loss)
 
 
 def _draw_dequantise(d: Draw) -> Sample:
@@ -271,16 +271,16 @@ def _dynamic_error(call: Call) -> list[Loss]:
     least, most = (low.min(initial=0), high.min(initial=0)), (low.max(initial=0), high.max(initial=0))
     scale = float(call.results[1])
     if not np.isfinite(most[1] - least[0]) or most[1] - least[0] > FLOAT32.max:
-        anything = zip(call.results, call.result_dtypes)
-        return [opened(Bound(y, y), np.ones(y.shape, bool), dtype) for y, dtype in anything]
+        codes = Bound(np.zeros((), np.uint8), np.full((), 255, np.uint8))
+        return [opened(call, None, np.ones(low.shape, bool)), Bound(np.asarray(-np.inf), np.asarray(np.inf)), codes]
     width = most[1] - least[0]
     # A range of 255 times a power of two gives that scale in any arithmetic, so its ties are held to even.
     sure = not call.inexact and np.frexp(scale)[0] == 0.5 and width in (0, 255 * scale)
     slack = 0 if sure else 2 * FLOAT32.ulp(scale)
     scales = (scale, scale) if sure else ((most[0] - least[1]) / 255 - slack, width / 255 + slack)
-    zeros = spanning(*(encoded(np.asarray(-bottom / s), 0, UINT8) for bottom in least for s in scales))
-    codes = [encoded(x / s, zero, UINT8) for x, zero in ((low, zeros.low), (high, zeros.high)) for s in scales]
-    return [spanning(call.result, *codes), spanning(np.asarray(scale), *map(np.asarray, scales)), zeros]
+    zeros = hull([encoded(np.asarray(-bottom / s), 0, UINT8) for bottom in least for s in scales])
+    ends = [encoded(x / s, zero, UINT8) for x, zero in ((low, zeros.low), (high, zeros.high)) for s in scales]
+    return [hull([call.result, *ends]), hull([np.asarray(s) for s in (scale, *scales)]), zeros]
 
 
 def _draw_dynamic(d: Draw) -> Sample:

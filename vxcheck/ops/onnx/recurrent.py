@@ -12,6 +12,7 @@ from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.jitter import TRIALS, Jitter, Steady
+from vxcheck.ops.onnx import activation
 from vxcheck.ops.operands import allocatable, shaped
 from vxcheck.ops.rules import sampled
 from vxcheck.ops.signature import Flag, Float, Floats, Index
@@ -36,17 +37,18 @@ class _Curve(NamedTuple):
 
 
 _CURVES = {
-    "Tanh": _Curve(np.tanh),
-    "Sigmoid": _Curve(lambda x: 1 / (1 + np.exp(-x))),
-    "Relu": _Curve(lambda x: np.maximum(x, 0), floor=0),
+    "Tanh": _Curve(activation.Tanh),
+    "Sigmoid": _Curve(activation.Sigmoid),
+    "Relu": _Curve(activation.Relu, floor=0),
     "Affine": _Curve(lambda x, alpha, beta: alpha * x + beta, (1, 0)),
-    "LeakyRelu": _Curve(lambda x, alpha: np.where(x >= 0, x, alpha * x), (0.01,), floor=0),
+    "LeakyRelu": _Curve(activation.LeakyRelu, (0.01,), floor=0),
+    # Unlike the op of that name, this one keeps alpha itself.
     "ThresholdedRelu": _Curve(lambda x, alpha: np.where(x < alpha, 0, x), (1,), floor=0),
     "ScaledTanh": _Curve(lambda x, alpha, beta: alpha * np.tanh(beta * x), (1, 1)),
-    "HardSigmoid": _Curve(lambda x, alpha, beta: np.clip(alpha * x + beta, 0, 1), (0.2, 0.5)),
-    "Elu": _Curve(lambda x, alpha: np.where(x >= 0, x, alpha * np.expm1(x)), (1,)),
-    "Softsign": _Curve(lambda x: x / (1 + np.abs(x))),
-    "Softplus": _Curve(lambda x: np.logaddexp(x, 0)),
+    "HardSigmoid": _Curve(activation.HardSigmoid, (0.2, 0.5)),
+    "Elu": _Curve(activation.Elu, (1,)),
+    "Softsign": _Curve(activation.Softsign),
+    "Softplus": _Curve(activation.Softplus),
 }
 
 
@@ -127,8 +129,9 @@ def _activations(cell: _Cell, attrs: dict[str, Any], directions: int, math: Stea
     supplies = iter(attrs["activation_alpha"] or ()), iter(attrs["activation_beta"] or ())
 
     def bound(curve: _Curve) -> Function:
-        parameters = [next(supply, default) for supply, default in zip(supplies, curve.defaults)]
-        return lambda x: math.approximated(curve.function(x, *parameters), curve.floor)
+        sources = zip(("alpha", "beta"), supplies, curve.defaults)
+        parameters = {name: next(supply, default) for name, supply, default in sources}
+        return lambda x: math.approximated(curve.function(x, **parameters), curve.floor)
 
     return [bound(_CURVES[name]) for name in names]
 

@@ -11,9 +11,8 @@ from vxcheck.errors import require
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.onnx.casts import opened
 from vxcheck.ops.operands import allocatable, axis_of, scalar, shaped
-from vxcheck.ops.rules import summation, ulps
+from vxcheck.ops.rules import opened, summation, ulps
 from vxcheck.ops.signature import FLOATS, NUMBERS, Axis, Flag, Float, Index
 from vxcheck.ops.value import Bound, Typed
 from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, FLOAT64, INT32, INT64, Array, DType
@@ -53,7 +52,7 @@ def _window_error(call: Call) -> Loss:
     window = call.rerun(call.inputs, output_datatype=FLOAT64)[0]
     height = abs(call.attrs.get("alpha", 0.5)) + abs(call.attrs.get("beta", 0.5))
     undefined = np.full(window.shape, len(window) == 1 and not call.attrs["periodic"])
-    return opened(_within(call, window, 12 * FLOAT32.unit * height), undefined, call.dtype)
+    return opened(call, _within(call, window, 12 * FLOAT32.unit * height), undefined)
 
 
 def _draw_window(d: Draw) -> Sample:
@@ -251,7 +250,7 @@ def _mel_error(call: Call) -> Loss:
     unsure = (np.floor(edges - slack) != np.floor(edges + slack)) & ((edges > 0) | (lower.item() > 0))
     weights = call.rerun(call.inputs, output_datatype=FLOAT64)[0]
     limits = _within(call, weights, 4 * FLOAT32.unit * weights * (weights < 1))
-    return opened(limits, np.broadcast_to(unsure[:-2] | unsure[1:-1] | unsure[2:], weights.shape), call.dtype)
+    return opened(call, limits, np.broadcast_to(unsure[:-2] | unsure[1:-1] | unsure[2:], weights.shape))
 
 
 def _draw_mel(d: Draw) -> Sample:

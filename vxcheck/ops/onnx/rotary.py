@@ -1,0 +1,94 @@
+"""Rotary position embedding."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from vxcheck.errors import require
+from vxcheck.ops.call import Call, Loss
+from vxcheck.ops.declare import op
+from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ops.onnx.attention import merge_heads, split_heads
+from vxcheck.ops.operands import shaped
+from vxcheck.ops.signature import Flag, Float, Index
+from vxcheck.tensor.dtypes import FLOAT32, INT64, Array
+
+
+def _by_token(cache: Array, name: str, positions: Array | None, batch: int, steps: int, half: int) -> Array:
+    """[batch, 1, steps, half]."""
+    if positions is None:
+        return shaped(cache, f"{name}, without position_ids,", batch, steps, half)[:, None]
+    rows = len(cache) if cache.ndim else 0
+    shaped(cache, f"{name}, with position_ids,", rows, half)
+    shaped(positions, "position_ids", batch, steps)
+    require(((positions >= 0) & (positions < rows)).all(), f"each of position_ids must be 0 to {rows - 1}")
+    return np.asarray(cache[positions][:, None])
+
+
+def _turned(inputs: Sequence[Any], attrs: Mapping[str, Any], sign: int = -1, rest: int = 1) -> Array:
+    """The rotation; with a `sign` of 1 and no `rest`, the sizes of its terms."""
+    x = split_heads(inputs[0], attrs["num_heads"], "X", "num_heads")
+    batch, _, steps, size = x.shape
+    width = attrs["rotary_embedding_dim"] or size
+    require(0 <= width <= size and width % 2 == 0, f"the rotated width must be even and at most {size}, not {width}")
+    half = width // 2
+    cos, sin = (
+        _by_token(inputs[i], name, inputs[3], batch, steps, half)
+        for i, name in enumerate(("cos_cache", "sin_cache"), 1)
+    )
+    first, second = (
+        (slice(0, width, 2), slice(1, width, 2)) if attrs["interleaved"] else (slice(half), slice(half, width))
+    )
+    y = np.empty_like(x)
+    y[..., first] = cos * x[..., first] + sign * sin * x[..., second]
+    y[..., second] = sin * x[..., first] + cos * x[..., second]
+    y[..., width:] = x[..., width:] if rest else 0
+    return y if inputs[0].ndim == 4 else merge_heads(y)
+
+
+def _rotation_error(call: Call) -> Loss:
+    """Each of the two products may be rounded to the output type before they are added."""
+    *floats, positions = call.inputs
+    sizes = [np.abs(x) for x in floats]
+    magnitude = _turned([*sizes, positions], call.attrs, 1, 0)
+    loss = max(call.dtype.unit, call.accumulator.unit) * (magnitude + 2 * call.dtype.tiny * (magnitude > 0))
+    if call.inexact:
+        larger = [x if (radius := call.radius(i)) is None else x + radius for i, x in enumerate(sizes)]
+        loss = loss + _turned([*larger, positions], call.attrs, 1) - _turned([*sizes, positions], call.attrs, 1)
+    return np.asarray(loss)
+
+
+def _draw_rotary(d: Draw) -> Sample:
+    dtype = d.dtype()
+    dtype = dtype if dtype.bits >= 16 else FLOAT32
+    batch, heads, steps, pairs, packed = d.size(3), d.size(3), d.size(9), d.size(17), d.flag()
+    half = d.integer(1, pairs) if d.flag(0.4) else pairs
+    x = d.tensor((batch, steps, heads * 2 * pairs) if packed else (batch, heads, steps, 2 * pairs), dtype)
+    positions = d.tensor((batch, steps), INT64, 0, steps + 2) if d.flag() else None
+    caches = [d.tensor((steps + 3, half) if positions else (batch, steps, half), dtype, -1, 1) for _ in range(2)]
+    attrs = {
+        "num_heads": heads if packed or half < pairs else None,
+        "rotary_embedding_dim": 2 * half if half < pairs else None,
+    }
+    return Sample([x, *caches, positions], attrs | d.options("interleaved"))
+
+
+@op(error=_rotation_error, draw=_draw_rotary, since=23)
+def RotaryEmbedding(
+    X: Float,
+    cos_cache: Float,
+    sin_cache: Float,
+    position_ids: Index | None = None,
+    *,
+    interleaved: Flag = 0,
+    num_heads: int | None = None,
+    rotary_embedding_dim: int = 0,
+) -> Array:
+    """Rotates pairs among the first `rotary_embedding_dim` (or all) values of each head by their token's angles.
+
+    A pair is two neighbours if `interleaved`, and otherwise one value from each half.
+    """
+    return _turned((X, cos_cache, sin_cache, position_ids), locals())
