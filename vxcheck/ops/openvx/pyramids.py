@@ -20,10 +20,10 @@ from vxcheck.ops.image.regions import Cancelling, Mask, carried, spread, union
 from vxcheck.ops.image.sampling import halved
 from vxcheck.ops.openvx.allowance import Source, one_step, opened, within_one
 from vxcheck.ops.openvx.scaling import filtered_choices
-from vxcheck.ops.signature import types
-from vxcheck.tensor.dtypes import Array
+from vxcheck.ops.signature import Types
+from vxcheck.tensor.dtypes import INT16, UINT8, Array
 
-Level = Annotated[Array, types("int16 uint8")]
+Level = Annotated[Array, Types((INT16, UINT8), shared=False)]
 
 
 def _orb_shapes(shape: Shape, count: int) -> list[Shape]:

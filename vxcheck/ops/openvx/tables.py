@@ -94,7 +94,8 @@ def _lookup_limits(call: Call) -> Loss:
     """Exact."""
     if not call.inexact:
         return None
-    low, high = call.operand(1).span()
+    holes = carried(call.operand(1))
+    low, high, _ = opened(Bound(*call.operand(1).span()), holes is not None and holes)
     first, last = (_entries(end, low) for end in call.operand(0).span())
     outside = (first < 0) | (last >= len(low))
     first, last = first.clip(0, len(low) - 1), last.clip(0, len(low) - 1)
