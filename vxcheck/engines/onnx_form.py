@@ -13,7 +13,7 @@ from vxcheck.tensor.dtypes import INT32, INT64, DType
 
 GAP = re.compile(
     r"not (yet |currently )?(be )?(support|implement)|n't support|unsupported|unimplemented|only supports?\b"
-    r"|supports? only|only .{0,60}(supported|implemented)",
+    r"|supports? only|only .{0,60}(supported|implemented)|not currently registered",
     re.IGNORECASE,
 )
 """Runtimes report most things under one error code, so only their words tell a gap from a refusal."""
@@ -43,6 +43,10 @@ ALSO_INT32 = {
     "SoftmaxCrossEntropyLoss": (1, "labels"),
 }
 """For each op, the first opset and the operands that may be int32, if all of them are."""
+
+
+LAST_OPSET = {"Scatter": 10, "Upsample": 9}
+"""Ops that ONNX has since withdrawn."""
 
 
 def require_plain(graph: Graph) -> None:
@@ -87,8 +91,9 @@ def _index_casts(graph: Graph, node: Node) -> Iterator[tuple[int, DType]]:
 def opsets(graph: Graph) -> Iterator[int]:
     """The graph's opset, then the others, on the way to the default one, at which it means the same."""
     yield graph.opset
-    step = 1 if graph.opset < DEFAULT_OPSET else -1
-    for opset in range(graph.opset + step, DEFAULT_OPSET + step, step):
+    goal = min(LAST_OPSET.get(node.op, DEFAULT_OPSET) for node in graph.nodes)
+    step = 1 if graph.opset < goal else -1
+    for opset in range(graph.opset + step, goal + step, step):
         if not all(_unchanged(node, graph.opset, opset) for node in graph.nodes):
             return
         yield opset

@@ -20,6 +20,8 @@ from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.tensor import Tensor, TensorType
 
+DOMAINS = {"FlexAttention": "ai.onnx.preview"}
+"""The ops outside ONNX's default domain. Each of these domains is at version 1."""
 _PROTOBUF_BYTES = (2 << 30) - (1 << 20)
 # The first opset of each IR version; a runtime refuses a model whose IR version is newer than itself.
 _IR_VERSIONS = ((28, 14), (25, 13), (24, 12), (23, 11), (21, 10), (19, 9), (15, 8), (0, 7))
@@ -44,7 +46,8 @@ def model_bytes(graph: Graph, typed_outputs: bool = False) -> bytes:
     parts += [_field(5, tensor_bytes(tensor.data, name)) for name, tensor in graph.constants.items()]
     parts += [_value_info(11, name, graph.types[name]) for name in fed(graph)]
     parts += [_value_info(12, name, graph.types[name] if typed_outputs else None) for name in graph.outputs]
-    return _header(graph.opset) + _field(7, b"".join(parts))
+    domains = sorted({DOMAINS[node.op] for node in graph.nodes if node.op in DOMAINS})
+    return _header(graph.opset, *domains) + _field(7, b"".join(parts))
 
 
 def fed(graph: Graph) -> list[str]:
@@ -74,14 +77,17 @@ def _code(dtype: DType) -> int:
 
 
 @lru_cache
-def _header(opset: int) -> bytes:
+def _header(opset: int, *domains: str) -> bytes:
     version = next(version for first, version in _IR_VERSIONS if opset >= first)
-    return _integer(1, version) + _text(2, "vxcheck") + _field(8, _text(1, "") + _integer(2, opset))
+    imports = (_field(8, _text(1, domain) + _integer(2, 1 if domain else opset)) for domain in ("", *domains))
+    return _integer(1, version) + _text(2, "vxcheck") + b"".join(imports)
 
 
 def _node(node: Node, opset: int) -> bytes:
     parts = [_text(1, name) for name in node.inputs] + [_text(2, name) for name in node.outputs]
     parts.append(_text(4, node.op))
+    if node.op in DOMAINS:
+        parts.append(_text(7, DOMAINS[node.op]))
     for name, value in node.attrs.items():
         if isinstance(value, Tensor) or (isinstance(value, tuple) and not value):
             parts.append(_attribute(name, value, _item_kind(node, name, opset)))

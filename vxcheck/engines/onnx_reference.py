@@ -11,7 +11,7 @@ import numpy as np
 
 from vxcheck.engines.base import Engine, Failed, Outputs, Runner
 from vxcheck.engines.onnx_form import GAP, onnx_form, takes_its_types
-from vxcheck.engines.onnx_model import fed, model_bytes
+from vxcheck.engines.onnx_model import DOMAINS, fed, model_bytes
 from vxcheck.engines.options import parse_options
 from vxcheck.errors import Rejected, Unsupported
 from vxcheck.ops.graph import Graph
@@ -65,7 +65,7 @@ def _schema_types(op: str, opset: int) -> list[set[DType]]:
     from vxcheck.tensor.dtypes import BY_ONNX
 
     try:
-        schema = defs.get_schema(op, opset)
+        schema = defs.get_schema(op, 1, DOMAINS[op]) if op in DOMAINS else defs.get_schema(op, opset)
     except defs.SchemaError:
         raise Unsupported(f"this onnx has no {op} at opset {opset}") from None
     known = {f"tensor({name.lower()})": BY_ONNX.get(code) for name, code in TensorProto.DataType.items()}

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from vxcheck.engines.onnx_model import DOMAINS
+from vxcheck.engines.registry import BUILT_IN
 from vxcheck.errors import InputError, Unsupported, Where
 from vxcheck.ops import registry
 from vxcheck.ops.graph import NEWEST_OPSET, Graph, Node
@@ -21,8 +23,6 @@ _RANDOM = ("Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "Rand
 
 def require_onnx() -> Any:
     """The onnx package, which reading ONNX files needs."""
-    from vxcheck.engines.registry import BUILT_IN
-
     if not (entry := BUILT_IN["onnx-reference"]).installed:
         raise InputError(f"reading ONNX needs the onnx package; run {entry.install}")
     import onnx
@@ -80,7 +80,7 @@ def node_of(proto: Any, opset: int) -> Node:
         raise Unsupported("a subgraph")
     if proto.op_type in _RANDOM:
         raise Unsupported("random outputs")
-    if proto.domain not in _DEFAULT_DOMAIN:
+    if proto.domain not in (*_DEFAULT_DOMAIN, DOMAINS.get(proto.op_type)):
         raise Unsupported(f"an op of the domain {proto.domain}")
     if proto.op_type not in _onnx_ops():
         raise Unsupported(f"no reference for {proto.op_type}")
@@ -90,6 +90,9 @@ def node_of(proto: Any, opset: int) -> Node:
         attrs = {}
         for attribute in proto.attribute:
             value, declared = _attribute_value(attribute), op.attributes.get(attribute.name)
+            if attribute.name in ("transA", "transB"):
+                # The operator text reads any value but 0 as 1.
+                value = int(value != 0)
             # ONNX writes "no dtype" as 0.
             if not (declared and DType in declared.forms and value == 0):
                 attrs[attribute.name] = op.convert_attribute(attribute.name, value, opset)

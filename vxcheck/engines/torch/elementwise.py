@@ -18,7 +18,7 @@ direct(Equal=torch.eq, GreaterOrEqual=torch.ge, LessOrEqual=torch.le)
 direct(And=torch.logical_and, Not=torch.logical_not, Or=torch.logical_or, Xor=torch.logical_xor)
 direct(BitwiseAnd=torch.bitwise_and, BitwiseNot=torch.bitwise_not)
 direct(BitwiseOr=torch.bitwise_or, BitwiseXor=torch.bitwise_xor)
-direct(HardSwish=F.hardswish, Mish=F.mish, Softplus=F.softplus, Softsign=F.softsign)
+direct(HardSwish=F.hardswish, Mish=F.mish, Softsign=F.softsign)
 
 
 @kernel
@@ -130,6 +130,12 @@ def Shrink(x: T, *, bias: float, lambd: float) -> T:
     need(bias in (0, lambd) and lambd >= 0, "torch's Shrink has a bias of 0 or of lambd")
     need(not x.isnan().any(), "torch's Shrink keeps NaN")
     return F.softshrink(x, lambd) if bias else F.hardshrink(x, lambd)
+
+
+@kernel
+def Softplus(x: T) -> T:
+    # Above the threshold torch gives x itself, and its default is too low for float64.
+    return F.softplus(x, threshold=40 if x.dtype == torch.float64 else 20)
 
 
 @kernel

@@ -9,7 +9,7 @@ import torch
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from vxcheck.engines.torch.kernels import KERNELS, T, kernel, need, torch_dtype
-from vxcheck.tensor.dtypes import DType
+from vxcheck.tensor.dtypes import FLOAT64, DType
 
 # For each layer: ONNX's gates in torch's order, and the only activations that torch has.
 _LAYERS = {
@@ -75,7 +75,9 @@ KERNELS.update({kind: _recurrent(kind) for kind in _LAYERS})
 
 def _window(make: Callable[..., T], size: T, periodic: int, dtype: DType, *shape: float) -> T:
     need(size.item() != 1, "torch's window of one sample is 1")
-    return make(int(size.item()), bool(periodic), *shape, dtype=torch_dtype(dtype), device=size.device)
+    # ONNX computes the window, then casts it.
+    work = torch.float64 if dtype is FLOAT64 else torch.float32
+    return make(int(size.item()), bool(periodic), *shape, dtype=work, device=size.device).to(torch_dtype(dtype))
 
 
 @kernel
