@@ -40,6 +40,7 @@ class Options(TypedDict, total=False):
     accumulate: Callable[[Call], Any]
     canonical: Callable[[Mapping[str, Any], list[Array]], list[Array]]
     stored: bool
+    lossless: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,8 @@ class Op:
     """Puts an engine's outputs in the reference's order, where the op leaves their order open."""
     stored: bool = False
     """The op works on stored values, so `quant` on its tensors does not make it compute on real ones."""
+    lossless: bool = False
+    """The body rounds nothing and exact operands give no bound, so it may be given float32 and float16 as they are."""
 
     @cached_property
     def dialect(self) -> str:

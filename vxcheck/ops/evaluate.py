@@ -12,6 +12,7 @@ from vxcheck.ops import registry
 from vxcheck.ops.apply import Builder, bind
 from vxcheck.ops.call import Call
 from vxcheck.ops.graph import Graph, Node
+from vxcheck.ops.lossless import apply_stored, deferred
 from vxcheck.ops.quantised import Requantisation, by_named_rule, own_requantisation, pending, quantise
 from vxcheck.ops.value import Bound, Value
 from vxcheck.tensor.dtypes import DType
@@ -33,7 +34,7 @@ class Evaluation(NamedTuple):
 
 def evaluate(graph: Graph, inputs: Mapping[str, Tensor], bounds: bool = False) -> Evaluation:
     """Raises `Rejected` for an invalid graph and `Unsupported` for one with a custom op."""
-    values = {name: Value.of(tensor) for name, tensor in {**graph.constants, **inputs}.items()}
+    values = {name: deferred(tensor) for name, tensor in {**graph.constants, **inputs}.items()}
     builder = Builder(bounds, graph.accumulator)
     nodes, converts = [], False
     with np.errstate(all="ignore"):
@@ -44,10 +45,11 @@ def evaluate(graph: Graph, inputs: Mapping[str, Tensor], bounds: bool = False) -
             try:
                 call, real = bind_node(graph, node, values)
                 builder.quantised = real and any(t and t.quant for t in call.declared)
-                results = builder.apply(call)
+                settled = apply_stored(call)
+                results = settled or builder.apply(call)
                 names = _output_names(node, len(results))
                 for name, value in zip(names, results):
-                    values[name] = _settle(graph, name, call, value, real, bounds)
+                    values[name] = value if settled else _settle(graph, name, call, value, real, bounds)
                     converts |= values[name].dtype is not value.dtype
             except Rejected as error:
                 raise Rejected(f"{node.op}: {error}") from error

@@ -165,7 +165,9 @@ def _score_losses(call: Call, parts: _Operands, radii: _Operands | None, stages:
     q, k = np.abs(parts.q) * scale, np.abs(parts.k).swapaxes(2, 3)
     magnitude = _grouped(q, k)
     # Q and K may each be multiplied by the rounded root of the scale, and rounded.
-    scaling = 2 * unit * np.minimum(magnitude, np.sqrt(_grouped(2 * q * q, k * k))) + 3 * unit * np.abs(stages[0])
+    scaling = 2 * unit * np.minimum(magnitude, np.sqrt(_grouped(2 * q * q, k * k)))
+    # ONNX's own function takes that root in float32, even for float64.
+    scaling += 3 * max(unit, FLOAT32.unit) * np.abs(stages[0])
     raw = summation(call, magnitude, q.shape[3], stages[0]) + scaling
     if radii:
         raw = raw + _grouped(q + radii.q * scale, k + radii.k.swapaxes(2, 3)) - magnitude

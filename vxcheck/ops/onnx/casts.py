@@ -181,12 +181,12 @@ def _bit_cast_error(call: Call) -> Loss:
     return opened(call, None, low != high)
 
 
-@op(error=_bit_cast_error, draw=_draw_bit_cast, since=26, outputs="output", stored=True)
+@op(error=_bit_cast_error, draw=_draw_bit_cast, since=26, outputs="output", stored=True, lossless=True)
 def BitCast(input: Anything, *, to: DType, call: Call) -> Typed:
     """The same bits, read as another type of the same width."""
     value = call.operand(0)
     require(to.bits == value.dtype.bits, f"{value.dtype} has {value.dtype.bits} bits, but {to} has {to.bits}")
-    bits = value.tensor().data if input is value.data else value.dtype.store(input)
+    bits = value.dtype.store(input) if value.stored is None or value.undefined is not None else value.stored.data
     if to.bits < 8:
         bits = np.asarray(bits.view(np.uint8) & (1 << to.bits) - 1)
-    return Typed(bits.view(np.uint8) != 0 if to is BOOL else bits.view(to.numpy).astype(to.wide, copy=False), to)
+    return Typed(bits.view(np.uint8) != 0 if to is BOOL else bits.view(to.numpy), to)

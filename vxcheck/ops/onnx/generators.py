@@ -23,10 +23,6 @@ Step = Annotated[Array, types("float32 float64 int16 int32 int64 float16 bfloat1
 _COMMON = types("float32 float64 float16 int64 int32 int16 int8 uint8 bool").allowed
 
 
-def _stored(tensor: Tensor) -> Typed:
-    return Typed(Tensor(tensor.data).real(), tensor.dtype)
-
-
 def _draw_constant(d: Draw) -> Sample:
     name = d.choice(list(d.op.attributes))
     if name == "value":
@@ -37,6 +33,7 @@ def _draw_constant(d: Draw) -> Sample:
 
 @op(
     error=certain,
+    lossless=True,
     draw=_draw_constant,
     outputs="output",
     added={"value_float": 12, "value_floats": 12, "value_int": 12, "value_ints": 12},
@@ -52,7 +49,7 @@ def Constant(
     """The one value attribute that is given. Strings and sparse tensors are not tensors here."""
     plain = (value_float, FLOAT32), (value_floats, FLOAT32), (value_int, INT64), (value_ints, INT64)
     found = [Typed(np.array(data, dtype.wide), dtype) for data, dtype in plain if data is not None]
-    found += [] if value is None else [_stored(value)]
+    found += [] if value is None else [Typed(value.data, value.dtype)]
     require(len(found) == 1, f"exactly one value attribute must be given, not {len(found)}")
     return found[0]
 
@@ -62,12 +59,13 @@ def _draw_constant_of_shape(d: Draw) -> Sample:
     return Sample([d.given(d.shape(empty=True))], {"value": value})
 
 
-@op(error=certain, draw=_draw_constant_of_shape, since=9, outputs="output")
+@op(error=certain, lossless=True, draw=_draw_constant_of_shape, since=9, outputs="output")
 def ConstantOfShape(input: Index, *, value: Tensor | None = None) -> Typed:
     """A tensor of the shape given, filled with the one element of `value`: by default a float32 zero."""
-    fill, dtype = Typed(np.zeros(()), FLOAT32) if value is None else _stored(value)
-    shape = allocatable(vector(input, "input"), fill.itemsize)
-    return Typed(np.broadcast_to(np.array(scalar(fill, "value"), fill.dtype), shape), dtype)
+    fill, dtype = (np.zeros((), np.float32), FLOAT32) if value is None else (value.data, value.dtype)
+    shape = allocatable(vector(input, "input"), dtype.wide.itemsize)
+    require(fill.size == 1, f"value must hold one element, not {fill.size}")
+    return Typed(np.broadcast_to(fill.reshape(()), shape), dtype)
 
 
 def _draw_eye(d: Draw) -> Sample:
@@ -76,12 +74,12 @@ def _draw_eye(d: Draw) -> Sample:
     return Sample([any_tensor(d, shape)], {"k": k or None, "dtype": d.choice((None, *_COMMON))})
 
 
-@op(error=certain, draw=_draw_eye, since=9, outputs="output")
+@op(error=certain, lossless=True, draw=_draw_eye, since=9, outputs="output")
 def EyeLike(input: Anything, *, dtype: DType | None = None, k: int = 0, call: Call) -> Typed:
     """A matrix of the input's shape, and by default its dtype, with ones on diagonal `k` and zeros elsewhere."""
     require(input.ndim == 2, f"the input must have rank 2, not {input.ndim}")
     dtype = dtype or call.operand(0).dtype
-    return Typed(np.eye(input.shape[0], input.shape[1], k, dtype.wide), dtype)
+    return Typed(np.eye(input.shape[0], input.shape[1], k, dtype.numpy), dtype)
 
 
 def _range_error(call: Call) -> Loss:

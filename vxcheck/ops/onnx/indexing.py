@@ -13,7 +13,7 @@ from vxcheck.ops.call import Call, Loss, Rule
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx.layout import resized
-from vxcheck.ops.onnx.shape import any_tensor
+from vxcheck.ops.onnx.shape import any_tensor, moving
 from vxcheck.ops.operands import allocatable, axis_of, scalar, shaped
 from vxcheck.ops.rules import exact, first, widen
 from vxcheck.ops.signature import FLOATS, INDICES, Anything, Axis, Bool, Flag, Index, Types
@@ -49,7 +49,7 @@ def _draw_gather(d: Draw) -> Sample:
     return Sample([any_tensor(d, shape), indices], {"axis": axis or None})
 
 
-@op(error=exact, draw=_draw_gather, outputs="output")
+@moving(draw=_draw_gather, outputs="output")
 def Gather(data: Anything, indices: Index, *, axis: Axis = 0) -> Array:
     """Replaces `axis` by the axes of `indices`, taking the slices that they name. Negative ones count from the end."""
     axis = axis_of(axis, data.ndim)
@@ -75,7 +75,7 @@ def _draw_gather_elements(d: Draw) -> Sample:
     return Sample([any_tensor(d, shape), indices], {"axis": axis or None})
 
 
-@op(error=exact, draw=_draw_gather_elements, since=11, outputs="output")
+@moving(draw=_draw_gather_elements, since=11, outputs="output")
 def GatherElements(data: Anything, indices: Index, *, axis: Axis = 0) -> Array:
     """One element for each index: the one at the index's own coordinates, with that on `axis` replaced by it."""
     return data.take(_element_offsets(data.shape, indices, axis))
@@ -105,7 +105,7 @@ def _draw_gather_nd(d: Draw) -> Sample:
     return Sample([any_tensor(d, shape), Tensor(indices)], {"batch_dims": batch or None})
 
 
-@op(error=exact, draw=_draw_gather_nd, since=11, outputs="output", added={"batch_dims": 12})
+@moving(draw=_draw_gather_nd, since=11, outputs="output", added={"batch_dims": 12})
 def GatherND(data: Anything, indices: Index, *, batch_dims: int = 0) -> Array:
     """One slice for each tuple of coordinates on the last axis of `indices`, after `batch_dims` shared axes."""
     numbers, inner = _slice_numbers(data.shape, indices, batch_dims)
@@ -311,7 +311,7 @@ def _draw_tensor_scatter(d: Draw) -> Sample:
     return Sample([cache, update, starts], {"axis": None if axis == -2 else axis, **attrs})
 
 
-@op(error=exact, draw=_draw_tensor_scatter, since=24, outputs="present_cache")
+@moving(draw=_draw_tensor_scatter, since=24, outputs="present_cache")
 def TensorScatter(
     past_cache: Anything,
     update: Anything,
@@ -346,7 +346,7 @@ def _draw_compress(d: Draw) -> Sample:
     return Sample([any_tensor(d, shape), condition], {"axis": axis})
 
 
-@op(error=exact, draw=_draw_compress, since=9, outputs="output")
+@moving(draw=_draw_compress, since=9, outputs="output")
 def Compress(input: Anything, condition: Bool, *, axis: Axis | None = None) -> Array:
     """The slices along `axis`, or the flattened elements, whose condition is true. A short condition drops the rest."""
     require(
@@ -367,7 +367,7 @@ def _positions_error(call: Call) -> None:
     """Exact. The output's shape depends on the input's values, so an inexact input is taken at its value."""
 
 
-@op(error=_positions_error, draw=lambda d: Sample([_draw_repeating(d, 1)]), since=9)
+@op(error=_positions_error, lossless=True, draw=lambda d: Sample([_draw_repeating(d, 1)]), since=9)
 def NonZero(X: Anything) -> Array:
     """The coordinates of the elements that are not zero, one column each, in row-major order. NaN is not zero."""
     return np.argwhere(X != 0).T.astype(np.int64, copy=False)
@@ -388,7 +388,7 @@ def _unique_error(call: Call) -> Loss:
     return Bound(low, high)
 
 
-@op(error=_unique_error, draw=_draw_unique, since=11, outputs="Y indices? inverse_indices? counts?")
+@op(error=_unique_error, lossless=True, draw=_draw_unique, since=11, outputs="Y indices? inverse_indices? counts?")
 def Unique(X: Anything, *, axis: Axis | None = None, sorted: Flag = 1) -> tuple[Array, ...]:
     """The distinct elements, or slices along `axis`, ascending or in order of first occurrence."""
     if axis is not None:
@@ -424,7 +424,7 @@ def _one_hot_error(call: Call) -> Loss | list[Loss]:
     return Bound(np.where(unsure, ends[0][1].min(), ends[0][0]), np.where(unsure, ends[1][1].max(), ends[1][0]))
 
 
-@op(error=_one_hot_error, draw=_draw_one_hot, since=9, outputs="output")
+@op(error=_one_hot_error, lossless=True, draw=_draw_one_hot, since=9, outputs="output")
 def OneHot(indices: Count, depth: Count, values: Anything, *, axis: Axis = -1, call: Call) -> Typed:
     """A new axis of `depth` that holds values[1] at each index and values[0] elsewhere.
 

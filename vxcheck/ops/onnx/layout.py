@@ -10,11 +10,9 @@ import numpy as np
 
 from vxcheck.errors import Rejected, require
 from vxcheck.ops.call import Call
-from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.onnx.shape import any_tensor, some_axes
+from vxcheck.ops.onnx.shape import any_tensor, moving, some_axes
 from vxcheck.ops.operands import allocatable, axes_of, axis_of, scalar, shaped, vector
-from vxcheck.ops.rules import exact
 from vxcheck.ops.signature import Anything, Axis, Flag, Index, Ints
 from vxcheck.tensor.dtypes import INT32, INT64, Array
 
@@ -34,7 +32,7 @@ def _draw_transpose(d: Draw) -> Sample:
     return Sample([any_tensor(d, shape)], {"perm": d.permutation(len(shape)) if shape and d.flag(0.8) else None})
 
 
-@op(error=exact, draw=_draw_transpose, outputs="transposed")
+@moving(draw=_draw_transpose, outputs="transposed")
 def Transpose(data: Anything, *, perm: Ints | None = None) -> Array:
     """Output axis i is input axis perm[i]. By default the axes are reversed."""
     if perm is not None:
@@ -49,7 +47,7 @@ def _draw_concat(d: Draw) -> Sample:
     return Sample([d.tensor(resized(shape, axis, n), dtype, special=True) for n in sizes], {"axis": axis})
 
 
-@op(error=exact, draw=_draw_concat, since=4, outputs="concat_result")
+@moving(draw=_draw_concat, since=4, outputs="concat_result")
 def Concat(*inputs: Anything, axis: Axis) -> Array:
     """Joins tensors along `axis`."""
     first = inputs[0].shape
@@ -93,19 +91,19 @@ def _parts(x: Array, axis: int, sizes: Sequence[int] | None, count: int | None, 
     return [x[(*before, slice(end - n, end))] for n, end in zip(sizes, accumulate(sizes))]
 
 
-@op(error=exact, draw=_draw_split, since=2, outputs="outputs*")
+@moving(draw=_draw_split, since=2, outputs="outputs*")
 def Split_11(input: Anything, *, axis: Axis = 0, split: Ints | None = None, call: Call) -> list[Array]:
     """Cuts `axis` into parts of the given lengths, or into one equal part for each output."""
     return _parts(input, axis, split, call.wanted)
 
 
-@op(error=exact, draw=_draw_split, since=13, outputs="outputs*")
+@moving(draw=_draw_split, since=13, outputs="outputs*")
 def Split_13(input: Anything, split: Index | None = None, *, axis: Axis = 0, call: Call) -> list[Array]:
     """Cuts `axis` into parts of the given lengths, or into one equal part for each output."""
     return _parts(input, axis, None if split is None else vector(split, "split"), call.wanted)
 
 
-@op(error=exact, draw=_draw_split, since=18, outputs="outputs*")
+@moving(draw=_draw_split, since=18, outputs="outputs*")
 def Split(
     input: Anything, split: Index | None = None, *, axis: Axis = 0, num_outputs: int | None = None
 ) -> list[Array]:
@@ -140,7 +138,7 @@ def _clamped(start: int, end: int, step: int, size: int) -> slice:
     return slice(max(start, 0), end if end >= 0 else None, step)
 
 
-@op(error=exact, draw=_draw_slice, since=10, outputs="output")
+@moving(draw=_draw_slice, since=10, outputs="output")
 def Slice(data: Anything, starts: Index, ends: Index, axes: Index | None = None, steps: Index | None = None) -> Array:
     """Elements from `starts` up to `ends`. Negative positions count from the end, and all are then clamped."""
     firsts = vector(starts, "starts")
@@ -171,7 +169,7 @@ def _draw_pad(d: Draw) -> Sample:
     return Sample([data, pads, fill, None if axes is None else d.given(axes)], attrs)
 
 
-@op(error=exact, draw=_draw_pad, since=11, outputs="output", added={"axes": 18, "mode=wrap": 19})
+@moving(draw=_draw_pad, since=11, outputs="output", added={"axes": 18, "mode=wrap": 19})
 def Pad(
     data: Anything,
     pads: Index,
@@ -207,7 +205,7 @@ def _draw_expand(d: Draw) -> Sample:
     return Sample([any_tensor(d, d.broadcastable(shape)), d.given(d.broadcastable(shape))])
 
 
-@op(error=exact, draw=_draw_expand, since=8, outputs="output")
+@moving(draw=_draw_expand, since=8, outputs="output")
 def Expand(input: Anything, shape: Index) -> Array:
     """Broadcasts the input and `shape` against each other, so a size of 1 in `shape` keeps the input's."""
     sizes = allocatable(vector(shape, "shape"), input.itemsize)
@@ -223,7 +221,7 @@ def _draw_tile(d: Draw) -> Sample:
     return Sample([any_tensor(d, shape), d.given([0 if d.flag(0.03) else d.integer(1, 3) for _ in shape])])
 
 
-@op(error=exact, draw=_draw_tile, since=6, outputs="output")
+@moving(draw=_draw_tile, since=6, outputs="output")
 def Tile(input: Anything, repeats: Index) -> Array:
     """Repeats the whole tensor along each axis."""
     counts = vector(repeats, "repeats", input.ndim)
@@ -245,7 +243,7 @@ def _image(x: Array, blocksize: int) -> tuple[int, ...]:
     return x.shape
 
 
-@op(error=exact, draw=_draw_blocks, outputs="output", added={"mode": 11})
+@moving(draw=_draw_blocks, outputs="output", added={"mode": 11})
 def DepthToSpace(input: Anything, *, blocksize: int, mode: BlockOrder = "DCR") -> Array:
     """Moves depth into square blocks. It is ordered (row, column, channel) in DCR, (channel, row, column) in CRD."""
     n, depth, h, w = _image(input, blocksize)
@@ -258,13 +256,13 @@ def DepthToSpace(input: Anything, *, blocksize: int, mode: BlockOrder = "DCR") -
     return blocks.reshape(n, c, h * blocksize, w * blocksize)
 
 
-@op(error=exact, draw=_draw_blocks, outputs="output")
+@moving(draw=_draw_blocks, outputs="output")
 def SpaceToDepth_11(input: Anything, *, blocksize: int) -> Array:
     """Moves square blocks into channels, ordered by (row, column, channel)."""
     return SpaceToDepth(input, blocksize=blocksize)
 
 
-@op(error=exact, draw=_draw_blocks, since=28, outputs="output")
+@moving(draw=_draw_blocks, since=28, outputs="output")
 def SpaceToDepth(input: Anything, *, blocksize: int, mode: BlockOrder = "DCR") -> Array:
     """Moves square blocks into channels: the inverse of DepthToSpace in the same mode."""
     n, c, h, w = _image(input, blocksize)
@@ -280,7 +278,7 @@ def _draw_reverse(d: Draw) -> Sample:
     return Sample([any_tensor(d, shape), lengths], {"time_axis": 1, "batch_axis": 0} if time else {})
 
 
-@op(error=exact, draw=_draw_reverse, since=10)
+@moving(draw=_draw_reverse, since=10)
 def ReverseSequence(input: Anything, sequence_lens: Index, *, batch_axis: Flag = 1, time_axis: Flag = 0) -> Array:
     """Reverses the first sequence_lens[i] steps of each sequence i, and copies the rest."""
     require(input.ndim >= 2, f"the input must have rank 2 or more, not {input.ndim}")
@@ -299,7 +297,7 @@ def _draw_trilu(d: Draw) -> Sample:
     return Sample([any_tensor(d, shape), k], d.options("upper"))
 
 
-@op(error=exact, draw=_draw_trilu, since=14, outputs="output")
+@moving(draw=_draw_trilu, since=14, outputs="output")
 def Trilu(input: Anything, k: Index | None = None, *, upper: Flag = 1) -> Array:
     """Keeps the part of each matrix on and above (or below) diagonal `k`, and zeroes the rest."""
     require(input.ndim >= 2, f"the input must have rank 2 or more, not {input.ndim}")

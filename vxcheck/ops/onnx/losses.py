@@ -130,7 +130,7 @@ def Dropout_11(data: Float, *, ratio: float = 0.5) -> tuple[Array, Array]:
     return Dropout(data)
 
 
-@op(error=_dropout_error, draw=_draw_dropout, since=12, outputs="output mask?")
+@op(error=_dropout_error, draw=_draw_dropout, since=12, outputs="output mask?", lossless=True)
 def Dropout(
     data: Float,
     ratio: Annotated[Array, FLOATS.apart()] | None = None,

@@ -15,6 +15,7 @@ from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx.casts import E8M0, narrowed
 from vxcheck.ops.onnx.layout import resized
 from vxcheck.ops.operands import axis_of, shaped
+from vxcheck.ops.quantised import Requantisation
 from vxcheck.ops.rules import corners, first, hull, opened, widen
 from vxcheck.ops.signature import Axis, Flag, Types, types
 from vxcheck.ops.value import Bound, Typed
@@ -141,7 +142,14 @@ def _draw_quantise(d: Draw) -> Sample:
     return Sample([x, draw_scale(d, grid, real), zero], attrs)
 
 
+def _pending(call: Call) -> Requantisation:
+    (x, scale, zero), attrs = call.inputs, call.attrs
+    scale, zero = _spread(x.shape, scale, zero, attrs["axis"], attrs["block_size"])
+    return Requantisation(_precision(call).round(np.asarray(x / scale)), None, np.ones(()), zero, call.dtype)
+
+
 @op(
+    accumulate=_pending,
     error=_quantise_error,
     draw=_draw_quantise,
     since=10,
@@ -173,7 +181,7 @@ def QuantizeLinear_11(
     )
 
 
-@op(error=_quantise_error, draw=_draw_quantise, since=23, outputs="y", stored=True)
+@op(error=_quantise_error, draw=_draw_quantise, since=23, outputs="y", stored=True, accumulate=_pending)
 def QuantizeLinear(
     x: Real,
     y_scale: Divisor,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from vxcheck.ops.rules import exact
 from vxcheck.ops.signature import Anything, Axis, Flag, Index, Ints
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
+
+moving = partial(op, error=exact, lossless=True)
 
 
 def any_tensor(d: Draw, shape: Sequence[int]) -> Tensor:
@@ -36,7 +39,7 @@ def draw_tensor(d: Draw) -> Sample:
     return Sample([any_tensor(d, d.shape(empty=True))])
 
 
-@op(error=exact, draw=draw_tensor, outputs="output")
+@moving(draw=draw_tensor, outputs="output")
 def Identity(input: Anything) -> Array:
     """A copy of the input."""
     return input
@@ -47,13 +50,13 @@ def _draw_shape(d: Draw) -> Sample:
     return Sample(draw_tensor(d).inputs, ends)
 
 
-@op(error=certain, draw=_draw_shape, outputs="shape", added={"start": 15, "end": 15})
+@op(error=certain, lossless=True, draw=_draw_shape, outputs="shape", added={"start": 15, "end": 15})
 def Shape(data: Anything, *, start: int = 0, end: int | None = None) -> Array:
     """The sizes of the axes from `start` up to `end`, which count from either end and are clamped."""
     return np.array(data.shape[start:end], np.int64)
 
 
-@op(error=certain, draw=draw_tensor, outputs="size")
+@op(error=certain, lossless=True, draw=draw_tensor, outputs="size")
 def Size(data: Anything) -> Array:
     """The number of elements."""
     return np.array(data.size, np.int64)
@@ -74,7 +77,7 @@ def _draw_reshape(d: Draw) -> Sample:
     return Sample([any_tensor(d, shape), d.given(target)], {"allowzero": allowzero})
 
 
-@op(error=exact, draw=_draw_reshape, since=5, outputs="reshaped", added={"allowzero": 14})
+@moving(draw=_draw_reshape, since=5, outputs="reshaped", added={"allowzero": 14})
 def Reshape(data: Anything, shape: Index, *, allowzero: Flag = 0) -> Array:
     """The same elements in another shape. One size may be -1; a 0 copies the input's size, unless `allowzero`."""
     sizes = stated = vector(shape, "shape")
@@ -95,7 +98,7 @@ def _draw_flatten(d: Draw) -> Sample:
     return Sample([any_tensor(d, shape)], {"axis": None if axis == 1 else axis})
 
 
-@op(error=exact, draw=_draw_flatten, outputs="output")
+@moving(draw=_draw_flatten, outputs="output")
 def Flatten(input: Anything, *, axis: Axis = 1) -> Array:
     """A matrix whose rows are the axes before `axis`, and whose columns are the rest."""
     require(abs(axis) <= input.ndim, f"axis must be in [{-input.ndim}, {input.ndim}], not {axis}")
@@ -124,13 +127,13 @@ def _squeezed(data: Array, axes: Sequence[int] | None) -> Array:
     return data.squeeze(chosen)
 
 
-@op(error=exact, draw=_draw_squeeze, outputs="squeezed")
+@moving(draw=_draw_squeeze, outputs="squeezed")
 def Squeeze_11(data: Anything, *, axes: Ints | None = None) -> Array:
     """Removes the given axes of size 1, or all of them."""
     return _squeezed(data, axes)
 
 
-@op(error=exact, draw=_draw_squeeze, since=13, outputs="squeezed")
+@moving(draw=_draw_squeeze, since=13, outputs="squeezed")
 def Squeeze(data: Anything, axes: Index | None = None) -> Array:
     """Removes the given axes of size 1, or all of them. An empty list of axes removes none."""
     return _squeezed(data, None if axes is None else vector(np.atleast_1d(axes), "axes"))
@@ -146,13 +149,13 @@ def _unsqueezed(data: Array, axes: Sequence[int]) -> Array:
     return np.expand_dims(data, tuple(axes_of(axes, data.ndim + len(axes))))
 
 
-@op(error=exact, draw=_draw_unsqueeze, outputs="expanded")
+@moving(draw=_draw_unsqueeze, outputs="expanded")
 def Unsqueeze_11(data: Anything, *, axes: Ints) -> Array:
     """Inserts axes of size 1, at positions counted in the output."""
     return _unsqueezed(data, axes)
 
 
-@op(error=exact, draw=_draw_unsqueeze, since=13, outputs="expanded")
+@moving(draw=_draw_unsqueeze, since=13, outputs="expanded")
 def Unsqueeze(data: Anything, axes: Index) -> Array:
     """Inserts axes of size 1, at positions counted in the output."""
     return _unsqueezed(data, vector(np.atleast_1d(axes), "axes"))
