@@ -12,8 +12,8 @@ import numpy as np
 
 from vxcheck.tensor.dtypes import Array, DType
 
-SHORT = 24
-"""Up to this many terms, the square-root law is about as wide as the worst case, and nothing is measured."""
+SHORT = 16
+"""Up to this many terms, the worst case is hardly wider than the square-root law, and nothing is measured."""
 BLOCK = 1 << 16
 """Elements measured at once, so that temporaries stay in cache."""
 _DEVIATIONS = 2.8

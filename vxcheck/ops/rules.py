@@ -138,6 +138,13 @@ def narrow(call: Call, value: Array | None = None) -> Array | float:
     return call.dtype.ulp(call.result if value is None else value) / 2
 
 
+def rerounded(call: Call, value: Array) -> Array | float:
+    """As `narrow`, for a value that the kernel computes straight from the operands, so that its rounding is known."""
+    if call.dtype.bits >= 32 or call.inexact:
+        return narrow(call, value)
+    return np.nan_to_num(np.abs(call.dtype.round(value) - value), nan=0, posinf=0)
+
+
 def merely_rounded(call: Call, position: int) -> bool:
     """Whether an operand is either its value or that rounded to float32, as a dequantised tensor is."""
     value = call.operand(position)
@@ -175,8 +182,7 @@ def summation(call: Call, magnitude: Array, terms: Array | float, result: Array 
     Statistical: rounding errors grow as the square root of their number. Where the terms are at hand, use `summed`.
     """
     size = np.abs(call.result if result is None else result)
-    loss = _range_loss(call, _random_loss(call, magnitude, terms, size), magnitude, terms, size)
-    return loss + narrow(call) if result is None else loss
+    return _range_loss(call, _random_loss(call, magnitude, terms, size), magnitude, terms, size)
 
 
 def summed(call: Call, terms: Array, axes: Sequence[int]) -> Array:
@@ -185,8 +191,15 @@ def summed(call: Call, terms: Array, axes: Sequence[int]) -> Array:
     count = math.prod(terms.shape[axis] for axis in axes)
     magnitude, size = np.abs(terms).sum(axes, keepdims=True), np.abs(terms.sum(axes, keepdims=True))
     loss = _random_loss(call, magnitude, count, size)
-    if count > drift.SHORT and terms.size:
-        rows = np.moveaxis(terms, sorted(axes), range(-len(axes), 0)).reshape(-1, count)
+    if not terms.size:
+        return loss
+    rows = np.moveaxis(terms, sorted(axes), range(-len(axes), 0)).reshape(-1, count)
+    if count <= drift.SHORT:
+        # The worst case: the largest terms first, and half an ULP lost at each step.
+        partial = np.cumsum(np.sort(np.abs(rows))[:, ::-1], 1) * (1 + count * call.accumulator.unit)
+        worst = call.accumulator.ulp(partial[:, 1:]).sum(1).reshape(size.shape) / 2
+        loss = worst + max(call.accumulator.unit, working(call).unit) * magnitude
+    else:
         wander, bias = (part.reshape(size.shape) for part in drift.total(rows, call.accumulator))
         loss = np.hypot(np.maximum(loss, wander), bias)
     return _range_loss(call, loss, magnitude, count, size)
@@ -210,6 +223,14 @@ def _whole_rows(x: Array, count: int) -> Array:
     return np.resize(x.ravel()[:_SAMPLE], (max(1, min(x.size, _SAMPLE) // count), count))
 
 
+def _patches(x: Array, count: int) -> Array:
+    """Rows of `count` values that run through the channels of one item, as the terms of a convolution do."""
+    items = x.reshape(len(x), -1)
+    rows = np.arange(max(4, min(64, _SAMPLE // count)))[:, None]
+    places = (np.arange(count) + rows / len(rows)) * items.shape[1] / count
+    return items[rows % len(x), places.astype(np.intp)]
+
+
 def products(
     call: Call, magnitude: Array, terms: Array | float, factors: Sequence[Array], start: Array | None = None
 ) -> Array:
@@ -225,8 +246,9 @@ def products(
         if len(factors) > 1:
             # Tensor cores truncate as they accumulate, so their error grows with the number of terms.
             loss += FLOAT32.unit / 6 * (terms * size + 2 * np.sqrt(terms) * magnitude)
-        # A narrow kernel may round the sum before it adds the bias.
-        loss += narrow(call) if start is None else np.maximum(narrow(call), narrow(call, call.result - start))
+        if start is not None:
+            # A narrow kernel may round the sum before it adds the bias.
+            loss += rerounded(call, call.result - start)
     return _range_loss(call, loss, magnitude, terms, size)
 
 
@@ -300,15 +322,19 @@ def sum_of_products(
 
         magnitude = linear([np.abs(x) for x in factors])
         carried = carried_products(call, used, linear, magnitude)
+        count, sample = terms(call), factors
+        longest = int(np.max(count, initial=0))
+        if longest > drift.SHORT and len(factors) == 2 and factors[0].ndim > 2 and factors[0].size:
+            sample = [_patches(factors[0], longest), factors[1]]
         if bias is None or inputs[bias] is None:
-            return products(call, magnitude, terms(call), factors) + carried
+            return products(call, magnitude, count, sample) + carried
         zeros = [np.zeros_like(x) for x in factors]
         start = linear(zeros, inputs[bias])
         if merely_rounded(call, bias):
             carried = carried + FLOAT32.unit * np.abs(start)
         elif bias in call.inexact:
             carried = carried + linear(zeros, call.radius(bias))
-        return products(call, magnitude + np.abs(start), terms(call), factors, start) + carried
+        return products(call, magnitude + np.abs(start), count, sample, start) + carried
 
     return rule
 

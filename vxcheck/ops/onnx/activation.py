@@ -13,15 +13,17 @@ from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Drawer, Sample, elementwise
 from vxcheck.ops.onnx.arithmetic import broadcast_to
-from vxcheck.ops.onnx.unary import Signed, at, ranged, within
+from vxcheck.ops.onnx.unary import Signed, at, polynomial, ranged
 from vxcheck.ops.rules import exact, first, narrow, one_rounding, opened, pointwise, ulps, widen, working
 from vxcheck.ops.signature import Float, Numeric
-from vxcheck.tensor.dtypes import INT64, Array
+from vxcheck.tensor.dtypes import FLOAT32, INT64, Array
 from vxcheck.tensor.quant import saturate
 
 Approximation = Literal["none", "tanh"]
 _SIGMOID_FLOOR = 3.5
-"""Roundings of 1 by which a polynomial sigmoid or normal distribution may be off, however small its value."""
+"""Roundings of 1 by which a polynomial sigmoid may be off, however small its value."""
+_NORMAL_FLOOR = 6.5
+"""The same for the normal distribution function."""
 _GELU_LEAST = {"none": -0.7517915246935645, "tanh": -0.7524614220710163}
 _SWISH_LEAST = -1.2784645427610738
 _MISH_LEAST = -1.1924312145154952
@@ -177,7 +179,9 @@ def _gated_error(call: Call, gate: Array | float, least: float) -> Loss:
 
 def _hard_swish_error(call: Call) -> Loss:
     """3 ULP, and x times the roundings of x / 6 + 0.5."""
-    return _gated_error(call, _line_loss(call, 1 / 6, 0.5), -1.5)
+    # ONNX's function body has 1/6 in float32, whatever the type.
+    gate = _line_loss(call, 1 / 6, 0.5) + (np.abs(call.inputs[0]) <= 3) * FLOAT32.unit / 4
+    return _gated_error(call, gate, -1.5)
 
 
 @op(error=_hard_swish_error, draw=elementwise(), since=14)
@@ -197,7 +201,7 @@ def Sigmoid(X: Float) -> Array:
     return _logistic(X)
 
 
-@op(error=pointwise(within(6), exact), draw=elementwise(), since=6, outputs="output")
+@op(error=pointwise(polynomial, exact), draw=elementwise(), since=6, outputs="output")
 def Tanh(input: Float) -> Array:
     """The hyperbolic tangent."""
     return np.tanh(input)
@@ -276,7 +280,10 @@ def SwiGLU(A: Float, B: Float, *, alpha: float = 1.0) -> Array:
 
 def _gelu_error(call: Call) -> Loss:
     """3 ULP, and x times the absolute error of 1 + erf or 1 + tanh, which cancel below zero."""
-    return _gated_error(call, _SIGMOID_FLOOR * working(call).unit, _GELU_LEAST[call.attrs["approximate"]])
+    approximate = call.attrs["approximate"]
+    # ONNX's function body has float32 constants, whatever the type.
+    gate = _NORMAL_FLOOR * working(call).unit + (approximate == "tanh") * FLOAT32.unit / 4
+    return _gated_error(call, gate, _GELU_LEAST[approximate])
 
 
 @op(error=_gelu_error, draw=elementwise(approximate=(None, "tanh", "none")), since=20)

@@ -238,7 +238,7 @@ def _total_error(call: Call) -> Loss:
         return widen(carried, 0.0)
     sizes = [np.where(np.isfinite(x), np.abs(x), 0) for x in call.inputs]
     magnitude = call.rerun(sizes)[0]
-    loss = summation(call, magnitude, count) + (count - 2) * narrow(call, magnitude)
+    loss = summation(call, magnitude, count) + (count - 1) * narrow(call, magnitude)
     return opened(call, widen(carried, loss), reduce(np.add, sizes) > call.dtype.max)
 
 

@@ -25,6 +25,8 @@ from vxcheck.tensor.tensor import Tensor
 Weight = Annotated[Array, FLOATS.apart()]
 Statistic = Annotated[Array, FLOATS.apart()]
 Axes = tuple[int, ...]
+_SAVING = ("BatchNormalization", "GroupNormalization", "InstanceNormalization")
+"""Narrow kernels of these save the mean and the reciprocal deviation in their own type, and read them back."""
 _EPSILONS = (None, 1e-2, 1e-12, 0.5)
 
 
@@ -87,6 +89,8 @@ def _standard(
     inverse_loss = largest - inverse + 4 * unit * inverse
     # Many kernels compute x * inverse - mean * inverse.
     shift = errors.mean + errors.centred + 2 * unit * np.abs(found.mean)
+    if call.op.name in _SAVING:
+        shift, inverse_loss = shift + narrow(call, found.mean), inverse_loss + narrow(call, inverse)
     loss = shift * largest + np.abs(found.centred) * inverse_loss
     normal = found.centred * inverse
     if offset < math.inf:
@@ -233,7 +237,7 @@ def _draw_group(d: Draw) -> Sample:
 def GroupNormalization(
     X: Float, scale: Float, bias: Float, *, num_groups: int, epsilon: float = 1e-5, stash_type: DType = FLOAT32
 ) -> Array:
-    """(X - mean) / sqrt(variance + epsilon) for each group of channels of each item, then a scale and bias a channel."""
+    """(X - mean) / sqrt(variance + epsilon) in each group of channels, then a scale and a bias for each channel."""
     require(stash_type.is_float, f"stash_type must be a float type, not {stash_type}")
     normal, _ = _standardised(X.reshape(_grouped(X, num_groups)), (2,), epsilon)
     _check_channels(X, X.shape[1], scale=scale, bias=bias)
@@ -242,7 +246,7 @@ def GroupNormalization(
 
 @op(error=_group_error, draw=_draw_group, since=18)
 def GroupNormalization_18(X: Float, scale: Float, bias: Float, *, num_groups: int, epsilon: float = 1e-5) -> Array:
-    """(X - mean) / sqrt(variance + epsilon) for each group of channels of each item, then a scale and bias a group."""
+    """(X - mean) / sqrt(variance + epsilon) in each group of channels, then a scale and a bias for each group."""
     normal, _ = _standardised(X.reshape(_grouped(X, num_groups)), (2,), epsilon)
     _check_channels(X, num_groups, scale=scale, bias=bias)
     return _affine(normal, _per_channel(scale, 3), _per_channel(bias, 3)).reshape(X.shape)
@@ -352,7 +356,7 @@ def BatchNormalization(
     training_mode: Flag = 0,
     call: Call,
 ) -> list[Array | Typed]:
-    """(X - mean) / sqrt(var + epsilon) * scale + B for each channel. Training uses the batch's own mean and variance."""
+    """(X - mean) / sqrt(var + epsilon) * scale + B for each channel. Training uses the moments of the batch."""
     return _batch([X, scale, B, input_mean, input_var], epsilon, momentum, bool(training_mode), call)
 
 
@@ -369,7 +373,7 @@ def BatchNormalization_14(
     training_mode: Flag = 0,
     call: Call,
 ) -> list[Array | Typed]:
-    """(X - mean) / sqrt(var + epsilon) * scale + B for each channel. Training uses the batch's own mean and variance."""
+    """(X - mean) / sqrt(var + epsilon) * scale + B for each channel. Training uses the moments of the batch."""
     return _batch([X, scale, B, input_mean, input_var], epsilon, momentum, bool(training_mode), call)
 
 

@@ -16,7 +16,7 @@ from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx.arithmetic import truncated_quotient
 from vxcheck.ops.onnx.softmax import Axes, exponential_sum_error
-from vxcheck.ops.rules import exact, first, hull, narrow, opened, summed, ulps, widen, working
+from vxcheck.ops.rules import exact, first, hull, narrow, opened, rerounded, summed, ulps, widen, working
 from vxcheck.ops.signature import NUMBERS, Flag, Index, Ints, Numeric, types
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import Array
@@ -106,7 +106,7 @@ def _truncated(call: Call, carried: Loss, real: Array, loss: Array) -> Loss:
 def _sum_error(call: Call) -> Loss:
     """The summation bound. Integers are exact."""
     carried = first(exact(call))
-    return widen(carried, _sum_loss(call, call.inputs[0]) + narrow(call)) if call.dtype.is_float else carried
+    return widen(carried, _sum_loss(call, call.inputs[0])) if call.dtype.is_float else carried
 
 
 def _size_error(call: Call) -> Loss:
@@ -115,15 +115,15 @@ def _size_error(call: Call) -> Loss:
     if not call.dtype.is_float:
         return carried
     if call.op.name == "ReduceL1":
-        return widen(carried, _sum_loss(call, np.abs(x)) + narrow(call))
+        return widen(carried, _sum_loss(call, np.abs(x)))
     # A narrow kernel may round each square.
-    return widen(carried, _sum_loss(call, x * x) + narrow(call) + _narrow_sum(call, x * x))
+    return widen(carried, _sum_loss(call, x * x) + _narrow_sum(call, x * x))
 
 
 def _narrow_sum(call: Call, terms: Array) -> Array | float:
     if call.dtype.bits >= 32:
         return 0.0
-    return _total(np.minimum(narrow(call, terms), terms), _axes(call), call.attrs["keepdims"])
+    return _total(np.asarray(rerounded(call, terms)), _axes(call), call.attrs["keepdims"])
 
 
 def _mean_error(call: Call) -> Loss:
@@ -131,7 +131,7 @@ def _mean_error(call: Call) -> Loss:
     x, carried = call.inputs[0], first(exact(call))
     count = _count(x, _axes(call))
     if call.dtype.is_float and count:
-        carried = widen(carried, _sum_loss(call, x) / count + ulps(call, 1) + narrow(call))
+        carried = widen(carried, _sum_loss(call, x) / count + ulps(call, 1))
     total = _total(_real(x), _axes(call), call.attrs["keepdims"])
     top = call.accumulator.max if call.dtype.is_float else call.dtype.max
     return opened(call, carried, ((np.abs(total) > top) & np.isfinite(total)) | (count == 0))
@@ -144,7 +144,7 @@ def _length_error(call: Call) -> Loss:
     if not call.dtype.is_float:
         limits = _truncated(call, _carried_sizes(call), np.sqrt(squares), np.where(squares < 2**48, 0, 1))
         return opened(call, limits, squares > call.dtype.max)
-    loss = call.result - np.sqrt(np.maximum(squares - _sum_loss(call, x * x), 0)) + ulps(call, 1) + narrow(call)
+    loss = call.result - np.sqrt(np.maximum(squares - _sum_loss(call, x * x), 0)) + ulps(call, 1)
     overflows = (squares > call.accumulator.max) & np.isfinite(x).all()
     return opened(call, widen(_carried_sizes(call), loss), overflows)
 
@@ -177,14 +177,14 @@ def _log_sum_exp_error(call: Call) -> Loss:
 
 
 def _extreme_error(call: Call) -> Loss:
-    """Exact. The operator text does not say whether NaN wins, so the extreme of the other values passes too."""
+    """Exact. The operator text does not say whether NaN wins, so any other value of its slice passes too."""
     x, loss = call.inputs[0], first(exact(call))
     if not call.dtype.is_float or not np.isnan(call.result).any():
         return loss
     low, high, also = loss if isinstance(loss, Bound) else Bound(call.result, call.result)
-    pick = np.fmax if call.op.name == "ReduceMax" else np.fmin
-    rest = pick.reduce(x, _axes(call), keepdims=bool(call.attrs["keepdims"]))
-    return Bound(low, high, (*also, (rest, rest)))
+    ends = (pick.reduce(x, _axes(call), keepdims=bool(call.attrs["keepdims"])) for pick in (np.fmin, np.fmax))
+    least, most = (np.where(np.isnan(call.result), end, call.result) for end in ends)
+    return Bound(low, high, (*also, (least, most)))
 
 
 def product_error(call: Call, count: Array | int, strays: Array) -> Loss:

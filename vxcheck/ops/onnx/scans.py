@@ -47,7 +47,7 @@ def _sum_error(call: Call) -> Loss:
         return np.hypot(np.maximum(loss, wander), bias)
 
     carried = first(exact(call))
-    return widen(carried, _like(call, prefixes) + narrow(call)) if call.dtype.is_float else carried
+    return widen(carried, _like(call, prefixes)) if call.dtype.is_float else carried
 
 
 def _product_error(call: Call) -> Loss:

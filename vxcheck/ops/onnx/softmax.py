@@ -11,7 +11,7 @@ from vxcheck.ops import drift
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.rules import merely_rounded, narrow, opened, summed, ulps, widen, working
+from vxcheck.ops.rules import merely_rounded, narrow, opened, rerounded, summed, ulps, widen, working
 from vxcheck.ops.signature import Axis, Float
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, Array
@@ -97,7 +97,10 @@ def _softmax_error(call: Call) -> Loss:
     shifted = _shifted(call.inputs[0], axes)
     relative = exponential_sum_error(call, shifted, axes) + working(call).unit * (6 - 2 * np.maximum(shifted, -1000))
     # Kernels clamp or flush exponentials near the least normal number.
-    loss = y * relative + narrow(call) + 2 * FLOAT32.tiny * (call.dtype.bits < 64)
+    loss = y * relative + 2 * FLOAT32.tiny * (call.dtype.bits < 64)
+    if call.dtype.bits < 32:
+        # A narrow kernel may store the exponentials before it divides them.
+        loss += rerounded(call, np.exp(shifted)) * y.max(axes, keepdims=True)
     carried = Bound(*map(np.exp, _log_limits(call, axes))) if call.inexact else None
     return _without_answer(call, widen(carried, loss), axes)
 
@@ -110,7 +113,8 @@ def _log_softmax_error(call: Call) -> Loss:
     top = x.max(axes, keepdims=True)
     logarithm = call.result.max(axes, keepdims=True)
     loss = exponential_sum_error(call, x - top, axes) + ulps(call, 2) + ulps(call, 2, logarithm)
-    loss += narrow(call) + narrow(call, logarithm)
+    # A narrow kernel may round the sum and its logarithm.
+    loss += narrow(call) + narrow(call, logarithm) + narrow(call, np.ones(()))
     carried = Bound(*_log_limits(call, axes)) if call.inexact else None
     return _without_answer(call, widen(carried, loss), axes)
 

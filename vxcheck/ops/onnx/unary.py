@@ -53,7 +53,18 @@ def _logarithmic(call: Call) -> Array:
 def _periodic(call: Call) -> Array:
     """4 ULP, and one rounding of the argument once it is reduced to a period."""
     slope = 1 + call.result**2 if call.op.name == "Tan" else 1
-    return ulps(call, 4) + working(call).unit * np.minimum(np.abs(call.inputs[0]), 2) * slope + narrow(call)
+    return ulps(call, 4) + working(call).unit * np.minimum(np.abs(call.inputs[0]), 2 * np.pi) * slope + narrow(call)
+
+
+def polynomial(call: Call) -> Array:
+    """8 ULP; near the least normal number, a polynomial's terms may underflow."""
+    work = working(call)
+    return ulps(call, 8) + 256 * work.tiny * (work.bits >= 32) + narrow(call)
+
+
+def _erf_loss(call: Call) -> Array:
+    """8 ULP, or 8 roundings of 1, since a common formula is 1 minus a tail; but never half the value."""
+    return np.maximum(polynomial(call), np.minimum(8 * working(call).unit, np.abs(call.result) / 2) + narrow(call))
 
 
 def _crests(offset: float) -> Rule:
@@ -188,7 +199,7 @@ def Log1p(input: Float) -> Array:
     return np.log1p(input)
 
 
-@function(error=pointwise(within(5)), since=9)
+@function(error=pointwise(_erf_loss), since=9)
 def Erf(input: Float) -> Array:
     """The error function."""
     from scipy.special import erf
@@ -214,19 +225,19 @@ def Tan(input: Float) -> Array:
     return np.tan(input)
 
 
-@function(error=pointwise(within(4), at(-1, 1)), draw=ranged(-1, 1), since=7)
+@function(error=pointwise(within(6), at(-1, 1)), draw=ranged(-1, 1), since=7)
 def Asin(input: Float) -> Array:
     """The arcsine; NaN outside -1 to 1."""
     return np.arcsin(input)
 
 
-@function(error=pointwise(within(4), at(-1, 1)), draw=ranged(-1, 1), since=7)
+@function(error=pointwise(within(6), at(-1, 1)), draw=ranged(-1, 1), since=7)
 def Acos(input: Float) -> Array:
     """The arccosine; NaN outside -1 to 1."""
     return np.arccos(input)
 
 
-@function(since=7)
+@function(error=pointwise(within(5)), since=7)
 def Atan(input: Float) -> Array:
     """The arctangent."""
     return np.arctan(input)
