@@ -253,6 +253,9 @@ def _selected(call: Call) -> list[Accumulator | None]:
     first = first._replace(raw=all(each.raw for each in found.values()))
     if name in _IN_PLACE or all(e.scale.size == 1 and e.scale.item() == first.scale.item() for e in found.values()):
         return [first._replace(scale=first.scale.reshape(())) if first.scale.size == 1 else first] * len(call.results)
+    if name in ("Max", "Min"):
+        chosen = [floats[i].data == call.result for i in found]
+        return [first._replace(scale=np.select(chosen, [each.scale for each in found.values()], 1.0))]
     if name in _CHOOSING:
         return []
     inputs = call.inputs

@@ -16,7 +16,10 @@ from vxcheck.tensor.dtypes import FLOAT32, INT8, INT16, INT32, INT64, UINT8, Arr
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType
 
-_PARAMETERS = {"roi", "rois", "scales", "grid", "min", "max", "constant_value", "ratio", "offset"}
+_PARAMETERS = {
+    *("roi", "rois", "scales", "grid", "offset", "min", "max", "constant_value", "ratio", "target_type"),
+    *("start", "limit", "delta", "depth", "iou_threshold", "score_threshold"),
+}
 """Operands that hold coordinates or settings, which integer kernels too take as floats."""
 _WEIGHTS = {"w", "weight", "weights"}
 
@@ -46,8 +49,6 @@ def quantise_sample(d: Draw, sample: Sample) -> Sample | None:
         if _has_weights(d, positions):
             sample = _with_weights(d, sample, reals, style)
         results = _evaluate(d, _with_float_outputs(sample)).outputs
-        if not any(value.dtype.is_float for value in results) and d.op.name.startswith("Cast"):
-            return None
         first = inputs[positions[0]]
         assert first is not None and first.quant is not None
         sample = sample._replace(declared=[_output(d, value, first.quant, style) for value in results])
@@ -78,7 +79,7 @@ def _has_weights(d: Draw, positions: list[int]) -> bool:
 
 
 def _scale(span: float, levels: float, style: _Style) -> float:
-    scale = max(span, 1e-6) / levels if span else 1.0
+    scale = max(span, 0.01) / levels if span else 1.0
     return 2.0 ** math.ceil(math.log2(scale)) if style.ties else float(np.float32(scale))
 
 
@@ -147,7 +148,7 @@ def _accumulates(d: Draw, sample: Sample) -> bool:
 
 def _with_float_outputs(sample: Sample) -> Sample:
     return sample._replace(
-        declared=[t and t._replace(dtype=FLOAT32) if t and t.dtype.is_float else t for t in sample.declared]
+        declared=[t._replace(dtype=FLOAT32) if t and t.dtype.is_float else t for t in sample.declared]
     )
 
 

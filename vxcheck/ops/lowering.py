@@ -109,7 +109,11 @@ def _store(ops: Builder, x: Value, type_: TensorType) -> Value:
         return x
     if quant and dtype.bits in (4, 8, 16):
         scale, zero, attrs = _parameters(ops, quant, x.shape, dtype)
-        stored = ops.QuantizeLinear(x if x.dtype is FLOAT32 else ops.Cast(x, to=FLOAT32), scale, zero, **attrs)
+        x = x if x.dtype is FLOAT32 else ops.Cast(x, to=FLOAT32)
+        if np.isnan(x.data).any():
+            # QuantizeLinear leaves NaN open. Guarding against it always would keep engines from fusing the nodes.
+            x = ops.Where(ops.IsNaN(x), 0.0, x)
+        stored = ops.QuantizeLinear(x, scale, zero, **attrs)
     elif dtype.is_integer and (quant or x.dtype.is_float):
         scales, zeros = (quant or Quant((1.0,))).broadcast(x.shape)
         steps = ops.Add(ops.Round(ops.Div(ops.Cast(x, to=FLOAT64), scales)), zeros)

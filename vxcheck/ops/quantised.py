@@ -212,8 +212,23 @@ def quantise(call: Call, value: Value, dtype: DType, quant: Quant, bounds: bool)
     carried = bounds and any(map(_carries, call.operands))
     if bounds and (carried or not rule):
         out.steps = _accepted(result, value.bound, carried, rule)
+        if value.bound and not carried and result.accumulator is None:
+            out.steps = out.steps._replace(also=out.steps.also + _across_jumps(call, result, value.bound))
         out.bound = Bound(*((end - result.zero) * result.scale for end in out.steps.hull()))
     return out
+
+
+def _across_jumps(call: Call, result: Requantisation, bound: Bound) -> tuple[tuple[Array, Array], ...]:
+    """The other side of a jump, such as Floor's, that an operand crosses when it is dequantised to float32.
+
+    Rounding errors reach both ways, so a limit that is far on one side only is such a jump.
+    """
+    below, above = result.real - bound.low, bound.high - result.real
+    jumps = (np.maximum(below, above) > result.scale) & (np.minimum(below, above) < result.scale / 1024)
+    if not jumps.any() or all((FLOAT32.round(v.data) == v.data).all() for v in call.operands if v and v.quantised):
+        return ()
+    other = np.where(jumps, np.where(below > above, bound.low, bound.high), result.real)
+    return (result._replace(real=other).limits(other, other, False)[:2],)
 
 
 def _accepted(result: Requantisation, bound: Bound | None, carried: bool, rule: str | None) -> Bound:

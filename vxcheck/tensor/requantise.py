@@ -42,7 +42,7 @@ class Multiplier(NamedTuple):
         return np.minimum(FLOAT32.round(FLOAT32.round(self.scale) / FLOAT32.round(self.divisor)), FLOAT32.max)
 
     def fixed(self) -> tuple[Array, Array]:
-        """TFLite's M and e, where the multiplier is M * 2^(e - 31). A mean divides M, and does not normalise it again."""
+        """TFLite's M and e, where the multiplier is M * 2^(e - 31). A mean divides M and leaves it unnormalised."""
         m, e = _split(np.asarray(self.scale / self.step))
         if self.terms is ONE:
             return m, e

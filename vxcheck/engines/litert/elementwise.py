@@ -9,7 +9,7 @@ import numpy as np
 
 from vxcheck.engines.litert.model import Model, Operand, integers, need, same_quant
 from vxcheck.engines.litert.step import Step, converts, scale_of
-from vxcheck.tensor.dtypes import FLOAT32, INT16
+from vxcheck.tensor.dtypes import FLOAT32, INT8, INT16, INT32, INT64
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType
 
@@ -87,17 +87,21 @@ def arithmetic(model: Model, step: Step) -> Operand:
 @converts("Max", "Min")
 def extreme(model: Model, step: Step) -> Operand:
     step.require_alike(*step.inputs, integers=True)
-    result, *rest = (model.retype(x, step.out) for x in step.inputs)
+    result, *rest = step.inputs
+    need(all(same_quant(x.quant, result.quant) for x in rest), "compares only equal quantisations")
     for x in rest:
         shape = np.broadcast_shapes(result.shape, x.shape)
         result = model.add("MAXIMUM" if step.op == "Max" else "MINIMUM", [result, x], x.shaped(shape))
-    return result
+    return model.retype(result, step.out)
 
 
 @converts("PRelu")
 def parametric_relu(model: Model, step: Step) -> Operand:
     x, slope = step.inputs
-    step.require_alike(x, slope)
+    step.require_alike(*([x] if x.dtype is INT16 else [x, slope]))
+    # The kernel would read any other slope as bytes.
+    per_tensor = slope.dtype is INT8 and slope.quant and len(slope.quant.scale) == 1
+    need(x.dtype is not INT16 or per_tensor, "needs an int8 slope with one scale for int16 inputs")
     need(x.ndim <= 4, "has PRelu for at most 4 axes")
     _need_ratio(step, x, max(1, scale_of(slope) * 2**slope.dtype.bits) if slope.quant else 1)
     return model.add("PRELU", [x, slope], step.out)
@@ -135,6 +139,29 @@ def reduction(model: Model, step: Step) -> Operand:
     out = x.shaped(step.shape) if name.startswith("REDUCE") else step.out
     keep = bool(step.attrs.get("keepdims", 1))
     return model.retype(model.add(name, [x, integers(axes)], out, "Reducer", keepDims=keep), step.out)
+
+
+@converts("ArgMax", "ArgMin")
+def position(model: Model, step: Step) -> Operand:
+    x, name = step.inputs[0], "ARG_MAX" if step.op == "ArgMax" else "ARG_MIN"
+    need(not step.attrs.get("select_last_index"), "gives the first index only")
+    need(not x.quant or len(x.quant.scale) == 1, "has per-channel weights only")
+    axis = step.attrs["axis"] % x.ndim
+    out = TensorType(INT64, x.shape[:axis] + x.shape[axis + 1 :])
+    y = model.add(name, [x, integers([axis])], out, step.op, outputType=model.type_code(INT64))
+    return model.retype(model.reshape(y, step.shape), step.out)
+
+
+@converts("Cast")
+def cast(model: Model, step: Step) -> Operand:
+    x = step.inputs[0]
+    if x.quant or step.out.quant or x.dtype is step.out.dtype:
+        need(step.attrs["to"] in (FLOAT32, None if x.quant else x.dtype), "casts quantised tensors to float32 only")
+        return model.retype(x, step.out)
+    need(
+        step.attrs["to"] is step.out.dtype and {x.dtype, step.out.dtype} <= {FLOAT32, INT32, INT64}, "has no such Cast"
+    )
+    return model.add("CAST", [x], step.out)
 
 
 def quant_from(scale: Operand, zero: Operand | None, axis: int | None) -> Quant:

@@ -152,12 +152,15 @@ class Model:
             self._tensors.append(self._tensor(operand))
         return self._indices[operand]
 
+    def type_code(self, dtype: DType) -> int:
+        return int(getattr(self._schema.TensorType, dtype.name.upper()))
+
     def _tensor(self, operand: Operand) -> Any:
         schema, quant = self._schema, operand.quant
         need(operand.dtype.name in _TYPES, f"has no kernels for {operand.dtype}")
         need(0 not in operand.shape, "kernels are not made for empty tensors")
         need(operand.ndim <= MAX_RANK, f"kernels take at most {MAX_RANK} axes")
-        tensor = schema.TensorT(list(operand.shape), getattr(schema.TensorType, operand.dtype.name.upper()))
+        tensor = schema.TensorT(list(operand.shape), self.type_code(operand.dtype))
         if operand.data is not None and not operand.fed:
             tensor.buffer = len(self._buffers)
             self._buffers.append(_Buffer(schema, operand.data.tobytes()))
@@ -177,7 +180,11 @@ class Model:
         schema = self._schema
         graph = schema.SubGraphT(self._tensors, outputs=list(dict.fromkeys(map(self.index, outputs))))
         graph.inputs, graph.operators = list(self.feeds), self._operators
-        codes = [schema.OperatorCodeT(deprecatedBuiltinCode=min(c, 127), builtinCode=c) for c in self._codes]
+        codes = [
+            # Version 1 of BROADCAST_TO was never registered; no kernel depends on the version otherwise.
+            schema.OperatorCodeT(min(code, 127), None, 1 + (code == schema.BuiltinOperator.BROADCAST_TO), code)
+            for code in self._codes
+        ]
         model = schema.ModelT(version=3, operatorCodes=codes, subgraphs=[graph], buffers=self._buffers)
         builder = flatbuffers.Builder(2048)
         builder.Finish(model.Pack(builder), file_identifier=b"TFL3")

@@ -82,6 +82,16 @@ def pad(model: Model, step: Step) -> Operand:
     return model.add("MIRROR_PAD", [x, integers(pads)], step.out, "MirrorPad", mode=0)
 
 
+@converts("Expand", "Tile")
+def repeat(model: Model, step: Step) -> Operand:
+    x = _source(step)
+    if step.op == "Expand":
+        y = model.add("BROADCAST_TO", [x, integers(step.shape)], x.shaped(step.shape)) if step.shape else x
+    else:
+        y = model.add("TILE", [x, integers(step.values(1))], x.shaped(step.shape)) if step.shape else x
+    return model.retype(y, step.out)
+
+
 @converts("Gather")
 def gather(model: Model, step: Step) -> Operand:
     x, axis = _source(step), step.attrs["axis"]
