@@ -52,6 +52,8 @@ def quickest_round_trip(image: Array) -> Array:
 
 
 def rows() -> Iterator[Row]:
+    # Once a large block has been freed, glibc keeps smaller ones. Until then, both sides mostly time page faults.
+    np.empty(30 << 20, np.uint8)
     image = np.random.default_rng(0).integers(0, 256, (1080, 1920), np.uint8)
     inputs = {"src": Tensor(image)}
     job = f"Laplacian pyramid and reconstruction, 1920x1080, {LEVELS} levels"

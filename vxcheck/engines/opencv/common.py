@@ -62,7 +62,8 @@ def nearest(src: Array, shape: tuple[int, ...]) -> Array:
     """Nearest resampling. OpenCV's resize steps in fixed point, which breaks ties as the ops do only at 2:1 and 1:2."""
     if all(n == 2 * m or m == 2 * n for n, m in zip(src.shape, shape)) and max(*src.shape, *shape) <= LONGEST_SIDE:
         return np.asarray(cv2.resize(src, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT))
-    return gather(src, *map(np.floor, centres(src, shape)))
+    x, y = centres(src, shape)
+    return gather(src, np.floor(x), np.floor(y))
 
 
 def half(image: Array) -> tuple[int, int]:

@@ -30,7 +30,10 @@ def _check_sides(*sides: int) -> None:
 def _scale(src: Array, *, out_shape: Any, interpolation: str, border: str, border_value: int) -> Any:
     if interpolation == "bilinear":
         _no_constant("resize", border)
-    return cv2.resize(src, (out_shape or src.shape)[::-1], interpolation=_RESIZING[interpolation])
+    height, width = out_shape or src.shape
+    if interpolation == "area" and (height - src.shape[0]) * (width - src.shape[1]) < 0:
+        raise Unsupported("OpenCV's resize does not average areas when one axis grows and the other shrinks")
+    return cv2.resize(src, (width, height), interpolation=_RESIZING[interpolation])
 
 
 def _warp(src: Array, matrix: Array, *, out_shape: Any, interpolation: str, border: str, border_value: int) -> Any:

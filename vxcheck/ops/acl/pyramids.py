@@ -12,10 +12,10 @@ from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.image.border import Border, BorderMode
 from vxcheck.ops.image.draws import draw_border, draw_image, draw_laplacian_levels, draw_pyramid, filtering
 from vxcheck.ops.image.filters import blur
-from vxcheck.ops.image.pixels import S16, U8, add_saturated, check_images, check_pixel, saturate
+from vxcheck.ops.image.pixels import S16, U8, add_saturated, check_images, check_pixel, saturate, strips
 from vxcheck.ops.image.pyramids import check_levels, check_pyramid, gaussian_levels, half_shapes, level_masks
 from vxcheck.ops.image.regions import Cancelling, Mask, carried, picked, union, windowed
-from vxcheck.ops.image.sampling import halved, pick
+from vxcheck.ops.image.sampling import halved, nearest_pixels, pick
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import INT16, Array
 
@@ -87,6 +87,16 @@ def LaplacianPyramid(src: U8, *, levels: int, border: BorderMode = "undefined", 
     return _differences(pairs, pairs)
 
 
+def _finish(total: Array, top: Array) -> Array:
+    """The last step of a reconstruction. It holds most of the pixels, so it goes a strip at a time."""
+    out, sources = np.empty(top.shape, np.uint8), nearest_pixels(len(total), len(top))
+    for rows in strips(len(top), 2 * top.shape[1]):
+        first, last = sources[rows.start], sources[rows.stop - 1]
+        widened = pick(total[first : last + 1], (last + 1 - first, top.shape[1]))
+        out[rows] = saturate(add_saturated(widened.take(sources[rows] - first, 0), top[rows]), np.uint8)
+    return out
+
+
 def _reconstruct_mask(call: Call) -> Mask:
     *upper, last, residual = (value for value in call.operands if value)
     cancelling = Cancelling.among([last, residual])
@@ -114,6 +124,6 @@ def LaplacianReconstruct(*levels: S16, border: BorderMode = "undefined", border_
     check_levels(levels[:-1])
     check_images(last, residual)
     total = add_saturated(residual, last)
-    for level in reversed(upper):
+    for level in reversed(upper[1:]):
         total = add_saturated(pick(total, level.shape), level)
-    return saturate(total, np.uint8)
+    return _finish(total, upper[0]) if upper else saturate(total, np.uint8)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from vxcheck.ops.image.border import Border
@@ -19,13 +21,13 @@ def _taps(extended: Array, footprint: Array) -> list[Array]:
     return [extended[j : j + height, i : i + width] for j, i in np.argwhere(footprint).tolist()]
 
 
-def binomial(extended: Array, size: int) -> Array:
-    """The Gaussian of 1, 3 or 5 taps a side, rounded down."""
-    (height, width), pitch, reach = _inner(extended, (size, size)), extended.shape[1], size - 1
-    out = np.empty((height, width), np.uint8)
+def _binomial(height: int, width: int, size: int, extended_rows: Callable[[slice], Array]) -> Array:
+    """`extended_rows` gives a strip with its rim, as a new uint16 array."""
+    out, reach = np.empty((height, width), np.uint8), size - 1
+    pitch = width + reach
     for rows in strips(height, 2 * pitch):
         # [1, 4, 6, 4, 1] is [1, 1] four times over. Flat rows make each pass one long loop, and 16 bits hold the sum.
-        sums = extended[rows.start : rows.stop + reach].astype(np.uint16, order="C").ravel()
+        sums = extended_rows(rows).ravel()
         spare, count = np.empty_like(sums), sums.size
         for step in (pitch, 1) * reach:
             count -= step
@@ -36,9 +38,16 @@ def binomial(extended: Array, size: int) -> Array:
     return out
 
 
+def binomial(extended: Array, size: int) -> Array:
+    """The Gaussian of 1, 3 or 5 taps a side, rounded down."""
+    height, width = _inner(extended, (size, size))
+    return _binomial(height, width, size, lambda rows: extended[rows.start : rows.stop + size - 1].astype(np.uint16))
+
+
 def blur(image: Array, border: Border, size: int = 5) -> Array:
     """`binomial`, of an image without its rim."""
-    return binomial(border.extend(image, (size, size)), size)
+    height, width = image.shape
+    return _binomial(height, width, size, lambda rows: border.extend(image, (size, size), rows, np.uint16))
 
 
 def correlate(extended: Array, kernel: Array) -> Array:
@@ -74,7 +83,7 @@ def rank(extended: Array, footprint: Array, index: int) -> Array:
         return _fold(taps, np.maximum if index else np.minimum)
     out = np.zeros(taps[0].shape, np.uint8)
     counter = np.min_scalar_type(len(taps))
-    for rows in strips(len(out), len(taps) * out.shape[1]):
+    for rows in strips(len(out), len(taps) * extended.shape[1]):
         stack, found = np.array([tap[rows] for tap in taps]), out[rows]
         # Finding it bit by bit is many times faster than sorting each window.
         for bit in map(np.uint8, (128, 64, 32, 16, 8, 4, 2, 1)):

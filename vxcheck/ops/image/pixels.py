@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from vxcheck.errors import require
 from vxcheck.ops.signature import types
@@ -32,9 +31,9 @@ def check_pixel(name: str, value: int) -> None:
     require(0 <= value <= 255, f"{name} must be from 0 to 255, not {value}")
 
 
-def saturate(x: Array, dtype: DTypeLike) -> Array:
+def saturate(x: Array, dtype: Any) -> Array:
     """Whole numbers, in a type that holds all of `dtype`, clamped to `dtype`."""
-    limits, same = np.iinfo(np.dtype(dtype)), x.dtype.type
+    limits, same = np.iinfo(dtype), x.dtype.type
     return x.clip(same(limits.min), same(limits.max), out=np.empty(x.shape, dtype), casting="unsafe")
 
 

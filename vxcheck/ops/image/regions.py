@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -52,6 +53,13 @@ def picked(mask: Mask, shape: Shape) -> Mask:
     return None if mask is None else pruned(pick(mask, shape))
 
 
+def touched(mask: Mask, shape: Shape, border: Border, rows: Sequence[Array], columns: Sequence[Array]) -> Mask:
+    """The outputs that read an undefined pixel at some pairing of `rows` and `columns`."""
+    if mask is None and not border.undefined:
+        return None
+    return pruned(reduce(np.logical_or, border.for_masks.read(filled(mask, shape), rows, columns)))
+
+
 def pixelwise(call: Call) -> Mask:
     return union(*(carried(value) for value in call.operands if value))
 
@@ -83,6 +91,10 @@ class Cancelling(np.ndarray):
 
     parts: Sequence[Array] = ()
     left: Mask = None
+
+    def __array_wrap__(self, array: Array, context: Any = None, return_scalar: bool = False) -> Any:
+        """What is computed from the mask is a plain array."""
+        return array[()] if return_scalar else np.asarray(array)
 
     @staticmethod
     def mark(mask: Mask, parts: Sequence[Array], left: Mask) -> Mask:

@@ -18,11 +18,22 @@ def _centres(source: int, target: int) -> Array:
     return (np.arange(target, dtype=np.float32) + HALF) * (np.float32(source) / np.float32(target))
 
 
+def nearest_pixels(source: int, target: int) -> Array:
+    """The pixel that each of `target` pixels takes from an axis of `source`."""
+    return np.minimum(_centres(source, target).astype(np.intp), source - 1)
+
+
 def _pick_axis(image: Array, target: int, axis: int) -> Array:
     source = image.shape[axis]
+    if source == target:
+        return image
     if source == 2 * target:
         return image[:, 1::2] if axis else image[1::2]
-    return image.take(_centres(source, target).astype(np.intp), axis, mode="clip")
+    if axis and 2 * source == target and image.itemsize <= 2:
+        # One multiplication writes each pixel twice, several times faster than a gather.
+        size, doubled = image.itemsize, np.dtype(f"u{2 * image.itemsize}")
+        return np.multiply(image.view(f"u{size}"), doubled.type(256**size + 1), order="C").view(image.dtype)
+    return image.take(nearest_pixels(source, target), axis, mode="clip")
 
 
 def pick(image: Array, shape: Shape) -> Array:
@@ -53,19 +64,20 @@ class Positions(NamedTuple):
         y, x = (_centres(n, m) - HALF for n, m in zip(source, target))
         return Positions(y[:, None], x[None, :])
 
-    def nearest(self, image: Array, border: Border) -> Array:
-        return border.read(image, whole(self.y + HALF), whole(self.x + HALF))
+    def closest(self) -> tuple[list[Array], list[Array]]:
+        """The row and the column of the nearest pixel, as `Border.read` takes them."""
+        return [whole(self.y + HALF)], [whole(self.x + HALF)]
 
-    def around(self, image: Array, border: Border, offsets: range = range(2)) -> list[Array]:
-        """The pixels at `offsets` from each position rounded down, row by row."""
+    def around(self) -> tuple[list[Array], list[Array]]:
+        """The two rows and the two columns on either side."""
         y, x = whole(self.y), whole(self.x)
-        return [border.read(image, y + j, x + i) for j in offsets for i in offsets]
+        return [y, y + 1], [x, x + 1]
 
     def bilinear(self, image: Array, border: Border, weights_first: bool) -> Array:
         """The blend of four pixels, rounded down. The order of its products shows in the result."""
-        t, s = (np.nan_to_num(position - np.floor(position)) for position in self)
-        total = np.float32(0)
-        for pixel, across, down in zip(self.around(image, border), (1 - s, s, 1 - s, s), (1 - t, 1 - t, t, t)):
+        t, s = (np.fmax(position - np.floor(position), 0) for position in self)
+        total, pixels = np.float32(0), border.read(image, *self.around())
+        for pixel, across, down in zip(pixels, (1 - s, s, 1 - s, s), (1 - t, 1 - t, t, t)):
             total = total + (across * down * pixel if weights_first else pixel * across * down)
         return np.asarray(total).astype(np.uint8)
 

@@ -11,7 +11,7 @@ from vxcheck.ops import rules
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.image.border import Border
 from vxcheck.ops.image.pixels import Depth, saturate
-from vxcheck.ops.image.regions import Mask, carried, filled
+from vxcheck.ops.image.regions import Mask, carried, touched
 from vxcheck.ops.value import Bound, Value
 from vxcheck.tensor.dtypes import Array
 
@@ -40,9 +40,9 @@ def one_step(low: Array, high: Array) -> Bound:
     return Bound(low - (low > ends.min), high + (high < ends.max))
 
 
-def opened(limits: Bound, where: Array | bool) -> Bound:
+def opened(limits: Bound, where: Mask | bool) -> Bound:
     """`limits`, accepting any value `where`."""
-    if not np.any(where):
+    if where is None or not np.any(where):
         return limits
     ends = np.iinfo(limits.low.dtype)
     return Bound(np.where(where, ends.min, limits.low), np.where(where, ends.max, limits.high), limits.also)
@@ -82,21 +82,9 @@ class Source(NamedTuple):
     def of(value: Value, border: Border) -> Source:
         return Source(*value.span(), carried(value), border)
 
-    def read(self, rows: Array, columns: Array) -> tuple[Bound, Array | bool]:
-        """The limits of those pixels, and which of them are undefined."""
-        low = self.border.read(self.low, rows, columns)
-        high = low if self.high is self.low else self.border.read(self.high, rows, columns)
-        if self.unknown is None and not self.border.undefined:
-            return Bound(low, high), False
-        return Bound(low, high), self.border.for_masks.read(filled(self.unknown, self.low.shape), rows, columns)
-
-    def choose(self, rows: Sequence[Array], columns: Sequence[Array]) -> tuple[list[Bound], Array | bool]:
-        """The limits at each pairing of `rows` and `columns`, and where one of them is undefined."""
-        choices = []
-        unknown: Array | bool = False
-        for row in rows:
-            for column in columns:
-                limits, lost = self.read(row, column)
-                choices.append(limits)
-                unknown = unknown | lost
-        return choices, unknown
+    def choose(self, rows: Sequence[Array], columns: Sequence[Array]) -> tuple[list[Bound], Mask]:
+        """The limits at each pairing of `rows` and `columns`, and where one of those pixels is undefined."""
+        lows = self.border.read(self.low, rows, columns)
+        highs = lows if self.high is self.low else self.border.read(self.high, rows, columns)
+        choices = [Bound(low, high) for low, high in zip(lows, highs)]
+        return choices, touched(self.unknown, self.low.shape, self.border, rows, columns)

@@ -45,7 +45,7 @@ def _gaussian_limits(call: Call) -> list[Loss]:
     for result in call.results[1:]:
         limits, unknown = filtered_choices(source, 5, result.shape, range(2))
         levels.append(limits)
-        source = Source(*limits.hull(), unknown if isinstance(unknown, np.ndarray) else None, source.border)
+        source = Source(*limits.hull(), unknown, source.border)
     return levels
 
 
@@ -109,7 +109,7 @@ def _laplacian_limits(call: Call) -> list[Loss]:
         low, high = (_gaussians(end, call.attrs["levels"]) for end in call.operand(0).span())
         lows, highs = _differences(low, high), _differences(high, low)
     rims = (spread(None, result.shape, (9, 9), Border.of(call)) for result in call.results)
-    return [opened(one_step(low, high), rim is not None and rim) for low, high, rim in zip(lows, highs, rims)]
+    return [opened(one_step(low, high), rim) for low, high, rim in zip(lows, highs, rims)]
 
 
 def _laplacian_masks(call: Call) -> list[Mask]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import reduce
 from typing import Literal
 
 import numpy as np
@@ -16,7 +15,7 @@ from vxcheck.ops.image.border import Border, BorderMode
 from vxcheck.ops.image.draws import draw_bordered, draw_shape
 from vxcheck.ops.image.filters import binomial, blur, extreme
 from vxcheck.ops.image.pixels import U8, Shape, check_images
-from vxcheck.ops.image.regions import Mask, carried, filled, picked, pruned, spread
+from vxcheck.ops.image.regions import Mask, carried, filled, picked, spread, touched
 from vxcheck.ops.image.sampling import Positions, cover, halved, pick, whole
 from vxcheck.ops.openvx.allowance import Source, any_of, one_step, opened, rising
 from vxcheck.ops.signature import Ints
@@ -42,7 +41,7 @@ def _nearby(source: Shape, target: Shape, offsets: range, rim: int = 0) -> tuple
     return [y + offset for offset in offsets], [x + offset for offset in offsets]
 
 
-def filtered_choices(source: Source, size: int, shape: Shape, offsets: range) -> tuple[Bound, Array | bool]:
+def filtered_choices(source: Source, size: int, shape: Shape, offsets: range) -> tuple[Bound, Mask]:
     """Within 1 of the Gaussian at any of `offsets` from each position, and where one of those is undefined."""
     # The choices reach one pixel beyond the image.
     window, border = (size + 2, size + 2), source.border
@@ -87,12 +86,9 @@ def _scale_mask(call: Call) -> Mask:
         return picked(mask, shape)
     if method == "area":
         return None if mask is None else cover(mask, shape) > 0
-    if mask is None and not border.undefined:
-        return None
     # A pixel whose weight is zero is not needed.
     rows, columns = ([whole(position), whole(np.ceil(position))] for position in Positions.scaling(src.shape, shape))
-    reads = (border.for_masks.read(filled(mask, src.shape), y, x) for y in rows for x in columns)
-    return pruned(reduce(np.logical_or, reads))
+    return touched(mask, src.shape, border, rows, columns)
 
 
 def _draw_scale(d: Draw) -> Sample:

@@ -94,8 +94,7 @@ def _lookup_limits(call: Call) -> Loss:
     """Exact."""
     if not call.inexact:
         return None
-    holes = carried(call.operand(1))
-    low, high, _ = opened(Bound(*call.operand(1).span()), holes is not None and holes)
+    low, high, _ = opened(Bound(*call.operand(1).span()), carried(call.operand(1)))
     first, last = (_entries(end, low) for end in call.operand(0).span())
     outside = (first < 0) | (last >= len(low))
     first, last = first.clip(0, len(low) - 1), last.clip(0, len(low) - 1)

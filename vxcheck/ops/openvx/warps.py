@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import reduce
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -15,7 +14,7 @@ from vxcheck.ops.draw import Draw, Drawer, Sample
 from vxcheck.ops.image.border import Border, BorderMode
 from vxcheck.ops.image.draws import draw_bordered, draw_shape
 from vxcheck.ops.image.pixels import U8, Shape, check_images
-from vxcheck.ops.image.regions import Mask, carried, filled, pruned, spoiled, union
+from vxcheck.ops.image.regions import Mask, carried, pruned, spoiled, touched, union
 from vxcheck.ops.image.sampling import Positions, whole
 from vxcheck.ops.openvx.allowance import Source, any_of, one_step, opened
 from vxcheck.ops.openvx.scaling import output_shape
@@ -39,7 +38,7 @@ def _positions(mapping: Array, shape: Shape) -> Positions:
 def _sample(src: Array, mapping: Array, shape: Shape, interpolation: Interpolation, border: Border) -> Array:
     positions = _positions(mapping, shape)
     if interpolation == "nearest":
-        return positions.nearest(src, border)
+        return border.read(src, *positions.closest())[0]
     return positions.bilinear(src, border, weights_first=mapping.ndim == 3)
 
 
@@ -62,17 +61,13 @@ def _limits(call: Call) -> Loss:
 
 
 def _mask(call: Call) -> Mask:
-    src, mapping, border = call.operand(0), call.operand(1), Border.of(call)
-    positions, mask, holes = _positions(mapping.data, call.result.shape), carried(src), carried(mapping)
+    src, mapping = call.operand(0), call.operand(1)
+    positions, holes = _positions(mapping.data, call.result.shape), carried(mapping)
+    unmapped = np.asarray(holes.any(-1)) if holes is not None and holes.ndim == 3 else spoiled(call, 1)
     nowhere = pruned(~(np.isfinite(positions.y) & np.isfinite(positions.x)))
-    nowhere = union(nowhere, holes.any(-1) if holes is not None and holes.ndim == 3 else spoiled(call, 1))
-    if mask is None and not border.undefined:
-        return nowhere
-    mask = filled(mask, src.shape)
-    if call.attrs["interpolation"] == "nearest":
-        return union(nowhere, pruned(positions.nearest(mask, border.for_masks)))
-    # Kernels skip a pixel if any of the four is outside, even one whose weight is zero.
-    return union(nowhere, pruned(reduce(np.logical_or, positions.around(mask, border.for_masks))))
+    # Kernels skip a blend if any of its four pixels is outside, even one whose weight is zero.
+    rows, columns = positions.closest() if call.attrs["interpolation"] == "nearest" else positions.around()
+    return union(unmapped, nowhere, touched(carried(src), src.shape, Border.of(call), rows, columns))
 
 
 def _draw_matrix(d: Draw, columns: int) -> Array:
