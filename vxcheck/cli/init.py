@@ -29,7 +29,7 @@ def init(kind: str, folder: Path, force: bool) -> None:
         path.relative_to(root): path for path in sorted(root.rglob("*")) if path.is_file() and path.suffix != ".pyc"
     }
     if kind == "c":
-        sources |= {Path(name): _PACKAGE / "c" / name for name in ("vxcheck.h", "vxcheck_main.c")}
+        sources |= {Path(name): _PACKAGE / "c" / name for name in ("vxcheck.h", "vxcheck_guard.h", "vxcheck_main.c")}
     contents = {folder / name: source.read_bytes() for name, source in sources.items()}
     changed = [path for path, content in contents.items() if path.exists() and path.read_bytes() != content]
     if changed and not force:

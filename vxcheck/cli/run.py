@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
@@ -46,6 +47,7 @@ def run(
     """Run the cases in PATHS: spec files, folders of them, or builtin: for the shipped suite. The default is specs/."""
     from vxcheck.reports.report import Report
     from vxcheck.run.check import Options
+    from vxcheck.run.naming import safe_name
     from vxcheck.run.session import check_cases
     from vxcheck.verdict.result import BAD
 
@@ -61,7 +63,10 @@ def run(
         order: list[int] = []
         try:
             for position, name in enumerate(names):
-                with closing(check_cases(cases, name, settings, placement, report.engines)) as checked:
+                own = (
+                    settings._replace(save=os.path.join(save, safe_name(name))) if save and len(names) > 1 else settings
+                )
+                with closing(check_cases(cases, name, own, placement, report.engines)) as checked:
                     for index, result in checked:
                         order.append(index * len(names) + position)
                         yield result

@@ -34,11 +34,20 @@ class Engine:
 
 
 class Faulty(Exception):
-    """The kernel ran but misbehaved. Each fault is a finding's kind, such as `overrun`, and its text."""
+    """The kernel ran but misbehaved. Each fault is a finding's kind, such as `overrun`, and its text.
 
-    def __init__(self, faults: Sequence[tuple[str, str]], outputs: Outputs = (), log: str = "") -> None:
+    `unwritten` holds masks by tensor name. It is a fault only where an element counts, which an engine cannot know.
+    """
+
+    def __init__(
+        self,
+        faults: Sequence[tuple[str, str]],
+        outputs: Outputs = (),
+        log: str = "",
+        unwritten: Mapping[str, Array] | None = None,
+    ) -> None:
         super().__init__("; ".join(text for _, text in faults))
-        self.faults, self.outputs, self.log = faults, outputs, log
+        self.faults, self.outputs, self.log, self.unwritten = faults, outputs, log, unwritten or {}
 
 
 class Failed(Exception):

@@ -34,10 +34,7 @@ class _Freezer(Checker):
         result = self.blank(case, "pass")
         try:
             trial = prepare(case)
-            ran = self.run(trial)
-            if ran.faults:
-                raise Failed(ran.faults[0].text, ran.log)
-            given = dict(zip(trial.graph.outputs, ran.outputs))
+            given = dict(zip(trial.graph.outputs, self.sound_outputs(trial)))
             names = [n for n in trial.graph.outputs if (golden := case.golden(n)) and golden.recipe.source == "frozen"]
             outputs = {name: _kept(trial, name, given.get(name), result) for name in names}
         except Exception as error:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from vxcheck.run.task import Lost, Watch
 from vxcheck.spec.case import Case, reason_for
 from vxcheck.spec.tolerance import Tolerance
 from vxcheck.tensor.dtypes import Array
-from vxcheck.verdict.judge import judge
+from vxcheck.verdict.judge import judge, unwritten_findings, where_it_counts
 from vxcheck.verdict.result import BAD, INVALID, Finding, Result, Status
 from vxcheck.verdict.trial import Oracle, Target, Trial, prepare, targets, with_tolerance
 
@@ -34,10 +35,18 @@ class Options(NamedTuple):
 
 
 class Ran(NamedTuple):
+    """What an engine gave for a case that it ran to its end."""
+
     outputs: list[Array | None]
     faults: list[Finding]
     lowered: bool = False
     log: str = ""
+    unwritten: Mapping[str, Array] = {}
+
+    @staticmethod
+    def of(faulty: Faulty, lowered: bool = False) -> Ran:
+        faults = [Finding(*fault) for fault in faulty.faults]
+        return Ran(_arrays(faulty.outputs), faults, lowered, faulty.log, faulty.unwritten)
 
 
 class Checker:
@@ -57,7 +66,7 @@ class Checker:
         if self.options.against not in (None, "reference"):
             other = Checker(str(self.options.against), Options(lower=self.options.lower))
             other.start(watch)
-            self.oracle = Oracle(other.name, other.compute_goldens)
+            self.oracle = Oracle(other.name, other._as_oracle)
         return self.engine.version
 
     def __call__(self, case: Case) -> Result:
@@ -65,31 +74,28 @@ class Checker:
         started = time.perf_counter()
         if (skip := reason_for(case.skip, self.name)) is not None:
             result.status, result.reason = "skip", skip
-            self._save(case, result)
-            return result
+            return self._finish(case, result)
         case = with_tolerance(case, self.options.tolerance)
-        saved: tuple[Trial, list[Target | None], Outputs] | None = None
+        own_goldens = self.name == (self.options.against or "reference")
+        ready: Trial | None = None
+        wanted: list[Target | None] = []
+        ran = Ran([], [])
         try:
-            own_goldens = self.name == (self.options.against or "reference")
             trial = prepare(case, not own_goldens or any(g.recipe.source != "reference" for g in case.goldens.values()))
-            if trial.reference is None and self.name == "reference" and isinstance(trial.refusal, Unsupported):
+            if self.name == "reference" and isinstance(trial.refusal, Unsupported):
                 raise trial.refusal
-            wanted = targets(trial, self.oracle)
-            saved = trial, wanted, ()
-            saved = trial, wanted, self._check(trial, wanted, result)
+            ready, wanted = trial, targets(trial, self.oracle)
+            ran = self.run(trial)
+            conclude(result, trial, wanted, ran, self.options.explain)
             if result.status == "pass" and own_goldens and _rests_on_reference(case):
-                result.status, result.reason = (
-                    "unchecked",
-                    f"{self.name} computed the golden too; choose an engine with -e",
-                )
-        except (Exception, SystemExit) as error:
+                result.status = "unchecked"
+                result.reason = f"{self.name} computed the golden too; choose another engine with -e"
+        except Exception as error:
             record_error(result, error, case)
         result.seconds = time.perf_counter() - started
         printed = self.watch.printed()
-        if result.status in BAD:
-            result.log = printed + result.log
-        self._save(case, result, saved)
-        return expect_failure(result, reason_for(case.xfail, self.name))
+        result.log = printed + result.log if result.status in BAD else ""
+        return self._finish(case, result, ready, wanted, ran.outputs)
 
     def blank(self, case: Case, status: Status = "error") -> Result:
         return Result(case.id, case.graph.label, self.name, status, file=case.where.file, line=case.where.line)
@@ -98,20 +104,27 @@ class Checker:
         """The result of a case whose worker died or hung."""
         result = self.blank(case, loss.status)
         result.reason, result.log = loss.reason, loss.log
-        self._save(case, result)
-        return expect_failure(result, reason_for(case.xfail, self.name))
+        if self.options.save:
+            # The inputs that crashed a kernel are the ones most worth keeping.
+            with contextlib.suppress(InputError):
+                if loss.status != "error" and not self.options.against:
+                    trial = prepare(case, bounds=False)
+                    return self._finish(case, result, trial, targets(trial))
+        return self._finish(case, result)
 
-    def _save(self, case: Case, result: Result, ran: tuple[Trial, list[Target | None], Outputs] | None = None) -> None:
+    def _finish(
+        self,
+        case: Case,
+        result: Result,
+        trial: Trial | None = None,
+        wanted: Sequence[Target | None] = (),
+        outputs: Outputs = (),
+    ) -> Result:
         if self.options.save:
             from vxcheck.run.save import save
 
-            save(self.options.save, case, result, ran)
-
-    def _check(self, trial: Trial, wanted: Sequence[Target | None], result: Result) -> Outputs:
-        ran = self.run(trial)
-        result.lowered, result.log = ran.lowered, ran.log
-        conclude(result, trial, wanted, ran.outputs, ran.faults, self.options.explain)
-        return ran.outputs
+            save(self.options.save, case, trial, wanted, outputs, result)
+        return expect_failure(result, reason_for(case.xfail, self.name))
 
     def run(self, trial: Trial) -> Ran:
         """The engine's outputs, and the faults that it showed on the way."""
@@ -121,29 +134,38 @@ class Checker:
             return Ran([value.tensor().data for value in trial.reference.outputs], [])
         with self.watch:
             runner, lowered = offer(self.engine, trial.graph, trial.inputs, self.options.lower)
-        first: list[Array | None] | None = None
-        for attempt in range(self.options.repeat):
+
+        def once() -> Ran:
             try:
                 with self.watch:
-                    outputs = _arrays(runner(trial.inputs), copy=self.options.repeat > 1)
+                    return Ran(_arrays(runner(trial.inputs), copy=self.options.repeat > 1), [], lowered)
             except Faulty as faulty:
-                return Ran(_arrays(faulty.outputs), [Finding(*fault) for fault in faulty.faults], lowered, faulty.log)
-            first = outputs if first is None else first
-            if attempt and (difference := _difference(trial.graph.outputs, first, outputs)):
-                text = f"run {attempt + 1} of the same inputs differs from the first: {difference}"
-                return Ran(first, [Finding("nondeterministic", text)], lowered)
-        return Ran(first or [], [], lowered)
+                return Ran.of(faulty, lowered)
 
-    def compute_goldens(self, trial: Trial) -> Outputs:
+        first = once()
+        for attempt in range(2, 2 if first.faults else self.options.repeat + 1):
+            later = once()
+            if later.faults:
+                return later
+            if difference := _difference(trial, first.outputs, later.outputs):
+                text = f"nondeterministic: run {attempt} of the same inputs differs from the first in {difference}"
+                return first._replace(faults=[Finding("nondeterministic", text)])
+        return first
+
+    def sound_outputs(self, trial: Trial) -> Outputs:
+        """The outputs, to serve as goldens; a run that showed a fault gives none."""
+        ran = self.run(trial)
+        if faults := [*ran.faults, *unwritten_findings(trial, ran.unwritten)]:
+            raise Failed(faults[0].text, ran.log)
+        return ran.outputs
+
+    def _as_oracle(self, trial: Trial) -> Outputs:
         try:
-            ran = self.run(trial)
-            if ran.faults:
-                raise Failed(ran.faults[0].text, ran.log)
+            return self.sound_outputs(trial)
         except Unsupported as error:
             raise Unsupported(f"--against {self.name}: {error}") from None
         except (Rejected, Failed) as error:
             raise Failed(f"--against {self.name} gave no golden: {error}", getattr(error, "log", "")) from None
-        return ran.outputs
 
 
 def _rests_on_reference(case: Case) -> bool:
@@ -153,23 +175,18 @@ def _rests_on_reference(case: Case) -> bool:
     return bool(recipes) and (not stating or any(r.source == "reference" for r in stating))
 
 
-def conclude(
-    result: Result,
-    trial: Trial,
-    wanted: Sequence[Target | None],
-    outputs: Outputs,
-    faults: list[Finding],
-    explain: bool,
-) -> None:
+def conclude(result: Result, trial: Trial, wanted: Sequence[Target | None], ran: Ran, explain: bool) -> None:
     """Fill in `result` for a case that ran to its end."""
+    result.lowered, result.log = ran.lowered, ran.log
+    faults = [*ran.faults, *unwritten_findings(trial, ran.unwritten)]
     if trial.case.rejected:
         why = f" ({trial.refusal})" if isinstance(trial.refusal, Rejected) else ""
         result.status, result.findings = (
             "fail",
-            [Finding("accepted", f"the engine ran a case that it must refuse{why}")],
+            faults or [Finding("accepted", f"the engine ran a case that it must refuse{why}")],
         )
         return
-    result.outputs, findings = judge(trial, wanted, outputs, explain and not faults)
+    result.outputs, findings = judge(trial, wanted, ran.outputs, explain and not faults)
     result.findings = faults or findings
     result.status = "pass" if not faults and all(stats.passed for stats in result.outputs) else "fail"
     if result.status == "pass":
@@ -213,16 +230,15 @@ def _arrays(outputs: Outputs, copy: bool = False) -> list[Array | None]:
     return [out if out is None or out.dtype.isnative else out.astype(out.dtype.newbyteorder("=")) for out in arrays]
 
 
-def _difference(names: Sequence[str], first: Outputs, later: Outputs) -> str:
+def _difference(trial: Trial, first: Outputs, later: Outputs) -> str:
     if len(first) != len(later):
-        return "the number of outputs changed"
-    for name, a, b in zip(names, first, later):
+        return "the number of outputs"
+    for name, a, b in zip(trial.graph.outputs, first, later):
         if a is None or b is None or (a.shape, a.dtype) != (b.shape, b.dtype):
             if a is not b:
-                return f"{name} changed its shape or dtype"
+                return f"the shape or dtype of {name}"
         elif a.tobytes() != b.tobytes():
-            changed = a.view(f"V{a.itemsize}") != b.view(f"V{a.itemsize}")
-            return (
-                f"{changed.sum():,} of {a.size:,} elements of {name}, the first at {np.argwhere(changed)[0].tolist()}"
-            )
+            changed = np.asarray(a.view(f"V{a.itemsize}") != b.view(f"V{a.itemsize}"))
+            if where := where_it_counts(trial, name, changed):
+                return where
     return ""

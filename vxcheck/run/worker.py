@@ -11,6 +11,7 @@ import pickle
 import signal
 import struct
 import sys
+import tempfile
 import time
 from typing import Any, BinaryIO, NamedTuple
 
@@ -85,7 +86,8 @@ def serve(channels: Channels, threads: int) -> None:
             except InputError as error:
                 send(answers, (False, InputError(error.message, error.where)))
 
-        task = receive()
+        # The parent removes this folder, which a killed worker could not.
+        task, tempfile.tempdir = receive()
         answer(task.start, watch)
         watch.printed()
         while os.write(channels.bell, b".") and (batch := receive()):

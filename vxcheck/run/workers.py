@@ -8,6 +8,7 @@ import itertools
 import os
 import pickle
 import select
+import shutil
 import signal
 import sys
 import tempfile
@@ -61,7 +62,8 @@ class _Worker:
         self.batch_size = 1
         self.sent_at = time.monotonic()
         self.exit: int | None = None
-        self.send(task)
+        self.scratch = tempfile.mkdtemp(prefix="vxcheck-")
+        self.send((task, self.scratch))
 
     def _fork(self, channels: Channels, threads: int, others: Iterable[_Worker]) -> int:
         if pid := os.fork():
@@ -138,6 +140,7 @@ class _Worker:
         self.kill()
         for descriptor in (self.requests, self.answers, self.bell, self.lifeline, self.log, self.clock):
             os.close(descriptor)
+        shutil.rmtree(self.scratch, ignore_errors=True)
 
 
 class Workers:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,13 +10,14 @@ from vxcheck.errors import InputError
 from vxcheck.ops import registry
 from vxcheck.ops.evaluate import evaluate
 from vxcheck.ops.value import Bound
+from vxcheck.spec.case import NO_MARGIN
 from vxcheck.spec.tolerance import AUTO, EXACT
 from vxcheck.tensor.dtypes import BY_NAME, Array
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare, mismatches
 from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.result import Finding, Stats
-from vxcheck.verdict.trial import Target, Trial, derived
+from vxcheck.verdict.trial import Target, Trial, counted, derived
 
 
 def judge(
@@ -58,7 +59,7 @@ def _judge_output(trial: Trial, target: Target, output: Array | None, explain: b
     expected = target.expected
     if output is None:
         stats = Stats(expected.name, False, "the output is missing", source=expected.source)
-        return stats, [Finding("missing", f"the engine gave no {expected.name}")]
+        return stats, [Finding("missing", f"{expected.name} is missing: the engine gave none")]
     if output.dtype.name not in BY_NAME:
         return Stats(expected.name, False, f"dtype is {output.dtype.name}, want {expected.value.dtype}"), []
     actual = Tensor(output, expected.value.quant)
@@ -148,3 +149,24 @@ def _blame_spec(trial: Trial, actual: Tensor, expected: Expected) -> list[Findin
     note = Finding("tolerance", "the output is within what a correct kernel may lose; tolerance: auto would pass it")
     causes = _diagnose(trial, actual, expected, compare(actual, expected)) if not actual.dtype.is_float else []
     return [*(cause for cause in causes if cause.kind == "rounding"), note]
+
+
+def where_it_counts(trial: Trial, name: str, mask: Array) -> str:
+    """Words for the elements of `mask` that count in the tensor `name`; empty if none does."""
+    golden = trial.case.golden(name)
+    value = trial.reference.values.get(name) if trial.reference else None
+    if golden is None and name in trial.graph.outputs:
+        return ""
+    kept = counted(
+        value if value and value.shape == mask.shape else None, golden.margin if golden else NO_MARGIN, mask.shape
+    )
+    mask = mask if kept is None else mask & kept
+    if not mask.any():
+        return ""
+    first = [int(i) for i in np.unravel_index(int(mask.argmax()), mask.shape)]
+    return f"{np.count_nonzero(mask):,} of {mask.size:,} elements of {name}, the first at {first}"
+
+
+def unwritten_findings(trial: Trial, unwritten: Mapping[str, Array]) -> list[Finding]:
+    places = filter(None, (where_it_counts(trial, name, mask) for name, mask in unwritten.items()))
+    return [Finding("unwritten", f"unwritten, or added to without being cleared: {place}") for place in places]

@@ -92,15 +92,17 @@ def _settle_by_hand(case: Case, graph: Graph, inputs: Mapping[str, Tensor]) -> G
     return graph._replace(nodes=nodes, outputs=plain(graph.outputs), types=types)
 
 
-def targets(trial: Trial, oracle: Oracle | None = None) -> list[Target | None]:
-    """What each output of the graph is held against; None where it is not checked."""
+def targets(
+    trial: Trial, oracle: Oracle | None = None, digests: Mapping[str, Digest] | None = None
+) -> list[Target | None]:
+    """What each output is held against; None where it is not checked. `digests` stand in for the frozen file."""
     case, names = trial.case, trial.graph.outputs
     goldens = [case.golden(name) for name in names]
     sources = [golden and golden.recipe.source for golden in goldens]
-    given: dict[str, Array | Digest | None] = {}
+    given: dict[str, Array | Digest | None] = {**(digests or {})}
     if oracle and "reference" in sources:
         given |= {n: out for n, out, source in zip(names, oracle.run(trial), sources) if source == "reference"}
-    if "frozen" in sources:
+    if "frozen" in sources and not digests:
         from vxcheck.spec.frozen import recorded
 
         frozen = [name for name, source in zip(names, sources) if source == "frozen"]
@@ -121,7 +123,8 @@ def _target(trial: Trial, name: str, golden: Golden, given: Array | Digest | Non
     if recipe.source == "any":
         shape = settled.shape if recipe.shape is None else recipe.shape
         blank = np.broadcast_to(np.zeros((), (recipe.dtype or settled.dtype).numpy), shape or ())
-        return Target(Expected(Tensor(blank), tolerance, source="any", name=name))
+        mask = counted(value if value and value.shape == blank.shape else None, golden.margin, blank.shape)
+        return Target(Expected(Tensor(blank), tolerance, None, mask, "any", name))
     if recipe.source == "reference" and oracle is None:
         if value is None:
             raise InputError(f"{trial.refusal}; give a typed or frozen golden, or run with --against ENGINE")

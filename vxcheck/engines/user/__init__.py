@@ -1,0 +1,1 @@
+"""Engines that run the user's own kernels."""

@@ -1,0 +1,116 @@
+"""A graph as vxcheck.h presents it: the same for a library, a program and bare metal."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vxcheck.errors import Rejected
+from vxcheck.ops import registry
+from vxcheck.ops.graph import Graph, Node
+from vxcheck.tensor import dtypes
+from vxcheck.tensor.dtypes import Array, DType
+from vxcheck.tensor.tensor import Tensor, TensorType
+
+SUCCESS, UNSUPPORTED, REJECTED = 0, 77, 78
+_NOT_IN_ONNX = [dtype for dtype in dtypes.ALL if not dtype.onnx]
+
+
+class CAttribute(NamedTuple):
+    name: str
+    length: int
+    ints: list[int] | None
+    floats: list[float] | None
+    strings: list[str] | None
+
+
+class CQuant(NamedTuple):
+    axis: int = -1
+    block: int = 0
+    scale: tuple[float, ...] = ()
+    zero_point: tuple[int, ...] = ()
+    rounding: str = ""
+
+
+def dtype_code(dtype: DType) -> int:
+    return dtype.onnx or 100 + _NOT_IN_ONNX.index(dtype)
+
+
+def c_quant(type_: TensorType) -> CQuant:
+    quant = type_.quant
+    if quant is None:
+        return CQuant()
+    zeros = quant.zero_point * (len(quant.scale) // len(quant.zero_point))
+    return CQuant(-1 if quant.axis is None else quant.axis, quant.block or 0, quant.scale, zeros, quant.rounding or "")
+
+
+def c_bytes(data: Array) -> Array:
+    """Stored values as the bytes that C reads. Small signed integers get their sign extended."""
+    dtype = dtypes.of(data.dtype)
+    values = data.astype(dtype.wide) if dtype.is_integer and not dtype.native else data
+    return np.ascontiguousarray(values).reshape(-1).view(np.uint8)
+
+
+def file_names(graph: Graph) -> dict[str, str]:
+    """Each tensor's name in a case folder and in C. Users' own names may hold anything, and these do not."""
+    single = len(graph.nodes) == 1 and set(graph.nodes[0].inputs) - {""} == set(graph.inputs)
+    by_position = single and all(name in ("", f"input_{i}") for i, name in enumerate(graph.nodes[0].inputs))
+    names = {name: name if by_position else f"input_{i}" for i, name in enumerate(graph.inputs)}
+    names |= {name: f"output_{i}" for i, name in enumerate(graph.outputs)}
+    made = [name for node in graph.nodes for name in node.outputs]
+    others = [name for name in dict.fromkeys([*graph.constants, *made]) if name not in names]
+    return names | {
+        name: f"{'constant' if name in graph.constants else 'temporary'}_{i}" for i, name in enumerate(others)
+    }
+
+
+def resolved_attrs(graph: Graph, node: Node) -> dict[str, Any]:
+    """With the op's defaults, and with `auto_pad` turned into `pads`."""
+    if registry.is_custom(node.op):
+        return dict(node.attrs)
+    attrs = registry.lookup(node.op, graph.opset).with_defaults(node.attrs)
+    if "kernel_shape" in attrs:
+        from vxcheck.ops.onnx.windows import explicit_attrs
+
+        # If the attributes are invalid, the refusal is for the kernel to make.
+        with contextlib.suppress(Rejected, IndexError, ValueError):
+            attrs = explicit_attrs(node.op, attrs, [graph.shape(name) if name else None for name in node.inputs])
+    return {name: value for name, value in attrs.items() if value is not None}
+
+
+def c_attributes(graph: Graph, node: Node) -> list[CAttribute]:
+    return list(_attributes(resolved_attrs(graph, node), ""))
+
+
+def _attributes(attrs: Mapping[str, Any], prefix: str) -> Iterator[CAttribute]:
+    for name, value in attrs.items():
+        if isinstance(value, Mapping):
+            yield from _attributes(value, f"{prefix}{name}.")
+        elif isinstance(value, DType):
+            yield CAttribute(prefix + name, 1, [dtype_code(value)], [float(dtype_code(value))], [value.name])
+        elif all(isinstance(item, int | float) for item in _leaves(value)):
+            numbers = list(_leaves(value))
+            yield CAttribute(prefix + name, len(numbers), list(map(_int64, numbers)), list(map(float, numbers)), None)
+        else:
+            words = list(map(str, _leaves(value)))
+            yield CAttribute(prefix + name, len(words), None, None, words)
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, Tensor):
+        yield from value.real().reshape(-1).tolist()
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _leaves(item)
+    else:
+        yield value
+
+
+def _int64(number: float) -> int:
+    if isinstance(number, float):
+        return 0 if math.isnan(number) else int(max(-(1 << 63), min(number, (1 << 63) - 1)))
+    return (number + (1 << 63)) % (1 << 64) - (1 << 63)
