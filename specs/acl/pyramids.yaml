@@ -14,7 +14,7 @@ cases:
   - name: laplacian
     op: acl.LaplacianPyramid
     matrix:
-      shape, levels: [[[6, 9], 1], [[14, 16], 2], [[15, 17], 2], [[16, 19], 2], [[35, 38], 3]]
+      shape, levels: [[[6, 9], 1], [[18, 16], 2], [[17, 17], 2], [[16, 19], 2], [[35, 38], 3]]
       border, value: [[undefined, 0], [constant, 173], [replicate, 0]]
     attrs: {levels: $levels, border: $border, border_value: $value}
     inputs: [{shape: $shape, random: uniform}]

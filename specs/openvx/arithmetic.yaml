@@ -22,24 +22,24 @@ cases:
     op: openvx.Add
     matrix:
       policy, sum:
-        - [wrap, [[-32768, 32767, -2, 0, 300, -1, 7]]]
-        - [saturate, [[32767, -32768, 32767, -32768, 300, -1, 7]]]
+        - [wrap, [[-32768, 32767, -2, 0, 300, -1, 7, -9, 256]]]
+        - [saturate, [[32767, -32768, 32767, -32768, 300, -1, 7, -9, 256]]]
     attrs: {policy: $policy, out_dtype: int16}
     inputs:
-      - {dtype: int16, data: [[32767, -32768, 32767, -32768, 100, -32768, 3]]}
-      - {dtype: int16, data: [[1, -1, 32767, -32768, 200, 32767, 4]]}
+      - {dtype: int16, data: [[32767, -32768, 32767, -32768, 100, -32768, 3, -4, 255]]}
+      - {dtype: int16, data: [[1, -1, 32767, -32768, 200, 32767, 4, -5, 1]]}
     golden: {data: $sum}
 
   - name: subtract_past_int16
     op: openvx.Subtract
     matrix:
       policy, difference:
-        - [wrap, [[-32768, 32767, -32768, 32767, -100, 5, 9]]]
-        - [saturate, [[32767, -32768, 32767, 32767, -100, 5, 9]]]
+        - [wrap, [[-32768, 32767, -32768, 32767, -100, 5, 9, -1, 255]]]
+        - [saturate, [[32767, -32768, 32767, 32767, -100, 5, 9, -1, 255]]]
     attrs: {policy: $policy, out_dtype: int16}
     inputs:
-      - {dtype: int16, data: [[32767, -32768, 0, -1, 100, 8, 4]]}
-      - {dtype: int16, data: [[-1, 1, -32768, -32768, 200, 3, -5]]}
+      - {dtype: int16, data: [[32767, -32768, 0, -1, 100, 8, 4, 0, 256]]}
+      - {dtype: int16, data: [[-1, 1, -32768, -32768, 200, 3, -5, 1, 1]]}
     golden: {data: $difference}
 
   - name: abs_diff

@@ -26,7 +26,7 @@ cases:
     matrix:
       - shape, levels: [[[12, 20], 1], [[7, 17], 1], [[12, 24], 2], [[13, 19], 2], [[17, 34], 3]]
         border, value: [[constant, 173], [replicate, 0]]
-      - {shape: [[24, 32], [23, 27]], levels: [1], border: [undefined], value: [0]}
+      - {shape: [[32, 36], [31, 35]], levels: [1], border: [undefined], value: [0]}
     attrs: {levels: $levels, border: $border, border_value: $value}
     inputs: [{shape: $shape, random: uniform}]
 

@@ -77,6 +77,12 @@ def test_a_neighbour_in_an_undefined_border_may_be_anything():
     assert [len(allowed(value, 0, x)) for x in range(2)] == [9, 256]
 
 
+def test_an_output_that_is_all_rim_is_still_checked():
+    [value] = run("openvx.ScaleImage", u8([[10, 20], [30, 40]]), out_shape=[1, 1])
+    assert allowed(value, 0, 0) == [10, 20, 30, 40]
+    assert len(allowed(run("openvx.LaplacianPyramid", noise((12, 12)), levels=1)[1], 0, 0)) == 3
+
+
 def test_half_scale_is_within_one_of_a_neighbour():
     [value] = run("openvx.HalfScaleGaussian", GRID, kernel_size=1, border="replicate")
     assert allowed(value, 1, 1) == sorted(int(pixel) + step for pixel in GRID[1:4, 1:4].flat for step in (-1, 0, 1))

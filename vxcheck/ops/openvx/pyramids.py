@@ -18,7 +18,7 @@ from vxcheck.ops.image.pixels import U8, Shape, add_saturated, check_pixel, satu
 from vxcheck.ops.image.pyramids import check_levels, check_pyramid, gaussian_levels, half_shapes, level_masks
 from vxcheck.ops.image.regions import Cancelling, Mask, carried, spread, union
 from vxcheck.ops.image.sampling import halved
-from vxcheck.ops.openvx.allowance import Source, one_step, opened, within_one
+from vxcheck.ops.openvx.allowance import Source, one_step, rim_opened, within_one
 from vxcheck.ops.openvx.scaling import filtered_choices
 from vxcheck.ops.signature import Types
 from vxcheck.tensor.dtypes import INT16, UINT8, Array
@@ -109,7 +109,7 @@ def _laplacian_limits(call: Call) -> list[Loss]:
         low, high = (_gaussians(end, call.attrs["levels"]) for end in call.operand(0).span())
         lows, highs = _differences(low, high), _differences(high, low)
     rims = (spread(None, result.shape, (9, 9), Border.of(call)) for result in call.results)
-    return [opened(one_step(low, high), rim) for low, high, rim in zip(lows, highs, rims)]
+    return [rim_opened(one_step(low, high), rim) for low, high, rim in zip(lows, highs, rims)]
 
 
 def _laplacian_masks(call: Call) -> list[Mask]:

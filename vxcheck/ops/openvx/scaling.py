@@ -17,7 +17,7 @@ from vxcheck.ops.image.filters import binomial, blur, extreme
 from vxcheck.ops.image.pixels import U8, Shape, check_images
 from vxcheck.ops.image.regions import Mask, carried, filled, picked, spread, touched
 from vxcheck.ops.image.sampling import Positions, cover, halved, pick, whole
-from vxcheck.ops.openvx.allowance import Source, any_of, one_step, opened, rising
+from vxcheck.ops.openvx.allowance import Source, any_of, one_step, rim_opened, rising
 from vxcheck.ops.signature import Ints
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import Array
@@ -45,15 +45,15 @@ def filtered_choices(source: Source, size: int, shape: Shape, offsets: range) ->
     """Within 1 of the Gaussian at any of `offsets` from each position, and where one of those is undefined."""
     # The choices reach one pixel beyond the image.
     window, border = (size + 2, size + 2), source.border
-    low = binomial(border.extend(source.low, window), size)
-    high = low if source.high is source.low else binomial(border.extend(source.high, window), size)
+    dark, bright = (Border("constant", 0), Border("constant", 255)) if border.undefined else (border, border)
+    low, high = binomial(dark.extend(source.low, window), size), binomial(bright.extend(source.high, window), size)
     lost = None
     if border.undefined or source.unknown is not None:
         lost = border.for_masks.extend(filled(source.unknown, source.low.shape), window)
         lost = extreme(lost, (size, size), np.logical_or)
     low, high, _ = one_step(low, high)
     choices, unknown = Source(low, high, lost, border).choose(*_nearby(source.low.shape, shape, offsets, rim=1))
-    return opened(any_of(choices), unknown), unknown
+    return rim_opened(any_of(choices), unknown), unknown
 
 
 def _has_no_ties(source: int, target: int) -> bool:
@@ -71,12 +71,12 @@ def _scale_limits(call: Call) -> Loss:
     source = Source.of(src, Border.of(call))
     if method == "nearest":
         choices, unknown = source.choose(*_nearby(src.shape, shape, range(-1, 2)))
-        return opened(any_of(choices), unknown)
+        return rim_opened(any_of(choices), unknown)
     near = one_step(*rising(call)[0][:2])
     if method == "bilinear":
         return near
     choices, unknown = source.choose(*_nearby(src.shape, shape, range(-2, 3)))
-    return opened(any_of([near, Bound(*any_of(choices).hull())]), unknown)
+    return rim_opened(any_of([near, Bound(*any_of(choices).hull())]), unknown)
 
 
 def _scale_mask(call: Call) -> Mask:

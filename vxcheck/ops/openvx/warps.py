@@ -16,7 +16,7 @@ from vxcheck.ops.image.draws import draw_bordered, draw_shape
 from vxcheck.ops.image.pixels import U8, Shape, check_images
 from vxcheck.ops.image.regions import Mask, carried, pruned, spoiled, touched, union
 from vxcheck.ops.image.sampling import Positions, whole
-from vxcheck.ops.openvx.allowance import Source, any_of, one_step, opened
+from vxcheck.ops.openvx.allowance import Source, any_of, one_step, rim_opened
 from vxcheck.ops.openvx.scaling import output_shape
 from vxcheck.ops.signature import Ints, types
 from vxcheck.tensor.dtypes import FLOAT32, Array
@@ -57,7 +57,7 @@ def _limits(call: Call) -> Loss:
         return one_step(*ends)
     rows, columns = map(_within_reach, _positions(mapping, call.result.shape))
     choices, unknown = Source.of(src, Border.of(call)).choose(rows, columns)
-    return opened(any_of(choices), unknown)
+    return rim_opened(any_of(choices), unknown)
 
 
 def _mask(call: Call) -> Mask:
