@@ -65,11 +65,23 @@ def prepare(case: Case, bounds: bool = True) -> Trial:
     bounds = bounds and any(g.tolerance.kind == "auto" and g.recipe.source != "any" for g in case.goldens.values())
     try:
         reference = evaluate(graph, inputs, bounds)
+        if shaped := _other_shapes(case, reference):
+            reference = evaluate(graph._replace(types={**shaped, **graph.types}), inputs, bounds)
     except (Rejected, Unsupported) as refusal:
         if isinstance(refusal, Rejected) and not case.rejected:
             raise InputError(f"{refusal}; fix the case, or write golden: rejected", case.where) from None
         return Trial(case, _settle_by_hand(case, graph, inputs), inputs, None, refusal)
     return Trial(case, reference.graph, inputs, reference)
+
+
+def _other_shapes(case: Case, reference: Evaluation) -> dict[str, TensorType]:
+    """A few ops take their shape from the golden, and one without a dtype has not declared it yet."""
+    found = reference.graph.types
+    return {
+        name: found[name]._replace(shape=golden.recipe.shape)
+        for name, golden in case.goldens.items()
+        if name in found and name not in case.graph.types and golden.recipe.shape not in (None, found[name].shape)
+    }
 
 
 def _settle_by_hand(case: Case, graph: Graph, inputs: Mapping[str, Tensor]) -> Graph:
