@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -17,7 +16,7 @@ from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx import windows
 from vxcheck.ops.onnx.windows import AutoPad, Window
 from vxcheck.ops.operands import allocatable, shaped, vector
-from vxcheck.ops.rules import exact, sum_of_products, summation, ulps, widen
+from vxcheck.ops.rules import exact, first, narrow, sum_of_products, summation, ulps, widen
 from vxcheck.ops.signature import Anything, Float, Index, Ints
 from vxcheck.tensor.dtypes import Array
 
@@ -148,13 +147,14 @@ def _folding(
     """The rule of an op that adds `overlap` partial sums of `channels` terms each into its output."""
     whole = sum_of_products(lambda call: overlap(call) * channels(call), **operands)
 
-    def rule(call: Call) -> Loss | list[Loss]:
+    def rule(call: Call) -> Loss:
         """That of a sum of products. A narrow kernel may add overlapping patches in the output's own type."""
-        loss = whole(call)
+        loss = first(whole(call))
         if not call.dtype.is_float or call.dtype.bits >= call.accumulator.bits or overlap(call) == 1:
             return loss
-        assert not isinstance(loss, list)
-        return widen(loss, summation(replace(call, stated_accumulator=call.dtype), partial_sizes(call), overlap(call)))
+        return widen(
+            loss, call.dtype.unit * (2 * partial_sizes(call) + 1.5 * math.sqrt(overlap(call)) * np.abs(call.result))
+        )
 
     return rule
 
@@ -276,12 +276,12 @@ def _causal_loss(call: Call) -> list[Loss]:
     if call.inexact:
         radii = [call.radius(i) for i in range(len(sizes))]
         loss = loss + linear([x if r is None else x + r for x, r in zip(sizes, radii)]) - magnitude
-    narrow = call.dtype.bits < call.accumulator.bits
-    if narrow and sizes[2] is not None:
-        loss = loss + call.dtype.ulp(linear([None if i == 2 else x for i, x in enumerate(call.inputs)])) / 2
+    if sizes[2] is not None:
+        loss = loss + narrow(call, z - call.inputs[2][:, None])
+    loss = loss + narrow(call, z)
     if call.attrs["activation"] != "none":
         # A sigmoid from a polynomial is accurate in absolute terms, not in relative ones.
-        loss = 1.1 * (loss + narrow * call.dtype.ulp(z) / 2) + ulps(call, 4, z)
+        loss = 1.1 * loss + ulps(call, 4, z) + narrow(call)
     carried = exact(call)
     return [loss, carried[1] if isinstance(carried, list) and {0, 3} & set(call.inexact) else None]
 

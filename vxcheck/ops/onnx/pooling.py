@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import reduce
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 
@@ -15,10 +15,9 @@ from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Drawer, Sample
 from vxcheck.ops.onnx import windows
-from vxcheck.ops.onnx.sampling import opened
 from vxcheck.ops.onnx.windows import AutoPad, Window
 from vxcheck.ops.operands import allocatable, vector
-from vxcheck.ops.rules import summation, ulps
+from vxcheck.ops.rules import exact, first, narrow, opened, sum_of_products, summation, summed, ulps, widen, working
 from vxcheck.ops.signature import FLOATS, Flag, Float, Index, Ints, types
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import Array
@@ -45,16 +44,13 @@ def _counts(window: Window, with_pads: int = 0) -> Array:
     for i, n in enumerate(window.image):
         low, high = (-window.begin[i], n + window.end[i]) if with_pads else (0, n)
         starts = np.arange(window.steps[i]) * window.strides[i] - window.begin[i]
-        first, stop = (np.clip(-((starts - edge) // window.dilations[i]), 0, window.kernel[i]) for edge in (low, high))
-        counts.append(stop - first)
+        start, stop = (np.clip(-((starts - edge) // window.dilations[i]), 0, window.kernel[i]) for edge in (low, high))
+        counts.append(stop - start)
     return reduce(np.multiply.outer, counts)
 
 
 def _window(call: Call) -> Window:
-    shape = call.operand(0).shape
-    if "kernel_shape" in call.attrs:
-        return windows.window_of(call.op.name, call.attrs, [shape])
-    return windows.sliding(shape[2:] or (1,), shape[2:] or (1,))
+    return windows.window_of(call.op.name, call.attrs, [call.operand(0).shape])
 
 
 def _taps(call: Call) -> int:
@@ -99,15 +95,20 @@ def _spatial_axes(x: Array) -> Ints:
 
 def _average_loss(call: Call) -> Loss:
     """That of a sum, and of dividing it. A window wholly in the padding is open unless pads count."""
-    terms = _taps(call)
-    magnitude = call.rerun([np.abs(call.inputs[0])])[0]
-    loss = summation(call, magnitude, terms) + ulps(call, 1)
-    if (radius := call.radius(0)) is not None:
-        loss = loss + call.rerun([radius])[0]
-    # The sum may overflow though the mean does not.
-    is_open = magnitude * terms > call.accumulator.max
+    x, terms = call.inputs[0], _taps(call)
+    if "kernel_shape" in call.attrs:
+        loss = first(sum_of_products(_taps, data=(0,))(call))
+    else:
+        loss = summed(call, x, _spatial_axes(x)) / terms + narrow(call)
+        if (radius := call.radius(0)) is not None:
+            loss = loss + call.rerun([radius])[0]
+    loss = widen(loss, ulps(call, 1))
+    if max(x.max(initial=0), -x.min(initial=0)) * terms > call.accumulator.max:
+        # The sum may overflow though the mean does not.
+        overflows = call.rerun([np.abs(x)])[0] * terms > call.accumulator.max
+        loss = opened(call, loss, overflows & np.isfinite(call.result))
     unread = _unread(call)
-    return np.where(is_open if unread is None else is_open | unread, np.inf, loss)
+    return loss if unread is None else opened(call, loss, unread)
 
 
 @op(
@@ -178,7 +179,7 @@ def _maximum_loss(call: Call) -> Bound | None:
     x = call.inputs[0]
     has_nan = x.dtype.kind == "f" and np.isnan(x).any()
     if not has_nan:
-        return Bound(*(call.rerun([end])[0] for end in call.operand(0).span())) if call.inexact else None
+        return cast(Bound | None, first(exact(call)))
     # A kernel that starts from the lowest finite number keeps it when it sees only NaN.
     low, high = (call.rerun([np.where(np.isnan(x), call.dtype.min, end)])[0] for end in call.operand(0).span())
     return Bound(np.where(np.isnan(call.result), -np.inf, low), high, ((call.result, call.result),))
@@ -188,10 +189,9 @@ def _max_pool_loss(call: Call) -> list[Loss]:
     """Exact. Any index of a tie is accepted; under a NaN, so is any other pixel; mere padding is open."""
     limits, unread = _maximum_loss(call), _unread(call)
     least = call.result if limits is None else limits.low
-    if unread is not None:
-        limits = opened(call, limits or Bound(least, least), unread)
+    values = limits if unread is None else opened(call, limits, unread)
     if len(call.results) == 1:
-        return [limits]
+        return [values]
     indices = call.results[1]
     chosen, places = _candidates(call.operand(0).span()[1], least, _window(call), call.attrs["storage_order"])
     order = np.argsort(~chosen, axis=2, kind="stable")[:, :, : chosen.sum(axis=2).max(initial=0)]
@@ -199,7 +199,7 @@ def _max_pool_loss(call: Call) -> list[Loss]:
     low = high = indices
     if unread is not None:
         low, high = (np.where(unread, end, indices) for end in (call.result_dtypes[1].min, call.result_dtypes[1].max))
-    return [limits, Bound(low, high, tuple((each, each) for each in np.moveaxis(tied, 2, 0)))]
+    return [values, Bound(low, high, tuple((each, each) for each in np.moveaxis(tied, 2, 0)))]
 
 
 @op(
@@ -243,12 +243,17 @@ def _norm(x: Array, p: int, add_up: Callable[[Array], Array]) -> Array:
 
 def _norm_loss(call: Call) -> Array:
     """That of a sum of powers, through the root, whose rounded exponent costs more the further the norm is from 1."""
-    p, terms, work, norm = call.attrs["p"], _taps(call), call.accumulator, call.result
+    p, terms, work, norm = call.attrs["p"], _taps(call), working(call), call.result
     total = norm**p
     # Powers too small for the working type may vanish.
-    slack = summation(call, total, terms, total) + ulps(call, 1, total) + terms * work.tiny
+    slack = ulps(call, 1, total) + terms * work.tiny
+    if "kernel_shape" in call.attrs:
+        slack = slack + summation(call, total, terms, total)
+    else:
+        slack = slack + summed(call, np.abs(call.inputs[0]) ** p, range(2, total.ndim))
+    slack = np.where(total > call.accumulator.max, np.inf, slack)
     loss = np.where(total > 2 * slack, norm * slack / (p * (total - slack)), (total + slack) ** (1 / p))
-    loss = np.where(norm > 0, loss + ulps(call, 1 + (p > 2) * np.abs(np.log(norm))), 0.0)
+    loss = np.where(norm > 0, loss + narrow(call) + ulps(call, 1 + (p > 2) * np.abs(np.log(norm))), 0.0)
     radius = call.radius(0)
     return loss if radius is None else loss + call.rerun([radius])[0]
 

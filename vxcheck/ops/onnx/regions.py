@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Mapping
 from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx import sampling
 from vxcheck.ops.onnx.sampling import PLAIN, Probe, Taps
 from vxcheck.ops.operands import allocatable, scalar, shaped
+from vxcheck.ops.rules import opened, working
 from vxcheck.ops.signature import Flag, Float, Index, Ints, types
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, Array
@@ -104,8 +105,8 @@ def _align(rows: Bins, columns: Bins, images: Array, mode: str, x: Array, probe:
             for axis, bins in ((2, rows), (3, columns))
         )
         for i, region in enumerate(chosen):
-            taps = (Taps(each.pixel[i], each.weight[i]) for each in (down, across))
-            y[region] = _pool_region(x[images[region]], *taps, mode=mode, finite=finite)
+            own_rows, own_columns = (Taps(each.pixel[i], each.weight[i]) for each in (down, across))
+            y[region] = _pool_region(x[images[region]], own_rows, own_columns, mode, finite)
     return y
 
 
@@ -149,7 +150,7 @@ def _bin_variants(call: Call, axis: int, attrs: Mapping[str, Any]) -> list[Bins]
     """The bins for each way that rounding may decide the count of samples, and which of them lie outside."""
     rois, radius = call.inputs[1], call.radius(1)
     found = [_bins(rois, axis, attrs, *way) for way in ((np.float32,), (np.float32, True), (np.float64,))]
-    first = found[0]._replace(slack=found[0].slack * call.accumulator.unit / FLOAT32.unit)
+    first = found[0]._replace(slack=found[0].slack * working(call).unit / FLOAT32.unit)
     if radius is not None:
         found += [_bins(rois + sign * radius * [-1, -1, 1, 1], axis, attrs) for sign in (-1, 1)]
         drift = radius[:, 3 - axis :: 2].max(axis=1) * abs(attrs["spatial_scale"])
@@ -172,7 +173,7 @@ def _align_loss(call: Call) -> Loss:
         limits = sampling.interpolation_limits(call, sample, (2, 3), (2, 3), terms)
         if attrs["mode"] == "max" and not np.isfinite(x).all():
             # A maximum may pass over a NaN, and a weight of nothing may make one.
-            limits = sampling.opened(call, limits, np.isnan(limits.also[0][0]))
+            limits = cast(Bound, opened(call, limits, np.isnan(limits.also[0][0])))
         found.append(limits)
     return sampling.either(*found)
 
@@ -259,7 +260,7 @@ def _bin_maxima(x: Array, rois: Array, pooled: Ints, scale: float, work: Any, ro
     for axis, bins in zip((2, 3), pooled):
         start, steps = corners[:, 3 - axis, None], np.arange(bins + 1)
         extent = np.maximum(corners[:, 5 - axis, None] - start + 1, 1)
-        cuts = np.float32(steps) * (np.float32(extent) / np.float32(bins)) if rounded_bins else steps * extent / bins
+        cuts = steps.astype(np.float32) * (extent.astype(np.float32) / bins) if rounded_bins else steps * extent / bins
         ends = (np.floor(cuts[:, :-1]) + start, np.ceil(cuts[:, 1:]) + start)
         edges.append([np.clip(end, 0, x.shape[axis]).astype(np.int64) for end in ends])
     y = np.zeros((len(rois), x.shape[1], *pooled))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from functools import lru_cache, partial
-from typing import Annotated, Any, Literal, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx import sampling, windows
 from vxcheck.ops.onnx.sampling import PLAIN, Image, Probe, Taps
-from vxcheck.ops.operands import allocatable, axes_of, vector
+from vxcheck.ops.onnx.stretching import CROP, Plan, Stretch, coordinates, listed_axes, plan_of
+from vxcheck.ops.operands import allocatable, vector
 from vxcheck.ops.rules import exact
 from vxcheck.ops.signature import FLOATS, Anything, Flag, Index, Ints, types
 from vxcheck.ops.value import Bound
@@ -27,124 +28,13 @@ Roi = Annotated[Array, FLOATS.apart()]
 Scales = Annotated[Array, types("float32")]
 Mode = Literal["nearest", "linear", "cubic"]
 NearestMode = Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
-_CROP = "tf_crop_and_resize"
-_NEAREST = {
+_NEAREST: dict[str, Callable[[Array], Array]] = {
     "round_prefer_floor": lambda x: np.ceil(x - 0.5),
     "round_prefer_ceil": lambda x: np.floor(x + 0.5),
     "floor": np.floor,
     "ceil": np.ceil,
 }
 _UPSAMPLE = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
-
-
-class Stretch(NamedTuple):
-    """How one axis is resized."""
-
-    transform: str
-    length: int
-    size: int
-    scale: tuple[float, float]
-    """As a fraction: a float32 over 1, or one size over another."""
-    start: float
-    end: float
-
-    @property
-    def is_identity(self) -> bool:
-        unscaled = self.scale[0] == self.scale[1] or self.transform in ("align_corners", _CROP)
-        return self.length == self.size and unscaled and (self.start, self.end) == (0, 1)
-
-
-Plan = Mapping[int, Stretch]
-
-
-class Coordinates(NamedTuple):
-    exact: Array
-    variants: Array
-    """What kernels compute instead, a row for each way. The first is the standard's formula in float32."""
-    slack: Array
-    """How far from `exact` a float32 kernel may be."""
-
-
-@lru_cache(256)
-def _coordinates(stretch: Stretch) -> Coordinates:
-    """Every transform is (i + half) * over / under + shift; kernels differ in the order that they round it in."""
-    transform, length, size, (under, over), start, end = stretch
-    half, shift, shift32 = 0.5, -0.5, None
-    single = np.float32
-    if transform in ("align_corners", _CROP):
-        half, over, under = 0.0, (end - start) * (length - 1), max(size - 1, 1)
-        shift = start * (length - 1) + (over / 2 if size == 1 and transform == _CROP else 0)
-    elif transform == "asymmetric" or (transform == "pytorch_half_pixel" and size == 1):
-        half, shift = 0.0, 0.0
-    elif transform == "tf_half_pixel_for_nn":
-        shift = 0.0
-    elif transform == "half_pixel_symmetric":
-        shift += (length - size * over / under) / 2
-        adjustment = single(size) / (single(under / over) * single(length))
-        shift32 = single(length / 2) * (1 - adjustment) - single(0.5)
-    i = np.arange(size) + half
-    x, i32, scale32 = i * over / under + shift, i.astype(single), single(under) / single(over)
-    rows = []
-    for offset in [single(shift)] if shift32 is None else [shift32, single(shift)]:
-        divided = [i32 / scale32 + offset, i32 * single(over) / single(under) + offset]
-        rows += divided[::-1] if transform in ("align_corners", _CROP) else divided
-        for step in (single(over / under), 1 / scale32):
-            fused = (i * float(step) + float(offset)).astype(single)
-            rows += [i32 * step + offset, fused, (i32 - single(half)) * step + (single(half) * step + offset)]
-    if transform == _CROP:
-        extent, last = single(end) - single(start), single(length - 1)
-        first = single(start) * last if size > 1 else single(0.5) * (single(start) + single(end)) * last
-        rows += [first + i32 * extent * last / single(under), first + i32 * (extent * last / single(under))]
-    variants = np.array([*rows, x], np.float64)
-    origin = length if transform == "half_pixel_symmetric" else abs(shift)
-    slack = 4 * FLOAT32.unit * (np.abs(x - shift) + origin) * (variants != x).any()
-    return Coordinates(x, variants, slack)
-
-
-def _axes(axes: Ints | None, rank: int) -> list[int]:
-    return list(range(rank)) if axes is None else axes_of(axes, rank)
-
-
-def _listed(name: str, values: Array | None, count: int) -> list[Any] | None:
-    """An empty operand counts as one left out."""
-    if values is None or (count and not values.size):
-        return None
-    return vector(values, name, count)
-
-
-def _sized(lengths: list[int], sizes: list[int], policy: str) -> list[tuple[int, tuple[float, float]]]:
-    require(min(sizes, default=0) >= 0, f"sizes {sizes} cannot be negative")
-    require(all(n or not size for n, size in zip(lengths, sizes)), f"an empty axis of {lengths} cannot grow to {sizes}")
-    if policy == "stretch" or not all(lengths):
-        return [(size, (size, n)) for n, size in zip(lengths, sizes)]
-    over, under = (min if policy == "not_larger" else max)(zip(sizes, lengths), key=lambda pair: pair[0] / pair[1])
-    return [((2 * over * n + under) // (2 * under), (over, under)) for n in lengths]
-
-
-def _plan(shape: Ints, roi: Array | None, scales: Array | None, sizes: Array | None, attrs: Mapping[str, Any]) -> Plan:
-    """The axes that change, those that shrink first."""
-    transform, axes = attrs["coordinate_transformation_mode"], _axes(attrs.get("axes"), len(shape))
-    count, lengths = len(axes), [shape[axis] for axis in axes]
-    factors, wanted = _listed("scales", scales, count), _listed("sizes", sizes, count)
-    require((factors is None) != (wanted is None), "exactly one of scales and sizes must be given")
-    box = _listed("roi", roi, 2 * count) if transform == _CROP else [0.0] * count + [1.0] * count
-    require(box is not None and all(map(math.isfinite, box)), f"{_CROP} needs a finite roi, not {box}")
-    assert box is not None
-    if factors is None:
-        targets = _sized(lengths, wanted or [], attrs.get("keep_aspect_ratio_policy", "stretch"))
-    else:
-        require(all(0 < scale < math.inf for scale in factors), f"scales {factors} must be finite and above 0")
-        extents = np.float32(box[count:]) - np.float32(box[:count])
-        products = np.float32(lengths) * extents * np.float32(factors)
-        require(((products >= 0) & (products < np.inf)).all(), f"scales {factors} give sizes {products.tolist()}")
-        targets = [(n if s == e == 1 else int(p), (s, 1.0)) for n, p, s, e in zip(lengths, products, factors, extents)]
-    plan = {
-        axis: Stretch(transform, n, size, scale, start, end)
-        for axis, n, (size, scale), start, end in zip(axes, lengths, targets, box, box[count:])
-    }
-    allocatable([plan[axis].size if axis in plan else n for axis, n in enumerate(shape)])
-    changed = [(axis, stretch) for axis, stretch in plan.items() if not stretch.is_identity]
-    return dict(sorted(changed, key=lambda item: (item[1].size / max(item[1].length, 1), -item[0])))
 
 
 def _nearest(stretch: Stretch, x: Array, nearest_mode: str) -> Array:
@@ -160,7 +50,7 @@ def _pick(axes: Sequence[int], x: Array, pixels: Sequence[Array]) -> Array:
 def _taps(stretch: Stretch, x: Array, attrs: Mapping[str, Any], probe: Probe = PLAIN) -> Taps:
     over, under = stretch.scale
     widen = max(1.0, under / over) if attrs.get("antialias") else 1.0
-    if stretch.transform == _CROP:
+    if stretch.transform == CROP:
         x = np.clip(x, 0, stretch.length - 1)
     taps = sampling.filter_taps(x, attrs["cubic_coeff_a"] if attrs["mode"] == "cubic" else None, widen)
     taps = (sampling.zeroed if attrs.get("exclude_outside") else sampling.clamped)(taps, stretch.length)
@@ -172,7 +62,7 @@ def _taps(stretch: Stretch, x: Array, attrs: Mapping[str, Any], probe: Probe = P
 def _interpolate(plan: Plan, attrs: Mapping[str, Any], drift: Mapping[int, Array], x: Array, probe: Probe) -> Array:
     finite = bool(np.isfinite(x).all())
     for axis, stretch in plan.items():
-        places, _, slack = _coordinates(stretch)
+        places, _, slack = coordinates(stretch)
         if axis == probe.axis:
             places = places + probe.sign * (slack + drift[axis])
         x = sampling.resample(x, axis, _taps(stretch, places, attrs, probe), finite)
@@ -196,18 +86,18 @@ def _like(x: Array, real: Array) -> Array:
 
 
 def _resize(x: Array, roi: Array | None, scales: Array | None, sizes: Array | None, attrs: Mapping[str, Any]) -> Array:
-    plan = _plan(x.shape, roi, scales, sizes, attrs)
+    plan = plan_of(x.shape, roi, scales, sizes, attrs)
     require(attrs["mode"] == "nearest" or x.dtype != bool, f"mode {attrs['mode']} cannot interpolate booleans")
     shape = [plan[axis].size if axis in plan else n for axis, n in enumerate(x.shape)]
     if not plan or 0 in shape:
         return np.zeros(shape, x.dtype) if plan else x
     # A float32 scale stands for the decimal that it was written as, which float32 arithmetic recovers.
-    places = {axis: _coordinates(s).variants[0 if s.scale[1] == 1 else -1] for axis, s in plan.items()}
+    places = {axis: coordinates(s).variants[0 if s.scale[1] == 1 else -1] for axis, s in plan.items()}
     if attrs["mode"] == "nearest":
         y = _pick(list(plan), x, [_nearest(s, places[axis], attrs["nearest_mode"]) for axis, s in plan.items()])
     else:
         y = _like(x, _interpolate(plan, attrs, {}, x.astype(np.float64, copy=False), PLAIN))
-    if attrs["coordinate_transformation_mode"] != _CROP:
+    if attrs["coordinate_transformation_mode"] != CROP:
         return y
     outside = _outside(plan, x.ndim, {axis: row[None] for axis, row in places.items()}, np.logical_or)
     return np.where(outside, _like(x, np.array(attrs["extrapolation_value"])), y)
@@ -216,21 +106,21 @@ def _resize(x: Array, roi: Array | None, scales: Array | None, sizes: Array | No
 def _drift(call: Call, plan: Plan, attrs: Mapping[str, Any]) -> dict[int, Array]:
     """How far an inexact roi or scale moves the coordinates of each axis."""
     drift = {axis: np.zeros(stretch.size) for axis, stretch in plan.items()}
-    axes = _axes(attrs.get("axes"), call.operand(0).ndim)
+    axes = listed_axes(attrs.get("axes"), call.operand(0).ndim)
     for position in call.inexact:
         name, radius = call.op.operand(position).name, call.radius(position)
         if name not in ("roi", "scales") or radius is None or radius.size < len(axes):
             continue
         for axis, (transform, length, size, (scale, _), _, _) in plan.items():
             worst = radius.reshape(-1, len(axes))[:, axes.index(axis)].max()
-            if (name == "roi") == (transform == _CROP):
+            if (name == "roi") == (transform == CROP):
                 drift[axis] += worst * (length - 1 if name == "roi" else (np.arange(size) + 0.5) / scale**2)
     return drift
 
 
 def _interpolated_limits(call: Call, plan: Plan, attrs: Mapping[str, Any], drift: Mapping[int, Array]) -> Bound:
     rank, cubic = call.result.ndim, attrs["mode"] == "cubic"
-    loose = [axis for axis, stretch in plan.items() if (_coordinates(stretch).slack + drift[axis]).any()]
+    loose = [axis for axis, stretch in plan.items() if (coordinates(stretch).slack + drift[axis]).any()]
     terms = math.prod(_taps(stretch, np.zeros(1), attrs).pixel.size for stretch in plan.values())
     # Kernels run over every spatial axis, even one that keeps its size.
     axes = sorted({*plan, *range(2 if rank > 3 else 0, rank)})
@@ -259,14 +149,14 @@ def _plan_limits(call: Call, plan: Plan, attrs: Mapping[str, Any]) -> Bound:
     if not plan and (attrs["mode"] == "nearest" or np.isfinite(call.inputs[0]).all()):
         return Bound(*call.operand(0).span())
     drift = _drift(call, plan, attrs)
-    places = {axis: _coordinates(stretch).variants for axis, stretch in plan.items()}
+    places = {axis: coordinates(stretch).variants for axis, stretch in plan.items()}
     places = {axis: np.array([rows.min(0) - drift[axis], rows.max(0) + drift[axis]]) for axis, rows in places.items()}
     if attrs["mode"] == "nearest":
         options = [sampling.distinct(*_nearest(s, places[axis], attrs["nearest_mode"])) for axis, s in plan.items()]
         limits = sampling.nearest_limits(call, partial(_pick, list(plan)), options)
     else:
         limits = _interpolated_limits(call, plan, attrs, drift)
-    return _extrapolated(call, limits, plan, places) if attrs["coordinate_transformation_mode"] == _CROP else limits
+    return _extrapolated(call, limits, plan, places) if attrs["coordinate_transformation_mode"] == CROP else limits
 
 
 def _resize_loss(call: Call) -> Loss:
@@ -281,8 +171,8 @@ def _resize_loss(call: Call) -> Loss:
     x, *rest = call.inputs
     attrs = call.attrs if len(rest) > 1 else call.attrs | _UPSAMPLE
     roi, scales, sizes = rest if len(rest) > 1 else (None, rest[0], None)
-    plan = _plan(x.shape, roi, scales, sizes, attrs)
-    changed = {axis: s for axis, s in plan.items() if s.size != s.length or s.transform == _CROP}
+    plan = plan_of(x.shape, roi, scales, sizes, attrs)
+    changed = {axis: s for axis, s in plan.items() if s.size != s.length or s.transform == CROP}
     return sampling.either(*(_plan_limits(call, each, attrs) for each in [plan, changed][: 1 + (changed != plan)]))
 
 
@@ -297,7 +187,7 @@ def _draw_image(d: Draw, mode: str) -> tuple[Any, list[int]]:
 
 def _draw_resize(d: Draw) -> Sample:
     attrs = d.options("mode", "coordinate_transformation_mode")
-    mode, crops = attrs.get("mode", "nearest"), attrs.get("coordinate_transformation_mode") == _CROP
+    mode, crops = attrs.get("mode", "nearest"), attrs.get("coordinate_transformation_mode") == CROP
     modern = "axes" in d.op.attributes
     x, resized = _draw_image(d, mode)
     attrs |= d.options("nearest_mode") if mode == "nearest" else d.options("exclude_outside")
@@ -426,7 +316,7 @@ def _draw_center(d: Draw) -> Sample:
 @op(error=exact, draw=_draw_center, since=18, outputs="output_data")
 def CenterCropPad(input_data: Anything, shape: Index, *, axes: Ints | None = None) -> Array:
     """Crops, or pads with zeros, about the centre. An odd element is taken from the end, or added there."""
-    listed = _axes(axes, input_data.ndim)
+    listed = listed_axes(axes, input_data.ndim)
     wanted = dict(zip(listed, vector(shape, "shape", len(listed))))
     sizes = [wanted.get(axis, n) for axis, n in enumerate(input_data.shape)]
     allocatable(sizes)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from typing import Annotated, NamedTuple
 
@@ -18,6 +19,7 @@ from vxcheck.tensor.quant import saturate
 
 Image = Annotated[Array, NUMBERS | types("bool")]
 
+_RUN = 32
 _STEP = 2.0**-20
 """Small enough that adding it to every weight measures a first derivative."""
 
@@ -82,17 +84,28 @@ def _weighted(values: Array, weight: Array, finite: bool) -> Array:
     return values if finite else np.where(weight == 0, 0.0, values)
 
 
+def _banded(x: Array, taps: Taps) -> Array:
+    """`resample` along the middle axis of three, as a dense product for each run of samples and the pixels under it."""
+    y = np.empty((len(x), len(taps.pixel), x.shape[2]))
+    for start in range(0, len(taps.pixel), _RUN):
+        pixel, weight = taps.pixel[start : start + _RUN], taps.weight[start : start + _RUN]
+        first, stop, count = pixel.min(), pixel.max() + 1, len(pixel)
+        cells = pixel - first + (stop - first) * np.arange(count)[:, None]
+        matrix = np.bincount(cells.ravel(), weight.ravel(), count * (stop - first)).reshape(count, -1)
+        if x.shape[2] == 1:
+            np.matmul(x[:, first:stop, 0], matrix.T, out=y[:, start : start + _RUN, 0])
+        else:
+            np.matmul(matrix, x[:, first:stop], out=y[:, start : start + _RUN])
+    return y
+
+
 def resample(x: Array, axis: int, taps: Taps, finite: bool) -> Array:
     """`x` with one axis replaced by samples, whose taps are [samples, taps]. `finite` says that all of `x` is."""
     count, width = taps.pixel.shape
-    length, shape = x.shape[axis], (*x.shape[:axis], count, *x.shape[axis + 1 :])
-    if finite and x.size and length <= 100 * width and length * count <= 1 << 22:
-        # A small dense matrix beats gathering.
-        cells = (taps.pixel + length * np.arange(count)[:, None]).ravel()
-        matrix = np.bincount(cells, taps.weight.ravel(), count * length).reshape(count, length)
-        if axis == x.ndim - 1:
-            return (x.reshape(-1, length) @ matrix.T).reshape(shape)
-        return (matrix @ x.reshape(-1, length, int(np.prod(x.shape[axis + 1 :])))).reshape(shape)
+    before, after = math.prod(x.shape[:axis]), math.prod(x.shape[axis + 1 :])
+    shape = (*x.shape[:axis], count, *x.shape[axis + 1 :])
+    if finite and (count <= _RUN or before * after >= 128):
+        return _banded(x.reshape(before, x.shape[axis], after), taps).reshape(shape)
     spread = (1,) * (x.ndim - axis - 1)
     if width > count:
         return _weighted(x.take(taps.pixel, axis), taps.weight.reshape(count, width, *spread), finite).sum(axis + 1)
@@ -107,7 +120,7 @@ def gather(x: Array, taps: Sequence[Taps]) -> Array:
     batch, channels, *image = x.shape
     finite = bool(np.isfinite(x).all())
     # With channels last, one index serves them all.
-    rows = np.moveaxis(x, 1, -1).reshape(batch * int(np.prod(image)), channels)
+    rows = np.moveaxis(x, 1, -1).reshape(batch * math.prod(image), channels)
     allocatable((*taps[0].pixel.shape[:2], channels))
     y = np.zeros((*taps[0].pixel.shape[:2], channels))
     for corner in itertools.product(*(range(each.pixel.shape[-1]) for each in taps)):
@@ -126,11 +139,10 @@ def interpolation_radius(
     magnitude = sample(size, Probe(lift=0.0))
     # A weight is off by some roundings of 1, however small it is; a cubic's polynomial has terms of about 6.
     reach = (sample(size, Probe(lift=_STEP)) - magnitude) / _STEP
-    weights = (6.0 if cubic else 0.35) * reach
-    radius = summation(call, magnitude + weights, terms, centre)
-    if call.dtype.is_float and call.dtype.bits < call.accumulator.bits:
+    radius = summation(call, magnitude + (4.5 if cubic else 0.25) * reach, terms, centre)
+    if call.dtype.is_float and call.dtype.bits < 32:
         # Narrow kernels store their weights, and what one axis hands to the next, in the tensor's type.
-        radius = radius + call.dtype.unit * (2 * magnitude + weights)
+        radius = radius + call.dtype.unit * (2 * magnitude + 0.25 * reach)
     for axis in loose:
         radius = radius + np.maximum(*(np.abs(sample(x, Probe(axis, sign)) - centre) for sign in (-1, 1)))
     carried = call.radius(0)
@@ -193,14 +205,6 @@ def nearest_limits(
         least = pick(low, pixels)
         pairs.append((least, least if high is low else pick(high, pixels)))
     return Bound(*pairs[0], tuple(pairs[1:]))
-
-
-def opened(call: Call, limits: Bound, mask: Array) -> Bound:
-    """`limits` of the first result, accepting anything where `mask` is set."""
-    if not mask.any():
-        return limits
-    ends = np.array([-np.inf, np.inf] if call.dtype.is_float else [call.dtype.min, call.dtype.max], call.dtype.wide)
-    return Bound(np.where(mask, ends[0], limits.low), np.where(mask, ends[1], limits.high), limits.also)
 
 
 def either(first: Bound, *others: Bound) -> Bound:

@@ -16,7 +16,7 @@ from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx import convolution, sampling, windows
 from vxcheck.ops.onnx.sampling import PLAIN, Image, Probe, Taps
 from vxcheck.ops.operands import allocatable, shaped, vector
-from vxcheck.ops.rules import summation
+from vxcheck.ops.rules import narrow, opened, summation, working
 from vxcheck.ops.signature import FLOATS, Flag, Float, Index, Ints
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import FLOAT32, Array
@@ -59,7 +59,7 @@ def _nearest(x: Array, length: int, attrs: Mapping[str, Any]) -> Array:
 
 def _pick(shape: Ints, x: Array, pixels: Any) -> Array:
     frame = np.pad(x, [(0, 0)] * 2 + [(0, 1)] * (x.ndim - 2))
-    return frame[np.arange(len(x))[:, None], :, *pixels].swapaxes(1, 2).reshape(shape)
+    return np.moveaxis(frame, 1, -1)[np.arange(len(x))[:, None], *pixels].swapaxes(1, 2).reshape(shape)
 
 
 def _taps(x: Array, length: int, attrs: Mapping[str, Any]) -> Taps:
@@ -96,7 +96,7 @@ def _grid_sample(x: Array, grid: Array, attrs: Mapping[str, Any]) -> Array:
 def _grid_slack(call: Call, places: list[Array]) -> list[Array]:
     """How far off a kernel's coordinates may be: not at all where the grid is a multiple of a small power of two."""
     x, grid = call.inputs
-    unit = max(call.accumulator.unit, min(call.operand(1).dtype.unit, FLOAT32.unit))
+    unit = max(working(call).unit, min(call.operand(1).dtype.unit, FLOAT32.unit))
     radius = call.radius(1)
     carried = _by_axis(np.zeros(grid.shape) if radius is None else radius)
     slack = []
@@ -134,7 +134,7 @@ def _grid_loss(call: Call) -> Loss:
         # Probing both ends says nothing of a range that holds whole pixels.
         matters = (attrs["padding_mode"] == "reflection") | (np.abs(place - length / 2) < length / 2 + 2 + each)
         is_open |= ((each > 0.5) & matters).reshape(is_open.shape)
-    return sampling.opened(call, limits, is_open[:, None])
+    return opened(call, limits, is_open[:, None])
 
 
 def _draw_grid_sample(d: Draw) -> Sample:
@@ -249,17 +249,18 @@ def _filtered(patches: Array, w: Array, bias: Array | None, mask: Array | None, 
 def _deform_loss(call: Call) -> Loss:
     """That of each interpolated sample, through a sum of products. An offset that is not finite is open."""
     x, w, offset, bias, _ = call.inputs
-    groups, dtype = call.attrs["offset_group"], call.dtype
+    groups = call.attrs["offset_group"]
     window = windows.window_of(call.op.name, call.attrs, [x.shape, w.shape])
     places, radius = _deformed(window, offset, groups), call.radius(2)
-    slack = [2 * call.accumulator.unit * (np.abs(place) + 1) for place in places]
+    slack = [2 * working(call).unit * (np.abs(place) + 1) for place in places]
     if radius is not None:
         moved = _deformed(window, offset + radius, groups)
         slack = [own + far - place for own, far, place in zip(slack, moved, places)]
     sample = partial(_deformed_patches, places, slack, groups)
     patches = sample(x, PLAIN)
     reach = sampling.interpolation_radius(call, sample, x, patches, range(2, x.ndim), 1, cubic=False)
-    reach = np.where((np.abs(places) < _FAR).all(axis=0)[:, None] | np.isfinite(offset).all(), reach, np.inf)
+    if not np.isfinite(offset).all():
+        reach = np.where(np.abs(places).max(axis=0)[:, None] < _FAR, reach, np.inf)
     sizes = {i: np.abs(call.inputs[i]) for i in (1, 3, 4) if call.inputs[i] is not None}
     wider = {i: size if (own := call.radius(i)) is None else size + own for i, size in sizes.items()}
 
@@ -268,8 +269,8 @@ def _deform_loss(call: Call) -> Loss:
 
     magnitude = total(np.abs(patches), sizes)
     loss = summation(call, magnitude, convolution.filter_size(call)) + total(np.abs(patches) + reach, wider) - magnitude
-    if dtype.bits < call.accumulator.bits and bias is not None:
-        loss = loss + dtype.ulp(call.result - bias.reshape(-1, *(1,) * (x.ndim - 2))) / 2
+    if bias is not None:
+        loss = loss + narrow(call, call.result - bias.reshape(-1, *(1,) * (x.ndim - 2)))
     return loss
 
 
