@@ -57,6 +57,11 @@ def as_float(ops: Builder, x: Value) -> Value:
     return x if x.dtype.is_float else ops.Cast(x, to=FLOAT64)
 
 
+def widened(ops: Builder, x: Value) -> Value:
+    """A narrow float as float32."""
+    return cast(ops, x, FLOAT32) if x.dtype.bits < 32 else x
+
+
 def _common(given: Sequence[DType]) -> DType:
     if all(dtype is given[0] for dtype in given):
         return given[0]

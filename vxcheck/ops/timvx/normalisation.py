@@ -105,7 +105,7 @@ def L2Normalization(ops: Builder, x: Number, *, axis: Axis) -> Value:
 
 def _draw_response(d: Draw) -> Sample:
     shape = d.shape(1)
-    attrs = {"size": d.choice([3, 1, 5, 2]), "alpha": d.choice([1.0, 1e-4, 0.3]), "beta": d.choice([0.5, 0.75, 1.0])}
+    attrs = {"size": d.choice([3, 1, 5, 7]), "alpha": d.choice([1.0, 1e-4, 0.3]), "beta": d.choice([0.5, 0.75, 1.0])}
     return Sample([d.tensor(shape, draw_float(d))], attrs | {"bias": d.choice([1.0, 9.0]), "axis": d.axis(len(shape))})
 
 

@@ -13,10 +13,10 @@ from vxcheck.ops.attributes import float32
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.signature import Ints
 from vxcheck.ops.timvx import whcn
-from vxcheck.ops.timvx.family import Number, cast, draw_float, real
+from vxcheck.ops.timvx.family import Number, draw_float, real, widened
 from vxcheck.ops.timvx.whcn import Layout1d, Layout2d, per_axis, reshape
 from vxcheck.ops.value import IndexValue, Value
-from vxcheck.tensor.dtypes import FLOAT32, INT32
+from vxcheck.tensor.dtypes import INT32
 from vxcheck.tensor.tensor import Tensor
 
 ResizeType = Literal["nearest_neighbor", "bilinear"]
@@ -173,7 +173,7 @@ def RoiAlign(
     size = per_axis("the output size", (output_width, output_height), 2)
     samples = per_axis("the sample counts", (width_sample_num, height_sample_num), 2, least=0)
     # Kernels work out coordinates in float32, however narrow the tensors are.
-    x, rois = (cast(ops, each, FLOAT32) if each.dtype.bits < 32 else each for each in (x, rois))
+    x, rois = widened(ops, x), widened(ops, rois)
     x, batch = whcn.planar(ops, x, input_layout), reshape(ops, batch_index, rois.shape[:1])
     if (width_ratio, height_ratio) != (1, 1):
         rois = ops.Mul(rois, [float32(1 / width_ratio), float32(1 / height_ratio)] * 2)

@@ -12,7 +12,7 @@ from vxcheck.ops.declare import composite
 from vxcheck.ops.draw import Draw, Drawer, Sample
 from vxcheck.ops.signature import EVERY, Axis
 from vxcheck.ops.timvx.elementwise import scaled
-from vxcheck.ops.timvx.family import Data, Number, draw_float, draw_number, moving, real, saturated, whole
+from vxcheck.ops.timvx.family import Data, Number, draw_float, draw_number, moving, real, saturated, whole, widened
 from vxcheck.ops.timvx.whcn import axis_of, draw_axis, reshape, shown
 from vxcheck.ops.value import Value
 from vxcheck.tensor.dtypes import BOOL
@@ -256,7 +256,7 @@ def Selu(ops: Builder, x: Number, *, alpha: float = 1.67326, gamma: float = 1.05
 @real(_one(alpha=[1.0, 1.3, 0.5]))
 def Celu(ops: Builder, x: Number, *, alpha: float) -> Value:
     """x where it is positive, else alpha * (exp(x / alpha) - 1)."""
-    return ops.Celu(x, alpha=alpha)
+    return ops.Celu(widened(ops, x), alpha=alpha)
 
 
 def _draw_conversion(d: Draw) -> Sample:
