@@ -99,7 +99,7 @@ def _average_loss(call: Call) -> Loss:
     if "kernel_shape" in call.attrs:
         loss = first(sum_of_products(_taps, data=(0,))(call))
     else:
-        loss = summed(call, x, _spatial_axes(x)) / terms + narrow(call)
+        loss = summed(call, x, _spatial_axes(x)) / terms
         if (radius := call.radius(0)) is not None:
             loss = loss + call.rerun([radius])[0]
     loss = widen(loss, ulps(call, 1))
