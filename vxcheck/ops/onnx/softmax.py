@@ -42,7 +42,13 @@ def _softmax(x: Array, axes: Axes) -> Array:
 
 def _log_softmax(x: Array, axes: Axes) -> Array:
     y = _shifted(x, axes)
-    y -= np.log(np.exp(y).sum(axes, keepdims=True))
+    terms = np.exp(y)
+    total = terms.sum(axes, keepdims=True)
+    if (total < 1 + 1e-6).any():
+        # Beside the maximum's own 1, the sum would lose the small terms that are the whole answer.
+        top = y == 0
+        return y - np.log1p(np.where(top, 0.0, terms).sum(axes, keepdims=True) + (top.sum(axes, keepdims=True) - 1))
+    y -= np.log(total)
     return y
 
 
