@@ -241,7 +241,10 @@ def _attention_error(call: Call) -> list[Loss]:
     found += [radii and Bound(x - radii[i], x + radii[i]) for i, x in ((1, parts.k), (2, parts.v))]
     if len(call.results) > 3:
         mode = attrs["qk_matmul_output_mode"]
-        found.append(losses[mode] if mode < 3 else _shifted(weights, change) + storing + dividing * weights)
+        last = losses[mode] if mode < 3 else _shifted(weights, change) + storing + dividing * weights
+        # Kernels also mask with the type's least number.
+        least = np.where(seen | (mode != 2), stages[mode], call.dtype.min)
+        found.append(Bound(stages[mode] - last, stages[mode] + last, ((least, least),) if mode == 2 else ()))
     return found
 
 

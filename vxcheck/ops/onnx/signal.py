@@ -106,8 +106,8 @@ def _transform_loss(call: Call, sizes: Array, carried: Array | None, length: int
     magnitude = gain * sizes.sum(axis, keepdims=True)[..., None]
     energy = gain * np.sqrt((sizes * sizes).sum(axis, keepdims=True))[..., None]
     modulus = np.sqrt((call.result**2).sum(-1, keepdims=True))
-    # Where the length is no power of two, kernels round angles that grow to about pi times it.
-    roundings = 6 * np.log2(2 * length) + (4 * length if length & length - 1 else 0)
+    # Where the length is no power of two, kernels round angles that grow to pi times it, thrice over.
+    roundings = 6 * np.log2(2 * length) + (20 * length if length & length - 1 else 0)
     loss = summation(call, magnitude, length, modulus) + roundings * call.accumulator.unit * energy
     if call.dtype.bits < call.accumulator.bits:
         # A narrow kernel may round the windowed samples.
@@ -126,7 +126,7 @@ def _dft_plan(x: Array, dft_length: Array | None, axis: int, inverse: int, onesi
 def _dft_error(call: Call) -> Loss:
     """The bound of a sum of all the samples, plus 6 roundings of the signal's norm for each stage of a fast transform.
 
-    A length that is no power of two adds 4 such roundings a sample, for the angles of Bluestein's algorithm.
+    A length that is no power of two adds 20 such roundings a sample, for the angles of Bluestein's algorithm.
     """
     x, dft_length, *rest = call.inputs
     inverse, onesided = call.attrs["inverse"], call.attrs["onesided"]
