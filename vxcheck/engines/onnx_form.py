@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from vxcheck.errors import Unsupported
+from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.ops import registry
+from vxcheck.ops.evaluate import evaluate
 from vxcheck.ops.graph import DEFAULT_OPSET, Graph, Node
 from vxcheck.ops.lowering import is_plain
 from vxcheck.tensor.dtypes import INT32, INT64, DType
+from vxcheck.tensor.tensor import Tensor
 
 GAP = re.compile(
     r"not (yet |currently )?(be )?(support|implement)|n't support|unsupported|unimplemented|only supports?\b"
@@ -106,6 +108,20 @@ def _unchanged(node: Node, stated: int, opset: int) -> bool:
     used = {operand.name for operand, name in zip(op.operands, node.inputs) if name}
     used |= {*node.attrs, *(f"{name}={value}" for name, value in node.attrs.items() if isinstance(value, str))}
     return all(first <= opset for feature, first in op.added.items() if feature in used)
+
+
+def gives_the_same(graph: Graph, opset: int, inputs: Mapping[str, Tensor]) -> bool:
+    """Whether this one case is valid, and has the very same results, at an opset where an op is declared otherwise."""
+    try:
+        for node in graph.nodes:
+            older = registry.lookup(node.op, opset)
+            older.check_complete(node.inputs, node.attrs, opset)
+            for name, value in node.attrs.items():
+                older.convert_attribute(name, value, opset)
+        there, here = (evaluate(each, inputs).outputs for each in (graph._replace(opset=opset), graph))
+    except (InputError, Rejected):
+        return False
+    return all(a.type == b.type and a.data.tobytes() == b.data.tobytes() for a, b in zip(here, there))
 
 
 def takes_its_types(graph: Graph) -> bool:

@@ -23,8 +23,17 @@ from vxcheck.tensor.tensor import Tensor, TensorType
 DOMAINS = {"FlexAttention": "ai.onnx.preview"}
 """The ops outside ONNX's default domain. Each of these domains is at version 1."""
 _PROTOBUF_BYTES = (2 << 30) - (1 << 20)
-# The first opset of each IR version; a runtime refuses a model whose IR version is newer than itself.
-_IR_VERSIONS = ((28, 14), (25, 13), (24, 12), (23, 11), (21, 10), (19, 9), (15, 8), (0, 7))
+# Each IR version with the first opset and dtype code that need it. Runtimes refuse a version newer than themselves.
+_IR_VERSIONS = (
+    (14, 28, 27),
+    (13, 25, 25),
+    (12, 24, 24),
+    (11, 23, 23),
+    (10, 21, 21),
+    (9, 19, 17),
+    (8, 15, 17),
+    (7, 0, 0),
+)
 # For each kind of attribute value: its field, its type code, and those of a list of them.
 _ATTRIBUTE_FIELDS: dict[type, tuple[int, int, int, int]] = {
     float: (2, 1, 7, 6),
@@ -46,8 +55,9 @@ def model_bytes(graph: Graph, typed_outputs: bool = False) -> bytes:
     parts += [_field(5, tensor_bytes(tensor.data, name)) for name, tensor in graph.constants.items()]
     parts += [_value_info(11, name, graph.types[name]) for name in fed(graph)]
     parts += [_value_info(12, name, graph.types[name] if typed_outputs else None) for name in graph.outputs]
+    newest_type = max((type_.dtype.onnx for type_ in graph.types.values()), default=0)
     domains = sorted({DOMAINS[node.op] for node in graph.nodes if node.op in DOMAINS})
-    return _header(graph.opset, *domains) + _field(7, b"".join(parts))
+    return _header(graph.opset, newest_type, *domains) + _field(7, b"".join(parts))
 
 
 def fed(graph: Graph) -> list[str]:
@@ -77,8 +87,8 @@ def _code(dtype: DType) -> int:
 
 
 @lru_cache
-def _header(opset: int, *domains: str) -> bytes:
-    version = next(version for first, version in _IR_VERSIONS if opset >= first)
+def _header(opset: int, newest_type: int, *domains: str) -> bytes:
+    version = next(version for version, first, code in _IR_VERSIONS if opset >= first or newest_type >= code)
     imports = (_field(8, _text(1, domain) + _integer(2, 1 if domain else opset)) for domain in ("", *domains))
     return _integer(1, version) + _text(2, "vxcheck") + b"".join(imports)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from vxcheck.engines.base import Engine, Failed, Outputs, Runner
-from vxcheck.engines.onnx_form import GAP, onnx_form, opsets, require_plain, takes_its_types
+from vxcheck.engines.onnx_form import GAP, gives_the_same, onnx_form, opsets, require_plain, takes_its_types
 from vxcheck.engines.onnx_model import fed, model_bytes, pack
 from vxcheck.engines.options import parse_options, thread_count
 from vxcheck.errors import InputError, Rejected, Unsupported, suggest
@@ -28,13 +28,19 @@ _LEVELS = {
 _OPTIONS = {"provider": None, "opt": ("auto", *_LEVELS), "threads": None, "tf32": (), "exact_opset": ()}
 _SUFFIX = "ExecutionProvider"
 
-_MISSING = re.compile("No Op registered|not a registered|official support|fallback to CPU EP|is deprecated")
+_MISSING = re.compile("No Op registered|not a registered|fallback to CPU EP|is deprecated")
 _WRONG_TYPE = re.compile(r"Type Error: Type '.*' of input parameter .* is invalid")
 _BREAKDOWN = re.compile(r"bad_alloc|Failed to allocate|(CUDA|CUDNN|CUBLAS) (failure|error)|SafeInt", re.IGNORECASE)
 _NOISE = re.compile(
     r"\[ONNXRuntimeError\] : \d+ : \w+ : |Non-zero status code returned while running .*? Status Message: "
     r"|/\S+\.(?:cc|h|cpp|cu):\d+ (?:.*?\)(?: const)?(?: \[with .*?\])? )?"
 )
+
+
+class _TooNew(Unsupported):
+    def __init__(self, newest: int) -> None:
+        super().__init__(f"onnxruntime stops at opset {newest}")
+        self.newest = newest
 
 
 class OnnxRuntime(Engine):
@@ -79,6 +85,21 @@ class OnnxRuntime(Engine):
     def prepare(self, graph: Graph) -> Runner:
         require_plain(graph)
         level = self._level if self._level != "auto" else "all" if _invites_optimising(graph) else "none"
+        try:
+            return self._runner(graph, level)
+        except _TooNew as gap:
+            if not self._relabels:
+                raise
+            newest, reason = gap.newest, str(gap)
+
+        def run_older(inputs: Mapping[str, Tensor]) -> Outputs:
+            if not gives_the_same(graph, newest, inputs):
+                raise Unsupported(reason)
+            return self._runner(graph._replace(opset=newest), level)(inputs)
+
+        return run_older
+
+    def _runner(self, graph: Graph, level: str) -> Runner:
         session = self._session(graph, level)
         names, outputs = fed(graph), list(graph.outputs)
         native = all(name in graph.types and graph.types[name].dtype.native for name in (*names, *outputs))
@@ -106,7 +127,7 @@ class OnnxRuntime(Engine):
                 refusal = _translated(error, graph)
                 if not isinstance(refusal, Unsupported):
                     raise refusal from None
-                gap = refusal if gap is None or "official support" in str(gap) else gap
+                gap = refusal if gap is None or isinstance(gap, _TooNew) else gap
                 continue
             if session.get_providers()[0] != self._provider:
                 raise Failed(f"onnxruntime could not start its {self._provider}; check its libraries and the device")
@@ -140,11 +161,13 @@ def _array(value: Any) -> Any:
 def _translated(error: Exception, graph: Graph) -> Exception:
     kind, raw = type(error).__name__, " ".join(str(error).split())
     message = _NOISE.sub("", raw) or raw
+    if found := re.findall(r"official support for domain ai.onnx is till opset (\d+)", raw):
+        return _TooNew(int(found[0]))
     if _WRONG_TYPE.search(raw):
         found = re.findall(r"Type 'tensor\((\w+)\)'.*? of operator \((\w+)\)", raw)
         message = f"{found[0][1]} does not take {found[0][0]} at opset {graph.opset}" if found else message
         return Unsupported(message) if takes_its_types(graph) else Rejected(message)
-    if found := re.findall(r"Could not find an implementation for (\w+)\((\d+)\)", raw):
+    if found := re.findall(r"(?:Could not find an implementation|Failed to find kernel) for (\w+)\((\d+)\)", raw):
         given = dict.fromkeys(graph.types[name].dtype.name for name in graph.inputs)
         return Unsupported(f"no kernel for {found[0][0]}-{found[0][1]} with inputs of {', '.join(given)}")
     if kind == "NotImplemented" or GAP.search(message) or _MISSING.search(message):

@@ -34,7 +34,7 @@ _TYPE_NAMES = {
 # The CPU plugin does not claim these types. It computes them as int32, which only shows past int32's or their range.
 _AS_INT32 = {INT16, UINT16, UINT32, INT64, UINT64}
 _MAY_OVERFLOW = re.compile(
-    "Abs|Add|BitCast|BitShift|BitwiseNot|Cast.*|Cum.*|Einsum|Gemm|MatMul|Mul|Neg|PRelu|Pow|Reduce[LPS].*|Scatter.+|Su[bm]"
+    "Abs|Add|BitCast|BitShift|BitwiseNot|Cast.*|Cum.*|Einsum|Gemm|MatMul|Mul|Neg|PRelu|Pow|Re(duce.*|size)|Scatter.+|Su[bm]"
 )
 _MISSING = re.compile(r"No conversion rule|must be (a )?constant|static|Unexpected|Cannot fallback", re.IGNORECASE)
 _NOISE = re.compile(
@@ -88,10 +88,10 @@ class OpenVino(Engine):
                 if name in data and tensor.dtype in _AS_INT32 and not _fits_int32(tensor.data):
                     raise Unsupported(f"OpenVINO computes {tensor.dtype} as int32, which these values do not fit")
             if compiled is not None:
-                return self._infer(compiled, inputs)
+                return self._infer(compiled, graph, inputs)
             # Many of its ops take sizes and axes only as constants, which is how models hold them.
             sizes = {name: inputs[name] for name in fed(graph) if name not in data}
-            return self._infer(self._compile(form._replace(constants={**form.constants, **sizes})), inputs)
+            return self._infer(self._compile(form._replace(constants={**form.constants, **sizes})), graph, inputs)
 
         return run
 
@@ -101,14 +101,12 @@ class OpenVino(Engine):
             compiled = self._core.compile_model(self._core.read_model(model), "CPU", self._settings)
         if (used := compiled.get_property("INFERENCE_PRECISION_HINT").to_string()) != self._precision:
             raise Unsupported(f"OpenVINO would compute in {used} on this CPU, not in {self._precision}")
-        return compiled, fed(graph)
+        return compiled
 
-    def _infer(self, model: Any, inputs: Mapping[str, Tensor]) -> Outputs:
-        compiled, names = model
+    def _infer(self, compiled: Any, graph: Graph, inputs: Mapping[str, Tensor]) -> Outputs:
         request = compiled.create_infer_request()
-        # Inputs that no node reads are gone from the model, so ports go by name.
         for port in compiled.inputs:
-            tensor = inputs[next(name for name in names if name in port.get_names())]
+            tensor = inputs[_input_at(graph, port.get_names())]
             native = self._ov.Tensor(port.get_element_type(), self._ov.Shape(list(tensor.shape)))
             if tensor.data.size:
                 native.data.reshape(-1).view(np.uint8)[:] = np.frombuffer(pack(tensor.data), np.uint8)
@@ -123,6 +121,15 @@ def _operands(graph: Graph, node: Node) -> list[tuple[str, bool]]:
     """The name of each operand, and whether it holds sizes, axes or indices."""
     op = registry.lookup(node.op, graph.opset)
     return [(name, op.operand(position).types.index) for position, name in enumerate(node.inputs) if name]
+
+
+def _input_at(graph: Graph, port_names: set[str]) -> str:
+    """Unread inputs have no port, and one that feeds a node which OpenVINO drops takes the name of its result."""
+    sources = {node.outputs[0]: node.inputs[0] for node in graph.nodes if node.inputs}
+    name = min(port_names, key=lambda each: each not in graph.inputs)
+    while name not in graph.inputs:
+        name = sources[name]
+    return name
 
 
 def _require_claimed_types(graph: Graph) -> None:
