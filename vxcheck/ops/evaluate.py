@@ -11,9 +11,10 @@ from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.ops import registry
 from vxcheck.ops.apply import Builder, bind
 from vxcheck.ops.call import Call
+from vxcheck.ops.chains import Chain
 from vxcheck.ops.graph import Graph, Node
 from vxcheck.ops.lossless import apply_stored, deferred
-from vxcheck.ops.quantised import Requantisation, by_named_rule, own_requantisation, pending, quantise
+from vxcheck.ops.quantised import Requantisation, by_named_rule, is_bit_exact, own_requantisation, pending, quantise
 from vxcheck.ops.value import Bound, Value
 from vxcheck.tensor.dtypes import DType
 from vxcheck.tensor.quant import Quant
@@ -37,6 +38,7 @@ def evaluate(graph: Graph, inputs: Mapping[str, Tensor], bounds: bool = False) -
     values = {name: deferred(tensor) for name, tensor in {**graph.constants, **inputs}.items()}
     builder = Builder(bounds, graph.accumulator)
     nodes, converts = [], False
+    chain = Chain(graph) if bounds and len(graph.nodes) > 1 else None
     with np.errstate(all="ignore"):
         for node in graph.nodes:
             if registry.is_custom(node.op):
@@ -44,13 +46,18 @@ def evaluate(graph: Graph, inputs: Mapping[str, Tensor], bounds: bool = False) -
             node = node._replace(inputs=_expand(node.inputs, values))
             try:
                 call, real = bind_node(graph, node, values)
+                if chain:
+                    chain.before(node, call)
                 builder.quantised = real and any(t and t.quant for t in call.declared)
+                builder.bounds = bounds and not (builder.quantised and is_bit_exact(call))
                 settled = apply_stored(call)
                 results = settled or builder.apply(call)
                 names = _output_names(node, len(results))
                 for name, value in zip(names, results):
                     values[name] = value if settled else _settle(graph, name, call, value, real, bounds)
                     converts |= values[name].dtype is not value.dtype
+                if chain:
+                    chain.after(node, call, names, values)
             except Rejected as error:
                 raise Rejected(f"{node.op}: {error}") from error
             nodes.append(node._replace(outputs=names))

@@ -22,7 +22,9 @@ golden can name a rule and diagnosis can try each.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,13 +34,14 @@ from vxcheck.ops.call import Call
 from vxcheck.ops.value import Bound, Value
 from vxcheck.tensor.dtypes import FLOAT32, Array, DType
 from vxcheck.tensor.quant import REAL_RULES, ROUNDINGS, Quant, saturate
-from vxcheck.tensor.requantise import SUM_RULES, Multiplier, rescale, rescale_sum
+from vxcheck.tensor.requantise import SUM_RULES, Multiplier, rescale, rescale_sum, rndnu16, short_factors, shortened
 from vxcheck.tensor.tensor import Tensor
 
 _SLACK = 4 * FLOAT32.unit
 """Kernels form the multiplier, convert the sum and multiply the two in float32."""
 _SUM_SLACK = 2.0**-12
 """In steps of the coarser input: what the 20-bit multipliers of an addition lose on operands of 9 bits."""
+_BLOCK = 15000
 _FAR = 2.0**70
 """Beyond every integer type, and finite."""
 
@@ -71,7 +74,12 @@ class Requantisation(NamedTuple):
 
     def value(self, rule: str | None = None) -> Array:
         """The stored integers, in `dtype.wide`. Without a rule, the real values are rounded with ties to even."""
-        return self._store(self._round(self.real, rule) if rule else np.rint(self._steps(self.real)))
+        if rule:
+            return self._store(self._round(self.real, rule))
+        stored = np.empty(self.real.shape, self.dtype.wide)
+        for index, (real, scale, zero) in _blocks(self.real, self.scale, self.zero):
+            stored[index] = saturate(np.rint(_steps(real, scale)) + zero, self.dtype)
+        return stored
 
     def accepted(self, radius: Array | float = 0.0) -> Bound:
         """What any real kernel's rule gives, for sums that are off by at most `radius` counts."""
@@ -88,31 +96,20 @@ class Requantisation(NamedTuple):
         """
         if rule:
             return Bound(*(self._store(self._round(end, rule, end is not self.real)) for end in (low, high)))
-        steps = self._steps(self.real)
-        nearest = np.rint(steps)
-        bottom, top = (steps if end is self.real else self._steps(end) for end in (low, high))
-        slack = np.abs(steps) * _SLACK
-        if self.accumulator and self.accumulator.terms:
-            slack = slack + _SUM_SLACK * self.accumulator.scale / self.scale
-        least, most = np.ceil(bottom - slack - 0.5), np.floor(top + slack + 0.5)
-        if self.dtype.bits > 16 and not carried:
-            # Float32 cannot hold these anyway, and moving them is exact.
-            least, most = (np.where(steps == nearest, nearest, end) for end in (least, most))
-        if self.accumulator and not self.accumulator.terms:
-            if carried:
-                least = np.minimum(least, self._fixed_point(low)[0])
-                most = np.maximum(most, self._fixed_point(high)[1])
-            else:
-                lowest, highest = self._fixed_point(self.real)
-                least, most = np.minimum(least, lowest), np.maximum(most, highest)
-        least, most = np.minimum(least, nearest), np.maximum(most, nearest)
-        if not carried:
-            least, most = np.maximum(least, nearest - 1), np.minimum(most, nearest + 1)
-        return Bound(self._store(least), self._store(most))
+        found, dtype = self.accumulator, self.dtype
+        reach = 0.5 + _SUM_SLACK * found.scale / self.scale if found and found.terms else np.asarray(0.5)
+        with np.errstate(all="ignore"):
+            rules = _FixedPoint.of(found, self._multiplier(found)) if found and not found.terms else ()
+            ends = np.empty(self.real.shape, dtype.wide), np.empty(self.real.shape, dtype.wide)
+            for index, (real, *parts, zero) in _blocks(self.real, low, high, self.scale, reach, *rules, self.zero):
+                for end, steps in zip(ends, _span(dtype, carried, real, *parts)):
+                    end[index] = saturate(steps + zero, dtype)
+        return Bound(*ends)
 
-    def _steps(self, real: Array) -> Array:
-        steps = np.asarray(real / self.scale)
-        return steps if np.isfinite(steps.sum()) else np.nan_to_num(steps, nan=0.0, posinf=_FAR, neginf=-_FAR)
+    def dequantise(self, stored: Array) -> Array:
+        real = np.asarray(stored - self.zero)
+        real *= self.scale
+        return real
 
     def _store(self, steps: Array) -> Array:
         return saturate(steps + self.zero, self.dtype)
@@ -123,7 +120,7 @@ class Requantisation(NamedTuple):
     def _round(self, real: Array, rule: str, moved: bool = False) -> Array:
         found = self.accumulator
         if rule in REAL_RULES and (found is None or found.flaw or found.terms):
-            return REAL_RULES[rule](self._steps(real))
+            return REAL_RULES[rule](_steps(real, self.scale))
         assert found is not None
         if not found.terms:
             return rescale(found.counts(np.nan_to_num(real)), self._multiplier(found), rule, found.wide)
@@ -131,32 +128,89 @@ class Requantisation(NamedTuple):
         if not moved:
             return steps
         # Which terms another kernel holds is not known, only how far their sum has moved.
-        change = self._steps(real - self.real)
+        change = _steps(real - self.real, self.scale)
         change = np.where(np.abs(change) < _SUM_SLACK * found.scale / self.scale, 0, change)
         return steps + np.sign(change) * np.ceil(np.abs(change))
 
-    def _fixed_point(self, real: Array) -> tuple[Array, Array]:
-        """The least and the most that the rules give which round twice or shorten the multiplier."""
-        found = self.accumulator
-        assert found is not None
-        counts, multiplier = found.counts(real), self._multiplier(found)
-        double = multiplier.double
-        steps = counts * double
-        # Rounding twice moves the point at which a result goes up by half a unit of the first rounding.
-        exponent = multiplier.fixed()[1]
-        early = np.where(exponent < 0, np.ldexp(0.5, exponent), 0.0)
-        slack = np.abs(steps) * np.where((double == multiplier.single) & (found.divisor == 1), 0.0, _SLACK)
-        most = np.floor(steps + slack + (0.5 + early))
-        least = np.floor(steps - slack + (0.5 - early * (steps < 0)))
-        others = [rescale(counts, multiplier, "xnnpack_rndnu16")]
-        if found.bits > 8 or found.wide:
-            others.append(rescale(np.nan_to_num(counts), multiplier, "tflite_single", wide=True))
+
+def _steps(real: Array, scale: Array) -> Array:
+    steps = np.asarray(real / scale)
+    return steps if math.isfinite(steps.sum()) else np.nan_to_num(steps, nan=0.0, posinf=_FAR, neginf=-_FAR)
+
+
+def _blocks(first: Array, *others: Array) -> Iterator[tuple[Any, Sequence[Array]]]:
+    """Pieces of `first`, and of what broadcasts against it, whose temporaries stay in the cache."""
+    shape = first.shape
+    if first.size <= _BLOCK:
+        yield ..., (first, *others)
+        return
+    arrays = [x.reshape(()) if x.size == 1 else np.broadcast_to(x, shape) for x in map(np.asarray, (first, *others))]
+    axis = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= _BLOCK)
+    length = _BLOCK // math.prod(shape[axis + 1 :])
+    for outer in np.ndindex(shape[:axis]):
+        for start in range(0, shape[axis], length):
+            index = (*outer, slice(start, start + length))
+            yield index, [x[index] if x.ndim else x for x in arrays]
+
+
+class _FixedPoint(NamedTuple):
+    """The rules that round twice or shorten the multiplier. The others differ from float32 only at ties."""
+
+    per_unit: Array
+    """Counts in a real 1."""
+    multiplier: Array
+    early: Array
+    """Rounding twice moves the point at which a result goes up by half a unit of the first rounding."""
+    slack: Array
+    """The relative difference between the multipliers that kernels form."""
+    power: Array
+    fraction: Array
+    wide: Array
+    """The 16-bit multiplier of a 64-bit accumulator; NaN if no kernel has one."""
+
+    @staticmethod
+    def of(found: Accumulator, multiplier: Multiplier) -> _FixedPoint:
+        double, single, (m, e) = multiplier.double, multiplier.single, multiplier.fixed()
+        early = np.where(e < 0, np.ldexp(0.5, e), 0.0)
+        slack = np.where((double == single) & (found.divisor == 1), 0.0, _SLACK)
+        wide = np.ldexp(shortened(m), e - 15) if found.bits > 8 or found.wide else np.asarray(np.nan)
+        return _FixedPoint(found.divisor / found.scale, double, early, slack, *short_factors(single), wide)
+
+    def span(self, real: Array, dtype: DType) -> tuple[Array, Array]:
+        counts = np.rint(real * self.per_unit)
+        steps = counts * self.multiplier
+        slack = np.abs(steps) * self.slack
+        steps += 0.5
+        least, most = np.floor(steps - slack - self.early * (counts < 0)), np.floor(steps + slack + self.early)
+        others = [rndnu16(counts, self.power, self.fraction)]
+        if not math.isnan(self.wide.flat[0] if self.wide.size else math.nan):
+            others.append(np.floor(counts * self.wide + 0.5))
         for other in others:
-            if self.dtype.bits > 8:
+            if dtype.bits > 8:
                 # Short multipliers are made for short outputs.
-                other = np.where(np.abs(other - np.rint(steps)) <= 1, other, np.nan)
+                other = np.where(np.abs(other - steps + 0.5) <= 1.5, other, np.nan)
             least, most = np.fmin(least, other), np.fmax(most, other)
         return least, most
+
+
+def _span(
+    dtype: DType, carried: bool, real: Array, low: Array, high: Array, scale: Array, reach: Array, *parts: Array
+) -> tuple[Array, Array]:
+    """The least and the most steps that a kernel may give."""
+    steps = _steps(real, scale)
+    nearest = np.rint(steps)
+    reach = np.abs(steps) * _SLACK + reach
+    least, most = np.ceil(_steps(low, scale) - reach), np.floor(_steps(high, scale) + reach)
+    if parts:
+        rules = _FixedPoint(*parts)
+        lowest, highest = rules.span(low if carried else real, dtype)
+        least, most = np.fmin(least, lowest), np.fmax(most, rules.span(high, dtype)[1] if carried else highest)
+    least, most = np.minimum(least, nearest), np.maximum(most, nearest)
+    if carried:
+        return least, most
+    # Float32 does not hold wider integers, so kernels that move them do not go through it.
+    leeway = steps != nearest if dtype.bits > 16 else 1
+    return np.maximum(least, nearest - leeway), np.minimum(most, nearest + leeway)
 
 
 def pending(value: Value, dtype: DType, quant: Quant) -> Requantisation:
@@ -201,20 +255,25 @@ def _carries(value: Value | None) -> bool:
     return value.steps is not None and (bool(value.steps.also) or bool((value.steps.low != value.steps.high).any()))
 
 
+def is_bit_exact(call: Call) -> bool:
+    """Whether each result names its rule and has only one right value, so that no bound is needed."""
+    return all(t and t.quant and t.quant.rounding for t in call.declared) and not any(map(_carries, call.operands))
+
+
 def quantise(call: Call, value: Value, dtype: DType, quant: Quant, bounds: bool) -> Value:
     """`value`, a result of `call`, as a quantised tensor with the steps that a correct kernel may give."""
     result, rule = pending(value, dtype, quant), quant.rounding
     if rule:
         check_rule(call.op.name, result, rule)
     stored = result.value(rule)
-    data = np.asarray((stored - result.zero) * result.scale)
+    data = result.dequantise(stored)
     out = Value(data, FLOAT32, Bound(data, data), value.undefined, Tensor(dtype.store(stored), quant))
     carried = bounds and any(map(_carries, call.operands))
     if bounds and (carried or not rule):
         out.steps = _accepted(result, value.bound, carried, rule)
         if value.bound and not carried and result.accumulator is None:
             out.steps = out.steps._replace(also=out.steps.also + _across_jumps(call, result, value.bound))
-        out.bound = Bound(*((end - result.zero) * result.scale for end in out.steps.hull()))
+        out.bound = Bound(*map(result.dequantise, out.steps.hull()))
     return out
 
 
@@ -235,7 +294,7 @@ def _accepted(result: Requantisation, bound: Bound | None, carried: bool, rule: 
     if bound is None:
         return result.limits(result.real, result.real, False, rule)
     low, high, _ = result.limits(bound.low, bound.high, carried, rule)
-    if (is_open := bound.low == -np.inf).any():
+    if (is_open := np.asarray(bound.low == -np.inf)).any():
         # What the op leaves open stays so.
         is_open = is_open & (bound.high == np.inf)
         ends = np.array([result.dtype.min, result.dtype.max], result.dtype.wide)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -59,7 +60,7 @@ class Quant:
             grid = tuple(-(-n // self.block) if i == self.axis else n for i, n in enumerate(shape))
         else:
             grid = tuple(n if i == self.axis else 1 for i, n in enumerate(shape))
-        if len(self.scale) != (needed := int(np.prod(grid))):
+        if len(self.scale) != (needed := math.prod(grid)):
             raise InputError(f"quant has {len(self.scale)} scales for shape {list(shape)}; give {needed}")
         return grid
 
@@ -79,7 +80,10 @@ class Quant:
 
     def dequantise(self, stored: Array) -> Array:
         scale, zero = self.broadcast(stored.shape)
-        return np.asarray((stored.astype(np.float64) - zero) * scale)
+        real = np.array(stored, np.float64)
+        real -= zero
+        real *= scale
+        return real
 
     def quantise(self, real: Array, dtype: DType, rule: str = "half_even") -> Array:
         """Stored integers for `real`, in `dtype.wide`. Results saturate, and NaN becomes the zero point."""
@@ -92,7 +96,7 @@ class Quant:
 def saturate(whole: Array, dtype: DType) -> Array:
     """Whole float64 numbers clamped to an integer type, in `dtype.wide`."""
     if dtype.bits < 64:
-        return np.asarray(np.clip(whole, dtype.min, dtype.max)).astype(dtype.wide)
+        return np.asarray(np.minimum(np.maximum(whole, dtype.min), dtype.max)).astype(dtype.wide)
     # The largest 64-bit integers are not float64 values.
     inside = np.asarray(np.clip(whole, float(dtype.min), np.nextafter(float(dtype.max), 0))).astype(dtype.wide)
     return np.where(whole >= float(dtype.max), dtype.wide.type(dtype.max), inside)

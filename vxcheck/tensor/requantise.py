@@ -39,7 +39,7 @@ class Multiplier(NamedTuple):
     @property
     def single(self) -> Array:
         """As a kernel forms it in float32: the product of the scales first, then the quotient."""
-        return np.minimum(FLOAT32.round(FLOAT32.round(self.scale) / FLOAT32.round(self.divisor)), FLOAT32.max)
+        return np.fmin(np.divide(self.scale, self.divisor, dtype=np.float32), FLOAT32.max, dtype=np.float64)
 
     def fixed(self) -> tuple[Array, Array]:
         """TFLite's M and e, where the multiplier is M * 2^(e - 31). A mean divides M and leaves it unnormalised."""
@@ -62,7 +62,7 @@ def rescale(counts: Array, multiplier: Multiplier, rule: str, wide: bool = False
         if rule == "xnnpack_fp32":
             return np.rint(counts.astype(np.float32) * multiplier.single.astype(np.float32)).astype(np.float64)
         if rule == "xnnpack_rndnu16":
-            return _rndnu16(counts, multiplier.single)
+            return rndnu16(counts, *short_factors(multiplier.single))
         if rule == "xnnpack_rndnu":
             return _on_integers(_rndnu, counts, *_split(multiplier.single))
         return _on_integers(_wide if wide else _TFLITE[rule], counts, *multiplier.fixed())
@@ -153,23 +153,33 @@ def _single(a: Array, m: Array, e: Array) -> Array:
     return _shift(a * np.where(e > 30, (1 << 31) - 1, _flushed(m, e)), 31 - np.minimum(e, 30))
 
 
+def shortened(m: Array) -> Array:
+    """The top 16 bits of M, which is what TFLite multiplies a 64-bit accumulator by."""
+    return np.minimum((m + (1 << 15)) >> 16, 32767)
+
+
 def _wide(a: Array, m: Array, e: Array) -> Array:
-    return _shift(a * np.minimum((_flushed(m, e) + (1 << 15)) >> 16, 32767), 15 - e)
+    return _shift(a * shortened(_flushed(m, e)), 15 - e)
 
 
 def _rndnu(a: Array, m: Array, e: Array) -> Array:
     return _shift(a * m, 31 - e)
 
 
-def _rndnu16(counts: Array, multiplier: Array) -> Array:
-    # Every step is exact in float64, which is faster than shifting by an array.
+def short_factors(multiplier: Array) -> tuple[Array, Array]:
+    """A float32 multiplier as a power of two and a fraction of 15 bits."""
     fraction, e = np.frexp(multiplier)
     fraction = np.floor(fraction * 2.0**15 + 0.5) * 2.0**-15
     carry = fraction == 1
-    v = np.asarray(counts * np.ldexp(1.0, e + carry))
+    return np.ldexp(1.0, e + carry), np.where(carry, 0.5, fraction)
+
+
+def rndnu16(counts: Array, power: Array, fraction: Array) -> Array:
+    # Every step is exact in float64, which is faster than shifting by an array.
+    v = np.asarray(counts * power)
     v += 0.5
-    np.clip(np.floor(v, out=v), -32768, 32767, out=v)
-    v *= np.where(carry, 0.5, fraction)
+    np.floor(v, out=v).clip(-32768, 32767, out=v)
+    v *= fraction
     v += 0.5
     return np.floor(v, out=v)
 
