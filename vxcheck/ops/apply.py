@@ -109,7 +109,7 @@ class Builder:
             accumulate.attach(call, values)
         if op.error and self.bounds:
             for value, loss in zip(values, _listed(op.error(call))):
-                value.bound = _limits(value, loss)
+                value.bound = bound_of(value, loss)
         if op.undefined:
             for value, mask in zip(values, _listed(op.undefined(call))):
                 value.undefined = mask
@@ -186,25 +186,27 @@ def _result(out: Array | Typed, call: Call) -> Value:
     return Value(data.astype(np.float64), FLOAT32) if is_float else Value(data, dtypes.of(data.dtype))
 
 
-def _limits(value: Value, loss: Loss) -> Bound | None:
+def bound_of(value: Value, loss: Loss) -> Bound | None:
+    """A rule's loss as limits around an unrounded result."""
     if loss is None:
         return None
     data, dtype = value.data, value.dtype
     if not dtype.is_float:
         return loss if isinstance(loss, Bound) else _integer_limits(data, dtype, loss)
-    if isinstance(loss, Bound):
-        return loss
-    low, high = np.asarray(data - loss), np.asarray(data + loss)
-    size = np.abs(data)
-    if not np.isfinite(high.sum()):
-        finite = np.isfinite(data)
-        radius = np.where(finite, np.where(np.isnan(loss), np.inf, loss), 0.0)
-        low, high = np.where(finite, data - radius, data), np.where(finite, data + radius, data)
-    if dtype.emin <= FLOAT32.emin and size.size and not size.min() >= dtype.tiny:
+    low, high, also = loss if isinstance(loss, Bound) else _around(data, loss)
+    if dtype.emin <= FLOAT32.emin and (flushed := (np.abs(data) < dtype.tiny) & (data != 0)).any():
         # Most accelerators flush subnormal results to zero.
-        flushed = size < dtype.tiny
         low, high = np.where(flushed, np.minimum(low, 0), low), np.where(flushed, np.maximum(high, 0), high)
-    return Bound(low, high)
+    return Bound(low, high, also)
+
+
+def _around(data: Array, radius: Array | float) -> Bound:
+    low, high = np.asarray(data - radius), np.asarray(data + radius)
+    if np.isfinite(high.sum()):
+        return Bound(low, high)
+    finite = np.isfinite(data)
+    radius = np.where(finite, np.where(np.isnan(radius), np.inf, radius), 0.0)
+    return Bound(np.where(finite, data - radius, data), np.where(finite, data + radius, data))
 
 
 def _integer_limits(data: Array, dtype: DType, loss: Array | float) -> Bound | None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vxcheck.tensor.dtypes import Array, DType
+from vxcheck.tensor.dtypes import FLOAT32, Array, DType
 
 SHORT = 16
 """Up to this many terms, the worst case is hardly wider than the square-root law, and nothing is measured."""
@@ -19,6 +19,8 @@ BLOCK = 1 << 16
 _DEVIATIONS = 2.8
 """One rounding's standard deviation is 0.3 to 0.6 units, so this is about six of them."""
 _MARGIN = 1.5
+_LONG = 1024
+"""From this length on, a pattern in the terms may bias each lane of a vectorised sum in its own way."""
 
 
 class Drift(NamedTuple):
@@ -33,13 +35,22 @@ def _residue(terms: Array, step: Array) -> Array:
     return terms - np.rint(terms / step) * step
 
 
+def _serial_error(terms: Array, partial: Array, accumulator: DType) -> Array:
+    """The error of a serial sum after each term."""
+    if accumulator is FLOAT32:
+        error = np.abs(np.cumsum(terms, -1, np.float32) - partial)
+        if np.isfinite(error[..., -1]).all():
+            return error
+    return np.abs(np.cumsum(_residue(terms, accumulator.ulp(partial)), -1))
+
+
 def running(terms: Array, accumulator: DType) -> Drift:
     """The drift of every prefix of each row."""
     partial = np.cumsum(terms, -1)
     # Scaled, so that float64's own range is enough for the squares.
     peak = np.abs(partial).max(-1, keepdims=True, initial=accumulator.tiny)
     wander = np.sqrt(np.cumsum(np.where(terms == 0, 0, partial / peak) ** 2, -1)) * peak
-    bias = np.maximum.accumulate(np.abs(np.cumsum(_residue(terms, accumulator.ulp(partial)), -1)), -1)
+    bias = np.maximum.accumulate(_serial_error(terms, partial, accumulator), -1)
     return Drift(_DEVIATIONS * accumulator.unit * wander, _MARGIN * bias)
 
 
@@ -52,10 +63,14 @@ def total(terms: Array, accumulator: DType) -> Drift:
 
 def _total(terms: Array, accumulator: DType) -> Drift:
     partial = np.cumsum(terms, 1)
-    bias = np.abs(np.cumsum(_residue(terms, accumulator.ulp(partial)), 1)).max(1)
+    bias = _serial_error(terms, partial, accumulator).max(1)
     peak = np.abs(partial).max(1, keepdims=True, initial=accumulator.tiny)
-    for lanes in (2, 8):
-        bias = np.maximum(bias, np.abs(_residue(terms, accumulator.ulp(peak / lanes)).sum(1)))
+    # A serial sum may be lucky where another order is not.
+    bias = np.maximum(bias, np.abs(_residue(terms, accumulator.ulp(peak / 2)).sum(1)))
+    for lanes in (2, 4, 16) if terms.shape[1] > _LONG else ():
+        split = terms[:, : terms.shape[1] // lanes * lanes].reshape(len(terms), -1, lanes).swapaxes(1, 2).copy()
+        step = accumulator.ulp(split.sum(2, keepdims=True) * 0.75)
+        bias = np.maximum(bias, np.abs(_residue(split, step).sum(2)).sum(1) / np.sqrt(lanes))
     partial *= terms != 0
     partial /= peak
     wander = np.sqrt(np.einsum("ij,ij->i", partial, partial)) * peak[:, 0]

@@ -11,8 +11,13 @@ from vxcheck.ops.call import Call
 from vxcheck.ops.rules import summed
 from vxcheck.tensor.dtypes import Array
 
-ONE_PASS_OFFSET = 4.0
-"""A variance taken as E[x^2] - E[x]^2 counts as correct while the mean is within this many standard deviations."""
+ONE_PASS_OFFSET = 2.0
+"""A variance taken as E[x^2] - E[x]^2 counts as correct while the mean is within this many standard deviations.
+
+Beyond that it cancels, and to allow for it would hide a misplaced epsilon or a sample variance.
+"""
+_ONE_PASS_RUN = 256
+"""Such a kernel is taken to sum in lanes or blocks, which lose no more than a serial sum of this length."""
 
 
 class Moments(NamedTuple):
@@ -39,6 +44,14 @@ class MomentErrors(NamedTuple):
     """What each deviation from the mean carries from an inexact operand."""
 
 
+def _stall(call: Call, axes: tuple[int, ...], of: Moments) -> Array:
+    """How far off a running mean may stay, where most deviations grow too small to move it."""
+    step = call.accumulator.ulp(of.mean) / 2
+    share = (np.abs(of.centred) < of.count * step).sum(axes, keepdims=True) / of.count
+    # It stalls after n values, when its sampling error, deviation / sqrt(n), is n steps.
+    return share**4 * np.minimum(4 * np.cbrt(of.variance * step), of.count * step)
+
+
 def moment_errors(
     call: Call, x: Array, radius: Array | None, axes: tuple[int, ...], of: Moments, offset: float = ONE_PASS_OFFSET
 ) -> MomentErrors:
@@ -48,11 +61,16 @@ def moment_errors(
     mean = np.zeros(of.variance.shape)
     if of.centred is not x:
         mean = summed(call, x, axes) / count + unit * np.abs(of.mean)
+        mean = np.hypot(mean, _stall(call, axes, of))
         # Welford's running mean errs while it is in use; two passes see only the square of its final error.
         variance += mean**2 + deviation * (mean / 4 + 2 * unit * np.abs(of.mean))
         squares = summed(call, np.square(x), axes) / count
         one_pass = np.hypot(squares, 2 * np.abs(of.mean) * mean)
-        variance = np.maximum(variance, one_pass * np.fmin(1, offset**2 * of.variance / of.mean**2))
+        if offset < math.inf:
+            one_pass *= np.fmin(1, (offset * deviation / of.mean) ** 4) * math.sqrt(
+                _ONE_PASS_RUN / max(count, _ONE_PASS_RUN)
+            )
+        variance = np.maximum(variance, one_pass)
     if radius is None:
         return MomentErrors(mean, variance, np.zeros(()))
     shift = radius.sum(axes, keepdims=True) / count * (of.centred is not x)

@@ -15,8 +15,10 @@ from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, Array, DType
 from vxcheck.tensor.generate import words
 
-_SAMPLE = 1 << 17
-"""How many terms of a sum of products are looked at for drift."""
+_SAMPLE_SUMS, _SAMPLE_TERMS = 128, 1 << 21
+"""At most this much of a sum of products is looked at for drift."""
+_SHORT_PRODUCT = 32
+"""Up to this many products, not even constant data exceeds the square-root law."""
 
 
 def hull(candidates: Sequence[Array]) -> Bound:
@@ -205,11 +207,21 @@ def summed(call: Call, terms: Array, axes: Sequence[int]) -> Array:
     return _range_loss(call, loss, magnitude, count, size)
 
 
+def _sample_size(count: int) -> int:
+    return min(_SAMPLE_SUMS, max(4, _SAMPLE_TERMS // count))
+
+
 def _product_drift(call: Call, factors: Sequence[Array], count: int) -> float:
     """How far drift exceeds the square-root law, as a share of the terms' magnitude, at worst on a sample of sums."""
     rows = [x.reshape(-1, count) if x.size % count == 0 else _whole_rows(x, count) for x in factors]
-    wanted = min(max(map(len, rows)), max(4, _SAMPLE // count))
-    terms = reduce(np.multiply, (x[np.arange(wanted) * len(x) // wanted] for x in rows))
+    wanted = min(math.prod(map(len, rows)), _sample_size(count))
+    turn = np.arange(wanted)
+    # The first factor's rows go by slowly and the others' fast, so that a small product is covered whole.
+    terms = reduce(
+        np.multiply,
+        (x[turn * max(1, len(x) // wanted) % len(x)] for x in rows[1:]),
+        rows[0][turn * len(rows[0]) // wanted],
+    )
     magnitude = np.abs(terms).sum(1)
     law = _random_loss(call, magnitude, count, np.abs(terms.sum(1)))
     wander, bias = drift.total(terms, call.accumulator)
@@ -220,13 +232,13 @@ def _product_drift(call: Call, factors: Sequence[Array], count: int) -> float:
 
 
 def _whole_rows(x: Array, count: int) -> Array:
-    return np.resize(x.ravel()[:_SAMPLE], (max(1, min(x.size, _SAMPLE) // count), count))
+    return np.resize(x.ravel()[:_SAMPLE_TERMS], (max(1, min(x.size, _SAMPLE_TERMS) // count), count))
 
 
 def _patches(x: Array, count: int) -> Array:
     """Rows of `count` values that run through the channels of one item, as the terms of a convolution do."""
     items = x.reshape(len(x), -1)
-    rows = np.arange(max(4, min(64, _SAMPLE // count)))[:, None]
+    rows = np.arange(min(16, _sample_size(count)))[:, None]
     places = (np.arange(count) + rows / len(rows)) * items.shape[1] / count
     return items[rows % len(x), places.astype(np.intp)]
 
@@ -240,7 +252,7 @@ def products(
     """
     size, count = np.abs(call.result), int(np.max(terms, initial=0))
     loss = _random_loss(call, magnitude, terms, size if start is None else size + np.abs(start))
-    if count > drift.SHORT and all(x.size for x in factors):
+    if count > _SHORT_PRODUCT and all(x.size for x in factors):
         loss += _product_drift(call, factors, count) * magnitude
     if call.dtype.bits < 32:
         if len(factors) > 1:
@@ -324,7 +336,7 @@ def sum_of_products(
         carried = carried_products(call, used, linear, magnitude)
         count, sample = terms(call), factors
         longest = int(np.max(count, initial=0))
-        if longest > drift.SHORT and len(factors) == 2 and factors[0].ndim > 2 and factors[0].size:
+        if longest > _SHORT_PRODUCT and len(factors) == 2 and factors[0].ndim > 2 and factors[0].size:
             sample = [_patches(factors[0], longest), factors[1]]
         if bias is None or inputs[bias] is None:
             return products(call, magnitude, count, sample) + carried

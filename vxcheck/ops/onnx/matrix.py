@@ -23,6 +23,8 @@ from vxcheck.tensor.tensor import Tensor
 
 Factor = Annotated[Array, FLOATS | types("int32 int64 uint32 uint64")]
 Linear = Callable[[Sequence[Array]], Array]
+_SPLIT = 256
+"""The shortest sum that a library splits between thread blocks."""
 
 
 def _product(a: Array, b: Array) -> Array:
@@ -56,7 +58,12 @@ def _linear_error(
     magnitude = magnitude if gain == 1 else magnitude * abs(gain)
     if not call.dtype.is_float:
         return np.ceil(carried) + np.zeros(magnitude.shape)
-    return products(call, magnitude if start is None else magnitude + np.abs(start), terms, factors, start) + carried
+    loss = products(call, magnitude if start is None else magnitude + np.abs(start), terms, factors, start)
+    if call.dtype.bits < 32 and terms >= _SPLIT and len(factors) > 1:
+        # By default, GPU libraries cut a long sum in a few parts and store each in the output's type.
+        size = np.abs(call.result if start is None else call.result - start)
+        loss += call.dtype.unit * (size + 3 * np.maximum(magnitude - size, 0) / math.sqrt(terms))
+    return loss + carried
 
 
 def _matmul_error(call: Call) -> Loss:

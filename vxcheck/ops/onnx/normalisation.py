@@ -310,6 +310,9 @@ def _batch_error(call: Call) -> Loss | list[Loss]:
     mean, bias = _per_channel(mean, x.ndim), _per_channel(bias, x.ndim)
     scaled = np.abs(x - mean) * gain
     loss = working(call).unit * (5 * scaled + 2 * np.abs(mean) * gain + np.abs(bias)) + narrow(call, scaled)
+    if 0 in call.inexact and call.dtype.bits < 32:
+        # Folded into the layer before, the gain and the offset are worked out in the narrow type.
+        loss = loss + call.dtype.unit * (2 * np.abs(x) * gain + 4 * np.abs(mean) * gain + np.abs(bias))
     if call.inexact == [0]:
         return widen(first(corners(call)), loss)
     radii = [np.zeros(1) if (radius := call.radius(i)) is None else radius for i in range(5)]
