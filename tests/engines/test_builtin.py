@@ -19,6 +19,8 @@ ENGINES = ["onnxruntime", "onnx-reference", "openvino", "torch"]
 def needs(engine):
     if not registry.BUILT_IN[engine.partition(":")[0]].installed:
         pytest.skip(f"{engine} is not installed")
+    if engine == "torch:cuda" and not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("there is no GPU")
     return engine
 
 
@@ -185,14 +187,25 @@ def test_cuda_without_a_gpu_is_an_input_error():
         registry.load("torch:cuda")
 
 
-def test_each_function_of_torch_agrees_with_the_reference():
+def test_tf32_is_off_unless_asked_for(check):
+    spec = """
+        op: MatMul
+        inputs: [{shape: [64, 256], random: uniform}, {shape: [256, 64], random: uniform}]
+        golden: reference
+        """
+    engines = [needs("torch:cuda"), "torch:cuda,tf32", "torch:cuda"]
+    assert [check(spec, engine)["case"].status for engine in engines] == ["pass", "fail", "pass"]
+
+
+@pytest.mark.parametrize("engine", ["torch", "torch:cuda"], indirect=True)
+def test_each_function_of_torch_agrees_with_the_reference(engine):
     """In float32 only, since torch's half-precision kernels round more often than they need to."""
-    checker = Checker(needs("torch"), Options(explain=False))
+    checker = Checker(engine, Options(explain=False))
     checker.start(Watch())
     from vxcheck.engines.torch.kernels import KERNELS
 
-    # At the ends of float32's range, these overflow in torch.
-    overflows = {"Gelu", "Mod"}
+    # Two overflow at the ends of float32's range. On a GPU, cuDNN's layers and float64 HardSwish are coarse.
+    faulty = {"Gelu", "Mod"} | ({"GRU", "HardSwish", "LSTM", "RNN"} if "cuda" in engine else set())
     passed, wrong = set(), []
     for op in onnx_ops():
         for seed in range(6 if op.name in KERNELS else 0):
@@ -203,6 +216,6 @@ def test_each_function_of_torch_agrees_with_the_reference():
                     continue  # the op leaves the whole output open
                 status = result.status
                 passed |= {op.name} if status == "pass" else set()
-                wrong += [case.id] if status not in ("pass", "unsupported") and op.name not in overflows else []
+                wrong += [case.id] if status not in ("pass", "unsupported") and op.name not in faulty else []
     assert wrong == []
     assert len(passed) > 0.9 * len(KERNELS)
