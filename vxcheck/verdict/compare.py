@@ -90,7 +90,7 @@ class _Tally:
         if other.bound_used is not None:
             self.bound_used = max(self.bound_used or 0.0, other.bound_used)
         if other.worst:
-            ranked = sorted(self.worst + other.worst, key=lambda item: (not item[0], -item[1], item[2].index))
+            ranked = sorted(self.worst + other.worst, key=lambda item: (not item[0], -item[1]))
             self.worst = [item for item in ranked[:WORST] if item[0]] or ranked[:1]
 
     def to_beat(self) -> tuple[bool, float]:
@@ -190,7 +190,7 @@ class _Pair:
         if mismatched and self.tolerance.outliers:
             far = compare_limits.far_misses(block, self.limits, self.tolerance.outliers.abs)
             tally.too_far = 0 if far is None else int(np.count_nonzero(far))
-        if (mismatched > 0, math.inf if unmatched else measures.max_abs) >= to_beat:
+        if (mismatched > 0, math.inf if unmatched else measures.max_abs) > to_beat:
             if mismatched and missed is not None:
                 for at, error in _worst_misses(block, missed, mismatched):
                     tally.worst.append((True, error, self._element(block, intervals, tile, at)))

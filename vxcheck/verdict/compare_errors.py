@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from vxcheck.tensor.dtypes import BOOL, Array, DType
+from vxcheck.tensor.dtypes import BOOL, FLOAT16, Array, DType
 
 SIGNED = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
@@ -115,10 +115,9 @@ class Block:
         got_squares = _dot(got, got)
         if not finite and not got_squares < math.inf:
             return False
-        if quant or (self.dtype.bits == 64 and not self.dtype.is_float):
-            # Subtracting real values would round twice, or lose the low bits of 64-bit integers.
-            error = np.where(values(self.got, self.dtype) < values(self.want, self.dtype), -1.0, 1.0)
-            error = error * self.steps * (quant[0] if quant else 1.0) if self.dtype.is_integer else got - want
+        max_steps = self.steps.item(self.steps.argmax())
+        if quant or (self.dtype.bits == 64 and self.dtype.is_integer):
+            error = self._whole_error(keep, max_steps) * (quant[0] if quant else 1.0)
         else:
             error = got - want
         self.error, self.size = error, np.abs(error)
@@ -129,10 +128,17 @@ class Block:
         rms = _rms(error, _dot(error, error), count)
         rms_got, rms_want = _rms(got, got_squares, count), _rms(want, want_squares, count)
         self.measures = Measures(
-            count, differing, max_abs, self._max_rel(), self.steps.item(self.steps.argmax()),
+            count, differing, max_abs, self._max_rel(), max_steps,
             _sum(error), _sum(self.size), rms, rms_got, rms_want, _cosine(got, want, rms_got, rms_want, rms, count),
         )  # fmt: skip
         return True
+
+    def _whole_error(self, keep: Array | None, max_steps: int) -> Array:
+        """The error in stored integers. Subtracting real values would round twice, or lose a 64-bit integer's low bits."""
+        if max_steps >> 63:
+            return np.where(self.got < self.want, -1.0, 1.0) * self.steps
+        error = self.got.astype(np.int64, copy=False) - self.want.astype(np.int64, copy=False)
+        return error if keep is None else error * keep
 
     def _max_rel(self) -> float:
         ratio = np.abs(self.real_want)
@@ -142,8 +148,10 @@ class Block:
             top = float(np.fmax.reduce(ratio))
         self.rel_covers = top < math.inf
         if not self.rel_covers:
-            some = self.real_want != 0
-            top = float((self.size[some] / np.abs(self.real_want[some], dtype=DOUBLE)).max(initial=0.0))
+            # Zero times infinity is a NaN, which fmax passes over. Selecting by a mask is twenty times slower.
+            top = float(np.fmax.reduce(ratio * (self.real_want != 0), initial=0.0))
+            if top == math.inf:
+                top = float(np.fmax.reduce(self.size / np.abs(self.real_want, dtype=DOUBLE) * (self.real_want != 0)))
         return top
 
     def _finite(self) -> Array:
@@ -163,6 +171,8 @@ def values(stored: Array, dtype: DType) -> Array:
         return stored if dtype.native and dtype is not BOOL else stored.astype(np.int8)
     if dtype.bits <= 8:
         return _tables(dtype)[0].take(stored.view(np.uint8))
+    if dtype is FLOAT16 and stored.size > _ROW:
+        return _halves().take(stored.view(np.uint16), mode="wrap")
     return stored if dtype.bits >= 32 else stored.astype(SINGLE)
 
 
@@ -197,6 +207,12 @@ def _rank(bits: Array, width: int) -> Array:
 
 
 @cache
+def _halves() -> Array:
+    """Every float16 as a float32: looking them up is faster than NumPy's conversion."""
+    return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(SINGLE)
+
+
+@cache
 def _tables(dtype: DType) -> tuple[Array, Array]:
     """The value of each byte of a small float type, and its rank among the values."""
     table = np.arange(256, dtype=np.uint8).view(dtype.numpy).astype(SINGLE)
@@ -204,7 +220,7 @@ def _tables(dtype: DType) -> tuple[Array, Array]:
 
 
 def _real(stored: Array, dtype: DType, quant: tuple[Array, Array] | None, keep: Array | None, work: np.dtype) -> Array:
-    real = (values(stored, dtype) if dtype.bits <= 8 and dtype.is_float else stored).astype(work, copy=False)
+    real = (values(stored, dtype) if dtype.bits <= 16 and dtype.is_float else stored).astype(work, copy=False)
     if quant:
         real = (real - quant[1]) * quant[0]
     return real if keep is None else np.where(keep, real, 0.0)

@@ -8,23 +8,28 @@ from dataclasses import dataclass, field
 
 from vxcheck.errors import InputError, Where
 from vxcheck.exchange.dumps.converting import converted
+from vxcheck.exchange.dumps.forking import forked_map
 from vxcheck.exchange.dumps.listing import Dump
 from vxcheck.exchange.dumps.loading import load
 from vxcheck.exchange.dumps.pairing import Pair
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare
 from vxcheck.verdict.expected import Expected
+from vxcheck.verdict.picture import picture
 from vxcheck.verdict.result import INVALID, Finding, Result, Stats, Status
 
 ENGINE = "diff"
+_BATCH = 100
 EXPLAINED = 100
-"""Failures past this many are not diagnosed: the first ones have the cause, and diagnosis is the slow part."""
+"""A process diagnoses this many failures: the first ones have the cause, and diagnosis is the slow part."""
 
 
 @dataclass
 class Judge:
     partial: bool = False
     """Whether a tensor without a partner is skipped, not failed."""
+    pictures: bool = False
+    """Whether failures carry what the HTML report draws."""
     on_failure: Callable[[Result, Tensor, Expected], None] | None = None
     notes: list[str] = field(default_factory=list)
     """What was skipped or assumed along the way."""
@@ -34,11 +39,28 @@ class Judge:
 
     def all(self, pairs: Sequence[Pair]) -> Iterator[Result]:
         """A file that cannot be read is the error of its own pair."""
-        for pair in pairs:
-            try:
-                yield self.one(pair)
-            except InputError as error:
-                yield _result(pair, "error", findings=[Finding(INVALID, str(error))])
+        if len(pairs) < 4 * _BATCH or self.on_failure:
+            yield from map(self._guarded, pairs)
+            return
+        for results, notes, turned in forked_map(
+            self._batch, [pairs[i : i + _BATCH] for i in range(0, len(pairs), _BATCH)]
+        ):
+            self.notes += notes
+            self.turned |= turned
+            yield from results
+
+    def _batch(self, pairs: Sequence[Pair]) -> tuple[list[Result], list[str], bool]:
+        """All that judging changes is returned, since this may run in another process."""
+        judge = Judge(self.partial, failures=self.failures)
+        results = list(map(judge._guarded, pairs))
+        self.failures = judge.failures
+        return results, judge.notes, judge.turned
+
+    def _guarded(self, pair: Pair) -> Result:
+        try:
+            return self.one(pair)
+        except InputError as error:
+            return _result(pair, "error", findings=[Finding(INVALID, str(error))])
 
     def one(self, pair: Pair) -> Result:
         if pair.skipped:
@@ -53,6 +75,7 @@ class Judge:
             self.failures += 1
             if self.failures <= EXPLAINED:
                 result.findings = _causes((pair.actual, pair.golden), actual, expected, stats)
+                stats.picture = picture(actual, expected, stats) if self.pictures else None
             if self.on_failure:
                 self.on_failure(result, actual, expected)
         result.seconds = time.perf_counter() - started

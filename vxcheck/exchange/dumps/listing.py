@@ -12,9 +12,9 @@ from vxcheck.tensor import files
 from vxcheck.tensor.files.entry import Shape
 
 _VIVANTE = re.compile(r"(?P<name>.*_uid_(?P<uid>\d+)(?:_t_\d+)?)_s(?P<shape>(?:_\d{1,18})+)_?")
-_ROCKCHIP = re.compile(r"(?P<name>.*?)_shape(?P<shape>(?:_\d{1,18})+)(?:_[a-zA-Z]\w*)?")
+_ROCKCHIP = re.compile(r"(?P<name>(?:.*/)?\d+_[^/]*)_shape(?P<shape>(?:_\d{1,18})+)(?:_[a-zA-Z]\w*)?")
 _QUALCOMM = re.compile(r"(?:^|/)Result_\d+/")
-_DIGITS = re.compile(r"(\d+)")
+_DIGITS = re.compile(r"(\d{1,18})")
 
 
 class Dump(NamedTuple):

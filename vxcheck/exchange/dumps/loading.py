@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
 from vxcheck.errors import InputError, Where
+from vxcheck.exchange.dumps.forking import forked_map
 from vxcheck.exchange.dumps.form import Form, Layout
 from vxcheck.exchange.dumps.listing import Dump
 from vxcheck.tensor import dtypes, files, tiles
 from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, INT32, Array, DType
 from vxcheck.tensor.files.entry import Shape
 
-# Unpacking this many values takes far longer than starting a thread.
-_THREADED_FROM = 1 << 18
+# Reading a file of this many bytes takes far longer than starting a thread or a process.
+_WORTH_SHARING = 1 << 20
+
+
+_SLOW = ("npz", "images", "text")
 
 
 class _Side:
@@ -27,11 +31,21 @@ class _Side:
         self.named_shape = dump.shape
         self.dtype, self.shape = self.entry.dtype, self.named_shape if self.entry.shape is None else self.entry.shape
 
-    def load(self, form: Form, note: Callable[[str], None]) -> Array:
-        hex = form.hex and self.format == "text"
-        return self.entry.load(
-            files.Request(self.dtype, self.shape, True, hex, lambda text: note(f"{self.dump}: {text}"))
-        )
+    def load(self, hex: bool) -> tuple[Array, list[str]]:
+        """The values, and what the reader skipped."""
+        notes: list[str] = []
+        return self.entry.load(files.Request(self.dtype, self.shape, True, hex, notes.append)), notes
+
+
+def _both(got: _Side, want: _Side, hex: bool) -> Iterator[tuple[Array, list[str]]]:
+    """Slow formats load side by side. zlib and Pillow let threads run; parsing text does not."""
+    work, sides = partial(_Side.load, hex=hex), (got, want)
+    if got.format in _SLOW and want.format in _SLOW and os.path.getsize(got.dump.path) >= _WORTH_SHARING:
+        if got.format == want.format == "text":
+            return forked_map(work, sides)
+        if math.prod(got.shape or ()) >= _WORTH_SHARING // 8:
+            return tiles.on_all_cores(work, sides)
+    return map(work, sides)
 
 
 def load(actual: Dump, golden: Dump, form: Form, note: Callable[[str], None]) -> tuple[Array, Array, Layout | None]:
@@ -39,10 +53,10 @@ def load(actual: Dump, golden: Dump, form: Form, note: Callable[[str], None]) ->
     got, want = _Side(actual), _Side(golden)
     _settle_shapes(got, want, form)
     _settle_dtypes(got, want, form)
-    if got.format == want.format == "npz" and math.prod(want.shape or ()) >= _THREADED_FROM:
-        a, b = tiles.on_all_cores(partial(_Side.load, form=form, note=note), (got, want))
-    else:
-        a, b = got.load(form, note), want.load(form, note)
+    (a, skipped_a), (b, skipped_b) = _both(got, want, form.hex)
+    if skipped_a or skipped_b:
+        for text in (*(f"{actual}: {each}" for each in skipped_a), *(f"{golden}: {each}" for each in skipped_b)):
+            note(text)
     if got.dtype is None or want.dtype is None:
         a, b = _type_text(a, got, b, want, form)
     layout = form.layout if form.layout and a.ndim == len(form.layout.actual) else None
@@ -51,6 +65,9 @@ def load(actual: Dump, golden: Dump, form: Form, note: Callable[[str], None]) ->
 
 
 def _settle_shapes(got: _Side, want: _Side, form: Form) -> None:
+    if form.shape is None and got.shape is not None and want.shape is not None:
+        return
+
     def turned(shape: Shape | None, to_golden: bool) -> Shape | None:
         if shape is None or form.layout is None or len(shape) != len(form.layout.actual):
             return shape
@@ -69,10 +86,13 @@ def _settle_shapes(got: _Side, want: _Side, form: Form) -> None:
 
 
 def _settle_dtypes(got: _Side, want: _Side, form: Form) -> None:
-    if form.dtype and got.dtype and want.dtype and (not form.dtype.native or form.dtype not in (got.dtype, want.dtype)):
-        if not form.quant:
-            got.dtype = form.dtype  # the reader says whether the file can mean that
-            want.dtype = form.dtype if want.dtype.is_integer else want.dtype
+    for side in (got, want) if form.dtype and not form.dtype.native else ():
+        # Types that NumPy lacks are often saved as integers of their width.
+        if side.dtype and side.dtype.is_integer and form.dtype and side.dtype.itemsize == form.dtype.itemsize:
+            side.dtype = form.dtype
+    if got.dtype and want.dtype:
+        if form.dtype and form.dtype not in (got.dtype, want.dtype) and not form.quant:
+            got.dtype = form.dtype  # for the reader to refuse
         return
     for side in (got, want):
         if side.dtype is None and side.dump.float32 and _may_be_float32(side, form):
@@ -97,7 +117,7 @@ def _may_be_float32(side: _Side, form: Form) -> bool:
 
 
 def _type_text(a: Array, got: _Side, b: Array, want: _Side, form: Form) -> tuple[Array, Array]:
-    """Give a dtype to text that was read without one: int64 if it is all integers, else float32 if that holds it."""
+    """Give a dtype to text that was read without one: int64 if it is all integers, else the float type that it shows."""
     from vxcheck.tensor.files import numerals
 
     def typed(array: Array, side: _Side, dtype: DType) -> Array:
@@ -115,8 +135,18 @@ def _type_text(a: Array, got: _Side, b: Array, want: _Side, form: Form) -> tuple
     if "f" not in (a.dtype.kind, b.dtype.kind):
         common = dtypes.UINT64 if "u" in (a.dtype.kind, b.dtype.kind) else dtypes.INT64
     else:
-        common = FLOAT32 if _fits_float32(a) and _fits_float32(b) else FLOAT64
+        single = (_printed_from_float32(a) or _printed_from_float32(b)) and _fits_float32(a) and _fits_float32(b)
+        common = FLOAT32 if single else FLOAT64
     return typed(a, got, common), typed(b, want, common)
+
+
+def _printed_from_float32(values: Array) -> bool:
+    """Whether each of a sample is its nearest float32, rounded to some decimal place."""
+    sample = values.ravel()[:: values.size // 4096 + 1].astype(np.float64)
+    with np.errstate(all="ignore"):
+        gap = np.abs(sample - sample.astype(np.float32))
+        units = sample / 10.0 ** np.ceil(np.log10(1.999 * gap))
+        return not (np.abs(units - np.rint(units)) > 1e-15 * np.abs(units)).any()
 
 
 def _fits_float32(values: Array) -> bool:
@@ -131,11 +161,8 @@ def _fits_float32(values: Array) -> bool:
 def _reshaped(a: Array, got: _Side, b: Array, want: _Side) -> tuple[Array, Array]:
     """Set aside differences of shape that only the formats make."""
     if a.shape != b.shape and a.size == b.size:
-        if (
-            (got.shape is None and a.ndim == 1)
-            or (_pads(got) or _pads(want))
-            and a.squeeze().shape == b.squeeze().shape
-        ):
+        padded = (_pads(got) or _pads(want)) and a.squeeze().shape == b.squeeze().shape
+        if padded or (got.shape is None and a.ndim == 1):
             return a.reshape(b.shape), b
         if want.shape is None and b.ndim == 1:
             return a, b.reshape(a.shape)

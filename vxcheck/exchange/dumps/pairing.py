@@ -11,6 +11,7 @@ from typing import NamedTuple
 from vxcheck.errors import InputError, Where, suggest
 from vxcheck.exchange.dumps.form import Form
 from vxcheck.exchange.dumps.listing import Dump, Listing
+from vxcheck.tensor import files
 
 
 class Pair(NamedTuple):
@@ -77,16 +78,23 @@ def _by_name(actual: list[Dump], golden: list[Dump]) -> dict[Dump, Dump]:
     for name in _NAMES:
         mine, theirs = _grouped(actual, name), _grouped(golden, name)
         for key, group in mine.items():
+            if len(theirs.get(key, ())) != 1:
+                continue
             if len(group) == 2 and group[0].native != group[1].native and group[0].name == group[1].name:
-                # Qualcomm can write both forms; the float32 one needs no dtype.
-                group = [dump for dump in group if not dump.native]
-            if len(group) == 1 == len(theirs.get(key, ())):
+                # Qualcomm's tools can write a tensor both as float32 and in its own type.
+                group = [dump for dump in group if dump.native == _holds_integers(theirs[key][0])]
+            if len(group) == 1:
                 partners[group[0]] = theirs[key][0]
         taken = set(partners.values())
         actual, golden = [dump for dump in actual if dump not in partners], [d for d in golden if d not in taken]
         if not (actual and golden):
             break
     return partners
+
+
+def _holds_integers(dump: Dump) -> bool:
+    dtype = files.describe(dump.path, dump.key)[0]
+    return dtype is not None and dtype.is_integer
 
 
 def _grouped(dumps: Iterable[Dump], name: Callable[[Dump], str]) -> dict[str, list[Dump]]:

@@ -29,6 +29,7 @@ _SUFFIXES = {
     "text": ".txt .csv .tsv .tensor .hex .mem",
     "images": ".png .pgm .ppm .pbm .pnm .pfm .bmp .tif .tiff .jpg .jpeg .gif .webp",
 }
+_ARCHIVES = ("npz", "safetensors")
 _FORMATS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
 
@@ -68,7 +69,7 @@ def format_of(path: str | Path) -> str | None:
 
 
 def is_archive(path: str | Path) -> bool:
-    return format_of(path) in ("npz", "safetensors")
+    return format_of(path) in _ARCHIVES
 
 
 def find(path: str | Path, key: str | None = None) -> Entry:
@@ -78,7 +79,7 @@ def find(path: str | Path, key: str | None = None) -> Entry:
         status, name = _status(path), format_of(path)
         if name is None:
             raise InputError(f"has a suffix that names no format; {suggest(os.path.splitext(path)[1], _FORMATS)}")
-        if is_archive(path):
+        if name in _ARCHIVES:
             index = _index_of(path, status)
             key = _chosen(index, key)
         elif key is not None:

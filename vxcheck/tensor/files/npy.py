@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable
 from functools import lru_cache
@@ -31,8 +32,12 @@ class _Header(NamedTuple):
 
 
 def entry(path: str, size: int) -> Entry:
-    with open(path, "rb", buffering=0) as stream:
-        head = stream.read(HEAD)
+    # A file object would double the cost of a small file.
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        head = os.read(descriptor, HEAD)
+    finally:
+        os.close(descriptor)
 
     def payload(offset: int, mapped: bool) -> Array:
         if size == len(head):

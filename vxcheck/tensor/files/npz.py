@@ -18,7 +18,7 @@ from vxcheck.tensor.files import npy
 from vxcheck.tensor.files.entry import MAPPED_FROM, Entry, check_bytes, map_bytes, read_bytes, refuse_lfs_pointer
 
 _PIECE = 1 << 18
-_SPILLED_FROM = 64 << 20
+_SPILLED_FROM = 512 << 20
 
 
 def index(path: str, size: int) -> dict[str, Callable[[], Entry]]:

@@ -22,27 +22,52 @@ class BadWord(Exception):
 
 
 def plain(chunk: str, dtype: DType | None) -> Array | None:
-    """Rows of JSON numbers with one kind of separator, at the speed of a JSON parser; None for anything else."""
+    """Regular rows of ordinary numbers, faster than word by word; None for anything else."""
     if len(chunk) < 4096:
         return None
-    import msgspec
-
     text = chunk.strip()
-    separator = next((mark for mark in ",;\t " if mark in text), ",")
+    first = text[: text.find("\n")]
+    separator = next((mark for mark in ",;\t " if mark in first.strip()), ",")
     if separator != ",":
         text = text.replace(separator, ",")
-    text = text.replace(",\n" if text.endswith(",") else "\n", ",").removesuffix(",")
+    text = text.replace(",\n" if first.endswith(separator) else "\n", ",").removesuffix(",")
     whole = not dtype.is_float if dtype else not any(mark in text for mark in ".eE")
+    values = _short_integers(text) if whole else None
+    values = _json_numbers(text, whole) if values is None else values
+    if values is None or dtype is None:
+        return values if values is None else values.astype("i8" if whole else "f8", copy=False)
+    fits = dtype.min <= values.min().item() and values.max().item() <= dtype.max
+    return dtype.store(values) if fits else None
+
+
+def _short_integers(text: str) -> Array | None:
+    """Integers of up to nine digits with a comma between each two, one decimal place of them all at a time."""
+    data = np.frombuffer(f",{text},".encode(), np.uint8)
+    commas, digits = np.flatnonzero(data == ord(",")), data - ord("0")
+    negative = data[1:].take(commas[:-1]) == ord("-")
+    lengths = np.diff(commas) - 1 - negative
+    if not 1 <= lengths.min() <= (longest := lengths.max()) <= 9 or np.count_nonzero(digits < 10) != lengths.sum():
+        return None
+    values, lengths = np.zeros(lengths.size, np.int32), lengths.astype(np.uint8)
+    for place in range(longest, 0, -1):
+        values *= 10
+        values += digits.take(commas[1:] - place, mode="clip") * (lengths >= place)
+    return values * (1 - 2 * negative.view(np.int8))
+
+
+def _json_numbers(text: str, whole: bool) -> Array | None:
+    import msgspec
+
+    code = "q" if whole else "d"
     try:
         numbers = _decoder(whole).decode(f"[{text}]")
-        values = np.frombuffer(struct.pack(f"{len(numbers)}{'q' if whole else 'd'}", *numbers), "i8" if whole else "f8")
+        values = np.frombuffer(struct.Struct(f"{len(numbers)}{code}").pack(*numbers), code)
     except (msgspec.MsgspecError, struct.error):
         return None
-    if not whole and not values.all() and "-0," in text + ",":
-        return None  # JSON reads -0 as the integer, which has no sign
-    if dtype is None:
-        return values
-    return None if misfits(values, dtype).any() else dtype.store(values)
+    # JSON reads -0 as the integer, which has no sign.
+    if not numbers or (not whole and not values.all() and re.search(r"-0(?![.\deE])", text)):
+        return None
+    return values
 
 
 @cache
