@@ -9,6 +9,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from vxcheck.ops.call import Call
+from vxcheck.ops.rules import merely_rounded, sampled
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.generate import words
 
@@ -16,6 +18,11 @@ _FRESH, _STEADY = 8, 4
 TRIALS = _FRESH + _STEADY
 _SPARE = 4093
 _MARGIN = 4
+
+
+def carried(call: Call) -> list[Array | float]:
+    """What each result carries from inexact operands. The margin covers those that are only rounded to float32."""
+    return sampled(call, 0 if all(merely_rounded(call, position) for position in call.inexact) else 24)
 
 
 class Steady:

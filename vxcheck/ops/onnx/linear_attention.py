@@ -11,10 +11,9 @@ from vxcheck.errors import require
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.jitter import TRIALS, Jitter, Steady
+from vxcheck.ops.jitter import TRIALS, Jitter, Steady, carried
 from vxcheck.ops.onnx.attention import merge_heads, split_heads
 from vxcheck.ops.operands import allocatable, shaped
-from vxcheck.ops.rules import sampled
 from vxcheck.ops.signature import FLOATS, Float
 from vxcheck.ops.value import Typed
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, Array
@@ -95,7 +94,7 @@ def _linear_error(call: Call) -> list[Loss]:
     """Statistical: four times the RMS change over 12 runs in which every step is disturbed by float32's errors."""
     math = Jitter(call.accumulator, call.accumulator, 4)
     trials = _recurrence(call.inputs, call.attrs, math, call.wanted == 3)
-    return [math.radius(*pair) + carried for *pair, carried in zip(trials, call.results, sampled(call))]
+    return [math.radius(*pair) + more for *pair, more in zip(trials, call.results, carried(call))]
 
 
 def _draw_linear(d: Draw) -> Sample:

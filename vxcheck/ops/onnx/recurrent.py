@@ -11,10 +11,9 @@ from vxcheck.errors import require
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.jitter import TRIALS, Jitter, Steady
+from vxcheck.ops.jitter import TRIALS, Jitter, Steady, carried
 from vxcheck.ops.onnx import activation
 from vxcheck.ops.operands import allocatable, shaped
-from vxcheck.ops.rules import sampled
 from vxcheck.ops.signature import Flag, Float, Floats, Index
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import INT32, Array
@@ -205,7 +204,7 @@ def _recurrent_error(call: Call) -> list[Loss]:
     math = Jitter(call.accumulator, stored, 2)
     name, inputs, attrs = call.op.name, call.inputs, call.attrs
     trials = _network(name, inputs, attrs, math)
-    losses = [math.radius(*pair) + carried for *pair, carried in zip(trials, call.results, sampled(call))]
+    losses = [math.radius(*pair) + more for *pair, more in zip(trials, call.results, carried(call))]
     if (lengths := inputs[4]) is not None and not lengths.all():
         empty = (lengths == 0).reshape((-1, 1, 1) if attrs["layout"] else (-1, 1))
         losses[1:] = [np.where(empty, np.inf, loss) for loss in losses[1:]]
