@@ -151,7 +151,7 @@ def _target(trial: Trial, name: str, golden: Golden, given: Array | Digest | Non
         tensor = Tensor(given, settled.quant)
         _check_stated(golden, tensor.type, f"the {source} golden has")
     else:
-        source = "file" if isinstance(recipe.source, File) else "typed"
+        source = "file" if isinstance(recipe.source, File) else getattr(recipe.source, "origin", "typed")
         tensor = recipe.make(trial.case.seed, name, settled.dtype)
         listed = golden.maybe_listed and tensor.shape[1:] == settled.shape
         tensor = Tensor(tensor.data[0, ...] if listed else tensor.data, settled.quant)
