@@ -78,14 +78,14 @@ cases:
 
   - name: cast_ignores_quant
     op: timvx.Cast
-    inputs: [{dtype: int16, quant: {scale: 0.5, zero_point: 3}, data: [-7, 20, 300]}]
-    golden: {dtype: uint8, quant: {scale: 4, zero_point: 100}, data: [0, 20, 255]}
+    inputs: [{dtype: int16, quant: {scale: 0.5, zero_point: 3}, data: [-7, 20, 9, 131, 300]}]
+    golden: {dtype: uint8, quant: {scale: 4, zero_point: 100}, data: [0, 20, 9, 131, 255]}
 
   - name: logic
     op: $op
     matrix:
-      op, want: [[timvx.LogicalAnd, [0, 0, 1, 0, 0, 0]], [timvx.LogicalOr, [1, 1, 1, 1, 1, 1]]]
-    inputs: [*truths, {dtype: bool, data: [0, 1, 1]}]
+      op, want: [[timvx.LogicalAnd, [0, 0, 1, 0, 0, 0]], [timvx.LogicalOr, [1, 0, 1, 1, 0, 1]]]
+    inputs: [*truths, {dtype: bool, data: [0, 0, 1]}]
     golden: {dtype: bool, shape_whcn: [3, 2], data: $want}
 
   - name: not

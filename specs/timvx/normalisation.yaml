@@ -14,7 +14,12 @@ cases:
       layout, x: [[whcn, [5, 4, 3, 2]], [cwhn, [3, 5, 4, 2]], [whcn, [3, 7]]]
       dtype, quant: *kinds
     attrs: {eps: 0.01, input_layout: $layout}
-    inputs: [{<<: *x, shape_whcn: $x}, [0.5, -1, 0.25], [0.7, 4, 0.01], [0.75, -1.5, 0.125], [0.5, 0, -1]]
+    inputs:
+      - {<<: *x, shape_whcn: $x}
+      - {dtype: float32, data: [0.5, -1, 0.25]}
+      - {dtype: float32, data: [0.7, 4, 0.01]}
+      - {dtype: float32, data: [0.75, -1.5, 0.125]}
+      - {dtype: float32, data: [0.5, 0, -1]}
     golden: *y
 
   - name: instance_norm

@@ -16,6 +16,8 @@ cases:
         - [auto, [2, 0, 0, 1], [3, 2], [1, 3], floor]
         - [auto, [1, 0, 1, 1], [4, 3], [3, 2], ceiling]
       dtype, quant: *two
+      # TIM-VX does not say whether `avg` counts what lies past the padding.
+      exclude: &unsaid [{type: avg, round_type: ceiling}]
     attrs: {type: $type, padding: $padding, pad: $pad, ksize: $ksize, stride: $stride, round_type: $round_type}
     inputs: [{<<: *x, shape_whcn: [10, 7, 3, 1]}]
     golden: *y
@@ -26,6 +28,7 @@ cases:
       type: *types
       padding, pad, round_type: [[same, [0, 0], floor], [auto, [2, 0], ceiling]]
       dtype, quant: *two
+      exclude: *unsaid
     attrs: {type: $type, padding: $padding, pad: $pad, ksize: 4, stride: 3, round_type: $round_type}
     inputs: [{<<: *x, shape_whcn: [19, 3, 2]}]
     golden: *y

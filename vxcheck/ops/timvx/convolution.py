@@ -88,7 +88,10 @@ def _forward(axes: str, grouping: str = "multiplier", stride: str = "stride") ->
         if grouping == "multiplier" and d.flag(0.3):
             attrs[grouping] = groups
             return _draw_operands(d, attrs, image | {"c": each}, kernel | {"ic": each * groups, "oc": 1}, each * groups)
-        groups = 1 if grouping == "multiplier" else attrs.setdefault(grouping, groups)
+        if grouping == "multiplier":
+            groups = 1
+        else:
+            attrs[grouping] = groups
         count = groups * d.size(9)
         return _draw_operands(d, attrs, image | {"c": each * groups}, kernel | {"ic": each, "oc": count}, count)
 
@@ -227,13 +230,17 @@ def _deconvolve(
     require(group in (1, channels), f"group must be 1 or the number of channels, {channels}, not {group}")
     require(kernel.shape[0] == channels, f"weight {shown(weight)} does not fit the {channels} channels of x {shown(x)}")
     strides, (before, after) = per_axis("stride", stride, rank), whcn.sides("pad", pad, rank)
-    after = [cut - extra for cut, extra in zip(after, per_axis("output_padding", output_padding, rank, least=0))]
-    # ONNX wants output_padding below the stride. Zeros after the input lengthen the output by any amount.
-    zeros = [max(-(cut // step), 0) for cut, step in zip(after, strides)]
-    after = [cut + count * step for cut, count, step in zip(after, zeros, strides)]
-    bias = _bias(ops, bias, kernel.shape[1] * group)
+    added = [extra - cut for cut, extra in zip(after, per_axis("output_padding", output_padding, rank, least=0))]
+    # ONNX wants output_padding below the stride. A zero after the input stands for each whole stride of it.
+    zeros, rest = zip(*(divmod(max(count, 0), step) for count, step in zip(added, strides)))
     y = ops.ConvTranspose(
-        whcn.pad_end(ops, image, zeros), kernel, bias, strides=strides, pads=before + after, group=group
+        whcn.pad_end(ops, image, zeros),
+        kernel,
+        _bias(ops, bias, kernel.shape[1] * group),
+        strides=strides,
+        pads=before + [max(-count, 0) for count in added],
+        output_padding=rest,
+        group=group,
     )
     return whcn.restored(ops, y, layouts[0], x.ndim)
 

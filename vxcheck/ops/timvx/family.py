@@ -17,7 +17,7 @@ from vxcheck.ops.apply import Builder
 from vxcheck.ops.call import Call
 from vxcheck.ops.declare import Body, Options, composite
 from vxcheck.ops.draw import Draw, Drawer
-from vxcheck.ops.signature import types
+from vxcheck.ops.signature import INTEGERS, Types, types
 from vxcheck.ops.value import Value
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, UINT8, DType
@@ -29,6 +29,8 @@ Number = Annotated[Value, _NUMBERS]
 Data = Annotated[Value, _NUMBERS | _TRUTHS]
 Truth = Annotated[Value, _TRUTHS]
 """A condition: anything but zero is true."""
+Indices = Annotated[Value, Types(INTEGERS.allowed, shared=False, index=True)]
+"""Any integer type; int32 unless the case says, as in TIM-VX."""
 
 Working = Callable[[DType, Sequence[DType], DType | None], DType]
 """The type to compute in, from the operands' common type, their own types and the first output's."""
@@ -58,7 +60,7 @@ def as_float(ops: Builder, x: Value) -> Value:
 
 
 def widened(ops: Builder, x: Value) -> Value:
-    """A narrow float as float32."""
+    """A narrow float as float32, for steps that kernels keep in their accumulators and so never round to it."""
     return cast(ops, x, FLOAT32) if x.dtype.bits < 32 else x
 
 

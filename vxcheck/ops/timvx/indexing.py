@@ -11,10 +11,10 @@ from vxcheck.errors import require
 from vxcheck.ops.apply import Builder
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.signature import Axis, Ints
-from vxcheck.ops.timvx.family import Data, Number, draw_number, moving, real, whole
+from vxcheck.ops.timvx.family import Data, Indices, Number, draw_number, moving, real, whole
 from vxcheck.ops.timvx.slicing import Reverse
 from vxcheck.ops.timvx.whcn import axis_of, draw_axis, per_axis, require_rank, require_size, reshape, shown
-from vxcheck.ops.value import IndexValue, Value
+from vxcheck.ops.value import Value
 from vxcheck.tensor.dtypes import FLOAT32, INT32, UINT8
 from vxcheck.tensor.tensor import Tensor
 
@@ -28,7 +28,7 @@ def _draw_gather(d: Draw) -> Sample:
 
 
 @moving(_draw_gather)
-def Gather(ops: Builder, x: Data, indices: IndexValue, *, axis: Axis, batch_dims: int = 0) -> Value:
+def Gather(ops: Builder, x: Data, indices: Indices, *, axis: Axis, batch_dims: int = 0) -> Value:
     """Replaces `axis` by the axes of `indices`. `batch_dims` counts the outermost axes that x and indices share."""
     at = axis_of(axis, x.ndim)
     if not batch_dims:
@@ -50,7 +50,7 @@ def _draw_gather_elements(d: Draw) -> Sample:
 
 
 @moving(_draw_gather_elements)
-def GatherElements(ops: Builder, x: Data, indices: IndexValue, *, axis: Axis) -> Value:
+def GatherElements(ops: Builder, x: Data, indices: Indices, *, axis: Axis) -> Value:
     """One element of x for each index, which takes the place of the coordinate on `axis`."""
     return ops.GatherElements(x, indices, axis=axis_of(axis, x.ndim))
 
@@ -68,7 +68,7 @@ def _draw_gather_nd(d: Draw) -> Sample:
 
 
 @moving(_draw_gather_nd)
-def GatherNd(ops: Builder, x: Data, indices: IndexValue) -> Value:
+def GatherNd(ops: Builder, x: Data, indices: Indices) -> Value:
     """Indices [k,...] name points on the k outermost axes of x, the fastest of them first: ONNX's order reversed."""
     return ops.GatherND(x, Reverse(ops, indices, axis=(0,)))
 
@@ -79,7 +79,7 @@ def _draw_embedding(d: Draw) -> Sample:
 
 
 @moving(_draw_embedding)
-def EmbeddingLookup(ops: Builder, indices: IndexValue, table: Data) -> Value:
+def EmbeddingLookup(ops: Builder, indices: Indices, table: Data) -> Value:
     """Selects along the table's outermost axis."""
     return ops.Gather(table, indices, axis=0)
 
@@ -91,7 +91,7 @@ def _draw_hashtable(d: Draw) -> Sample:
 
 
 @whole(_draw_hashtable, outputs="output hits")
-def HashtableLookup(ops: Builder, queries: IndexValue, keys: IndexValue, values: Number) -> list[Value]:
+def HashtableLookup(ops: Builder, queries: Indices, keys: Indices, values: Number) -> list[Value]:
     """For each query, the slice of `values` whose key it equals, and a uint8 hit of 1. A miss gives zeros and 0."""
     require_rank("queries", queries, "Q")
     require_rank("keys", keys, "K")
@@ -121,7 +121,7 @@ def _draw_scatter(d: Draw) -> Sample:
 
 
 @whole(_draw_scatter)
-def ScatterND(ops: Builder, indices: IndexValue, updates: Number, *, shape: Ints) -> Value:
+def ScatterND(ops: Builder, indices: Indices, updates: Number, *, shape: Ints) -> Value:
     """Adds the updates to zeros of that shape, so repeated indices add up.
 
     Indices [k,...] name points on the k outermost axes, the outermost first, as in ONNX. [n] stands for [1,n].
@@ -134,7 +134,7 @@ def ScatterND(ops: Builder, indices: IndexValue, updates: Number, *, shape: Ints
 def ScatterND_ONNX_V16(
     ops: Builder,
     x: Number,
-    indices: IndexValue,
+    indices: Indices,
     updates: Number,
     *,
     reduction: Literal["none", "add", "mul", "max", "min"] = "none",
@@ -151,7 +151,7 @@ def _draw_one_hot(d: Draw) -> Sample:
 
 @real(_draw_one_hot)
 def OneHot(
-    ops: Builder, indices: IndexValue, *, depth: int, on_value: float = 1.0, off_value: float = 0.0, axis: Axis = 0
+    ops: Builder, indices: Indices, *, depth: int, on_value: float = 1.0, off_value: float = 0.0, axis: Axis = 0
 ) -> Value:
     """A new axis of length `depth` at `axis`, where -1 means 0. An index outside it, negative too, is all off."""
     at = axis_of(0 if axis == -1 else axis, indices.ndim + 1)

@@ -10,8 +10,7 @@ from vxcheck.errors import require
 from vxcheck.ops.apply import Builder
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.signature import Axis
-from vxcheck.ops.timvx.elementwise import scaled
-from vxcheck.ops.timvx.family import Number, draw_float, real
+from vxcheck.ops.timvx.family import Number, draw_float, real, widened
 from vxcheck.ops.timvx.whcn import Layout2d, axis_of, draw_axis, reshape, shown, swap
 from vxcheck.ops.value import Value
 
@@ -122,13 +121,17 @@ def LocalResponseNormalization(
     return reshape(ops, ops.LRN(image, size=size, alpha=alpha * size, beta=beta, bias=bias), x.shape)
 
 
+def _logits(ops: Builder, x: Value, beta: float) -> Value:
+    return x if beta == 1 else ops.Mul(widened(ops, x), beta)
+
+
 @real(_draw_along)
 def Softmax(ops: Builder, x: Number, *, beta: float = 1.0, axis: Axis) -> Value:
     """exp(beta * x) over its sum along that one axis."""
-    return ops.Softmax(scaled(ops, x, beta), axis=axis_of(axis, x.ndim))
+    return ops.Softmax(_logits(ops, x, beta), axis=axis_of(axis, x.ndim))
 
 
 @real(_draw_along)
 def LogSoftmax(ops: Builder, x: Number, *, axis: Axis, beta: float = 1.0) -> Value:
     """The logarithm of Softmax."""
-    return ops.LogSoftmax(scaled(ops, x, beta), axis=axis_of(axis, x.ndim))
+    return ops.LogSoftmax(_logits(ops, x, beta), axis=axis_of(axis, x.ndim))

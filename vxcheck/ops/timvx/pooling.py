@@ -14,10 +14,10 @@ from vxcheck.ops.call import Call
 from vxcheck.ops.draw import Draw, Drawer, Sample
 from vxcheck.ops.signature import Ints
 from vxcheck.ops.timvx import whcn
-from vxcheck.ops.timvx.family import Number, draw_float, real
+from vxcheck.ops.timvx.family import Indices, Number, draw_float, real, widened
 from vxcheck.ops.timvx.slicing import take
 from vxcheck.ops.timvx.whcn import Layout1d, Layout2d, Layout3d, Padding, per_axis, reshape, shown
-from vxcheck.ops.value import IndexValue, Value
+from vxcheck.ops.value import Value
 from vxcheck.tensor.dtypes import INT8, INT32, UINT8, Array
 from vxcheck.tensor.tensor import TensorType
 
@@ -64,6 +64,7 @@ def _pool(ops: Builder, image: Value, kind: PoolType, window: Window) -> Value:
     if kind == "max":
         return ops.MaxPool(image, **window.attrs())
     if kind == "l2":
+        image = widened(ops, image)
         return ops.Sqrt(ops.AveragePool(ops.Mul(image, image), **window.attrs()))
     return ops.AveragePool(image, count_include_pad=int(kind == "avg"), **window.attrs())
 
@@ -303,7 +304,7 @@ def _draw_unpool(d: Draw) -> Sample:
 def MaxUnpool2d(
     ops: Builder,
     values: Number,
-    indices: IndexValue,
+    indices: Indices,
     *,
     ksize: Ints,
     stride: Ints,

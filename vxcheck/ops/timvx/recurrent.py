@@ -14,7 +14,7 @@ from vxcheck.ops.apply import Builder
 from vxcheck.ops.call import Call
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.timvx.convolution import dense
-from vxcheck.ops.timvx.family import Number, real
+from vxcheck.ops.timvx.family import Number, real, widened
 from vxcheck.ops.timvx.sequences import (
     Activation,
     Network,
@@ -286,7 +286,7 @@ def Svdf(
     old = reshape(ops, shaped("state", state, batch, filters * slots), (batch, filters, slots))
     new = ops.Unsqueeze(dense(ops, x, shaped("feature_weights", feature_weights, filters, x.shape[1])), [2])
     memory = ops.Concat(take(ops, old, [slice(None), slice(None), slice(-1)]), new, axis=2)
-    products = reshape(ops, ops.Mul(memory, time_weights), (batch, num_units, rank * slots))
+    products = reshape(ops, ops.Mul(widened(ops, memory), widened(ops, time_weights)), (batch, num_units, rank * slots))
     y = ops.ReduceSum(products, [2], keepdims=0)
     moved = take(ops, pad_end(ops, memory, [1]), [slice(None), slice(None), slice(1, None)])
-    return [ops.Add(y, shaped("bias", bias, num_units)) if bias else y, reshape(ops, moved, state.shape)]
+    return [ops.Add(y, widened(ops, shaped("bias", bias, num_units))) if bias else y, reshape(ops, moved, state.shape)]

@@ -8,7 +8,7 @@ from vxcheck.errors import require
 from vxcheck.ops.apply import Builder
 from vxcheck.ops.draw import Draw, Drawer, Sample
 from vxcheck.ops.signature import Axis, Flag, Ints
-from vxcheck.ops.timvx.family import Number, Truth, draw_float, draw_number, moving, real, whole
+from vxcheck.ops.timvx.family import Number, Truth, draw_float, draw_number, moving, real, whole, widened
 from vxcheck.ops.timvx.whcn import axes_of, axis_of, draw_axis
 from vxcheck.ops.value import Value
 from vxcheck.tensor.dtypes import BOOL, INT32, DType
@@ -73,6 +73,7 @@ def ReduceAny(ops: Builder, x: Truth, *, axis: Ints, keep_dims: bool = False) ->
 @real(_reductions(draw_float, "axes"), outputs="mean variance")
 def Moments(ops: Builder, x: Number, *, axes: Ints, keep_dims: bool = False) -> list[Value]:
     """The mean and the biased variance over the listed axes."""
+    x = widened(ops, x)
     mean = _reduce(ops.ReduceMean, x, axes, True)
     deviation = ops.Sub(x, mean)
     variance = _reduce(ops.ReduceMean, ops.Mul(deviation, deviation), axes, keep_dims)

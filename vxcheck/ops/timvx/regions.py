@@ -13,9 +13,9 @@ from vxcheck.ops.attributes import float32
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.signature import Ints
 from vxcheck.ops.timvx import whcn
-from vxcheck.ops.timvx.family import Number, draw_float, real, widened
+from vxcheck.ops.timvx.family import Indices, Number, draw_float, real, widened
 from vxcheck.ops.timvx.whcn import Layout1d, Layout2d, per_axis, reshape
-from vxcheck.ops.value import IndexValue, Value
+from vxcheck.ops.value import Value
 from vxcheck.tensor.dtypes import INT32
 from vxcheck.tensor.tensor import Tensor
 
@@ -153,7 +153,7 @@ def RoiAlign(
     ops: Builder,
     x: Number,
     rois: Number,
-    batch_index: IndexValue,
+    batch_index: Indices,
     *,
     output_height: int,
     output_width: int,
