@@ -40,6 +40,8 @@ class Graph(NamedTuple):
     """The case's id."""
     converts: bool = False
     """Settling found a result whose declared dtype is not its op's own, which ONNX needs a node for."""
+    guessed: bool = False
+    """The reference could not evaluate the graph, so the types of its results are the case's own, or guesses."""
 
     @property
     def label(self) -> str:

@@ -101,7 +101,7 @@ def _settle_by_hand(case: Case, graph: Graph, inputs: Mapping[str, Tensor]) -> G
             stored = not isinstance(golden.recipe.source, str)
             shape = golden.recipe.make(case.seed, name).shape if stored else golden.recipe.shape
         types[name] = declared._replace(shape=first.shape if shape is None else shape)
-    return graph._replace(nodes=nodes, outputs=plain(graph.outputs), types=types)
+    return graph._replace(nodes=nodes, outputs=plain(graph.outputs), types=types, guessed=True)
 
 
 def targets(
