@@ -15,7 +15,7 @@ from vxcheck.tensor.tensor import Tensor
 
 GAP = re.compile(
     r"not (yet |currently )?(be )?(support|implement)|n't support|unsupported|unimplemented|only supports?\b"
-    r"|supports? only|only .{0,60}(supported|implemented)|not currently registered",
+    r"|supports? only|only .{0,60}(supported|implemented)|not currently registered|unknown activation",
     re.IGNORECASE,
 )
 """Runtimes report most things under one error code, so only their words tell a gap from a refusal."""
