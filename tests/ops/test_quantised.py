@@ -200,6 +200,12 @@ def test_moving_between_equal_quantisations_is_exact(dtype):
         assert low.tolist() == high.tolist() == (values if op == "Flatten" else values.T).tolist() and not also
 
 
+def test_a_float_bias_is_not_rounded_to_coarse_counts():
+    x, w = tensor([[1], [2], [3]], INT8, 1), tensor([[1]], INT8, 1)
+    low, high, _ = result("Gemm", [x, w, Tensor(np.float32([0.3]))], 0.25).accepted()
+    assert low.ravel().tolist() == high.ravel().tolist() == [5, 9, 13]
+
+
 def test_large_tensors_are_bounded_as_small_ones():
     x = np.random.default_rng(0).integers(-128, 128, (2, 3, 100, 170))
     whole = result("Identity", [tensor(x, INT8, [0.3, 0.25, 1], axis=1)], 1).accepted()

@@ -95,7 +95,8 @@ class Requantisation(NamedTuple):
         Unless the operands have `carried` an error into those limits, none is more than a step from `value()`.
         """
         if rule:
-            return Bound(*(self._store(self._round(end, rule, end is not self.real)) for end in (low, high)))
+            low, high = (self._store(self._round(end, rule, end is not self.real)) for end in (low, high))
+            return Bound(low, high)
         found, dtype = self.accumulator, self.dtype
         reach = 0.5 + _SUM_SLACK * found.scale / self.scale if found and found.terms else np.asarray(0.5)
         with np.errstate(all="ignore"):
@@ -174,7 +175,9 @@ class _FixedPoint(NamedTuple):
         early = np.where(e < 0, np.ldexp(0.5, e), 0.0)
         slack = np.where((double == single) & (found.divisor == 1), 0.0, _SLACK)
         wide = np.ldexp(shortened(m), e - 15) if found.bits > 8 or found.wide else np.asarray(np.nan)
-        return _FixedPoint(found.divisor / found.scale, double, early, slack, *short_factors(single), wide)
+        # A kernel may round a bias or a limit to whole counts, but not where one count is a step or more.
+        per_unit = np.where(bool(found.flaw) & (double >= 1), np.nan, found.divisor / found.scale)
+        return _FixedPoint(per_unit, double, early, slack, *short_factors(single), wide)
 
     def span(self, real: Array, dtype: DType) -> tuple[Array, Array]:
         counts = np.rint(real * self.per_unit)
@@ -273,7 +276,8 @@ def quantise(call: Call, value: Value, dtype: DType, quant: Quant, bounds: bool)
         out.steps = _accepted(result, value.bound, carried, rule)
         if value.bound and not carried and result.accumulator is None:
             out.steps = out.steps._replace(also=out.steps.also + _across_jumps(call, result, value.bound))
-        out.bound = Bound(*map(result.dequantise, out.steps.hull()))
+        low, high = out.steps.hull()
+        out.bound = Bound(result.dequantise(low), result.dequantise(high))
     return out
 
 

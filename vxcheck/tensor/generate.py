@@ -110,8 +110,8 @@ def edge_values(dtype: DType, zero: int = 0) -> list[float]:
         sizes = [0.0, 1.0, 0.5, 1.5, 2.5, 3.5, 1 + step, 1 - step / 2, least, dtype.tiny - least, dtype.tiny, dtype.max]
         sizes += [3.0, *(odd / 2**shift for shift in (2, 3, 4, 8) for odd in (1, 3))]
         return [sign * size for size in sizes for sign in (1, -1)]
-    sizes = [odd << shift for shift in range(7) for odd in (1, 3, 5)] + [128, 384, 1 << 15, 3 << 15]
-    ties = (zero + sign * size for size in sizes for sign in (1, -1))
+    offsets = [odd << shift for shift in range(7) for odd in (1, 3, 5)] + [128, 384, 1 << 15, 3 << 15]
+    ties = (zero + sign * offset for offset in offsets for sign in (1, -1))
     return [dtype.min, dtype.max, dtype.min + 1, dtype.max - 1, 0, zero, *ties]
 
 

@@ -23,11 +23,10 @@ _WITH_WEIGHTS = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
 
 def expand(graph: Graph) -> Graph:
     """`graph` in ONNX ops that LiteRT has."""
-    names = [name for node in graph.nodes for name in (*node.inputs, *node.outputs) if name]
-    need(
-        all(name in graph.types and graph.types[name].shape is not None for name in names),
-        "models state every shape, which an invalid case does not have",
-    )
+    for node in graph.nodes:
+        need(not registry.is_custom(node.op), f"has no {node.op}")
+    # Converters work from the results' shapes, so they would mend a mistake that LiteRT should be left to find.
+    need(not graph.guessed, "cannot be given an invalid case, which has no model")
     if any("." in node.op for node in graph.nodes):
         graph = without_dialects(graph)
     for node in graph.nodes:

@@ -38,7 +38,7 @@ def without_dialects(graph: Graph) -> Graph:
 
 
 def _lower(graph: Graph, node: Node, recording: Recording) -> None:
-    need(not registry.is_custom(node.op) and not registry.lookup(node.op, graph.opset).error, f"has no {node.op}")
+    need(not registry.lookup(node.op, graph.opset).error, f"has no {node.op}")
     # A lowering reads its operands' types, and never their values.
     blanks = {
         name: Tensor(np.zeros(graph.shape(name), graph.types[name].dtype.numpy), graph.types[name].quant)

@@ -136,10 +136,10 @@ def matrix_product(model: Model, step: Step) -> Operand:
 def linear(model: Model, step: Step) -> Operand:
     """The same kernels, with the quantisation given as operands."""
     is_convolution = step.op == "QLinearConv"
-    x, w = step.inputs[0], step.inputs[3]
-    x = labelled(x, quant_from(*step.inputs[1:3], None))
-    w = labelled(w, quant_from(*step.inputs[4:6], 0 if is_convolution else w.ndim - 1))
-    out = step.out._replace(quant=quant_from(*step.inputs[6:8], None))
+    x, x_scale, x_zero, w, w_scale, w_zero, y_scale, y_zero = step.inputs[:8]
+    x = labelled(x, quant_from(x_scale, x_zero, None))
+    w = labelled(w, quant_from(w_scale, w_zero, 0 if is_convolution else w.ndim - 1))
+    out = step.out._replace(quant=quant_from(y_scale, y_zero, None))
     if not is_convolution:
         return unlabelled(matrix_product(model, step._replace(inputs=[x, w], outputs=[out])), step.out)
     bias = step.inputs[8]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from vxcheck.engines.litert.model import Model, Operand, need
 from vxcheck.tensor.dtypes import FLOAT32, INT8, INT16, INT32, UINT8
@@ -39,7 +39,7 @@ class Step(NamedTuple):
 
     def require_alike(self, *operands: Operand, integers: bool = False) -> None:
         """Kernels take float32 throughout, or one quantised type throughout; some take plain int32."""
-        kinds = {(t.dtype, bool(t.quant)) for t in (*operands, self.out)}
+        kinds = {(t.dtype, bool(t.quant)) for t in (*(x.type for x in operands), self.out)}
         allowed = [{(FLOAT32, False)}, *({(t, True)} for t in (INT8, UINT8, INT16))] + [{(INT32, False)}] * integers
         found = " and ".join(sorted(f"{'quantised ' * quantised}{dtype}" for dtype, quantised in kinds))
         need(kinds in allowed, f"has no {self.op} for {found}")
@@ -47,11 +47,12 @@ class Step(NamedTuple):
 
 
 Converter = Callable[[Model, Step], Operand | list[Operand]]
+C = TypeVar("C", bound=Converter)
 CONVERTERS: dict[str, Converter] = {}
 
 
-def converts(*ops: str) -> Callable[[Converter], Converter]:
-    def register(converter: Converter) -> Converter:
+def converts(*ops: str) -> Callable[[C], C]:
+    def register(converter: C) -> C:
         CONVERTERS.update(dict.fromkeys(ops, converter))
         return converter
 
