@@ -123,6 +123,12 @@ def test_a_refusal_is_told_from_a_gap(check, engine, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.parametrize("engine", ["onnxruntime", "torch"], indirect=True)
+def test_the_adapter_does_not_mend_an_invalid_index(check, engine):
+    spec = "{op: Gather, inputs: [[1, 2], {dtype: float32, data: [1]}], golden: rejected}"
+    assert statuses(check(spec, engine)) == {"case": "pass"}
+
+
 def test_onnxruntime_runs_a_newer_opset_only_where_the_meaning_is_the_same(check):
     spec = """
         golden: reference

@@ -72,7 +72,7 @@ class Step:
     def run(self, values: dict[str, T]) -> None:
         node = self._node
         operands = [
-            None if not name else values[name].long() if is_index else values[name]
+            None if not name else _widened(values[name]) if is_index else values[name]
             for name, is_index in zip(node.inputs, self._indices)
         ]
         while operands and operands[-1] is None:
@@ -84,6 +84,11 @@ class Step:
             if name in self._types and result.dtype != torch_dtype(wanted := self._types[name].dtype):
                 raise Unsupported(f"torch's {node.op} gives {result.dtype} here, where ONNX gives {wanted}")
             values[name] = result
+
+
+def _widened(indices: T) -> T:
+    """Any type but an integer makes the case invalid, and torch has to see that."""
+    return indices if indices.is_floating_point() or indices.dtype == torch.bool else indices.long()
 
 
 @cache
