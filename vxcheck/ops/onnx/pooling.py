@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import reduce
 from typing import Annotated, Any, cast
 
@@ -17,7 +18,18 @@ from vxcheck.ops.draw import Draw, Drawer, Sample
 from vxcheck.ops.onnx import windows
 from vxcheck.ops.onnx.windows import AutoPad, Window
 from vxcheck.ops.operands import allocatable, vector
-from vxcheck.ops.rules import exact, first, narrow, opened, sum_of_products, summation, summed, ulps, widen, working
+from vxcheck.ops.rules import (
+    exact,
+    first,
+    narrow,
+    opened,
+    products,
+    sum_of_products,
+    summed,
+    ulps,
+    widen,
+    working,
+)
 from vxcheck.ops.signature import FLOATS, Flag, Float, Index, Ints, types
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import Array
@@ -244,13 +256,13 @@ def _norm(x: Array, p: int, add_up: Callable[[Array], Array]) -> Array:
 def _norm_loss(call: Call) -> Array:
     """That of a sum of powers, through the root, whose rounded exponent costs more the further the norm is from 1."""
     p, terms, work, norm = call.attrs["p"], _taps(call), working(call), call.result
-    total = norm**p
+    total, powers = norm**p, np.abs(call.inputs[0]) ** p
     # Powers too small for the working type may vanish.
     slack = ulps(call, 1, total) + terms * work.tiny
     if "kernel_shape" in call.attrs:
-        slack = slack + summation(call, total, terms, total)
+        slack = slack + products(replace(call, results=[total]), total, terms, [powers])
     else:
-        slack = slack + summed(call, np.abs(call.inputs[0]) ** p, range(2, total.ndim))
+        slack = slack + summed(call, powers, range(2, total.ndim))
     slack = np.where(total > call.accumulator.max, np.inf, slack)
     loss = np.where(total > 2 * slack, norm * slack / (p * (total - slack)), (total + slack) ** (1 / p))
     loss = np.where(norm > 0, loss + narrow(call) + ulps(call, 1 + (p > 2) * np.abs(np.log(norm))), 0.0)

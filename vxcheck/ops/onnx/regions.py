@@ -1,28 +1,28 @@
-"""Regions of interest and boxes."""
+"""Pooling over regions of interest."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping
 from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
 from vxcheck.errors import require
+from vxcheck.ops import drift
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx import sampling
-from vxcheck.ops.onnx.sampling import PLAIN, Probe, Taps
-from vxcheck.ops.operands import allocatable, scalar, shaped
-from vxcheck.ops.rules import opened, working
-from vxcheck.ops.signature import Flag, Float, Index, Ints, types
+from vxcheck.ops.onnx.sampling import PLAIN, Probe, Sampler, Taps
+from vxcheck.ops.operands import allocatable, shaped
+from vxcheck.ops.rules import opened, products, widen, working
+from vxcheck.ops.signature import Float, Index, Ints
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, Array
 from vxcheck.tensor.quant import REAL_RULES
 
-Single = Annotated[Array, types("float32")]
 _LEGACY = {"coordinate_transformation_mode": "output_half_pixel"}
 
 
@@ -56,7 +56,7 @@ def _bins(rois: Array, axis: int, attrs: Mapping[str, Any], work: Any = np.float
     samples = np.maximum(np.ceil(measure(work, fused)[1] / work(bins)), 0).astype(np.float64)
     if attrs["sampling_ratio"]:
         samples = np.full(len(rois), float(attrs["sampling_ratio"]))
-    allocatable((int(min(samples.max(initial=0), 2.0**62)), bins, 2))
+    allocatable((len(rois), bins, int(np.fmin(samples.max(initial=0), 2.0**62)), 2))
     step = extent / bins / np.maximum(samples, 1)
     sharp = (np.float32(step) * 256 % 1 == 0) & (step * 256 % 1 == 0) & (start * 256 % 1 == 0)
     slack = 5 * FLOAT32.unit * (np.abs(start) + np.abs(extent) + 1)
@@ -153,8 +153,8 @@ def _bin_variants(call: Call, axis: int, attrs: Mapping[str, Any]) -> list[Bins]
     first = found[0]._replace(slack=found[0].slack * working(call).unit / FLOAT32.unit)
     if radius is not None:
         found += [_bins(rois + sign * radius * [-1, -1, 1, 1], axis, attrs) for sign in (-1, 1)]
-        drift = radius[:, 3 - axis :: 2].max(axis=1) * abs(attrs["spatial_scale"])
-        first = first._replace(slack=first.slack + drift, sharp=first.sharp & (drift == 0))
+        moved = radius[:, 3 - axis :: 2].max(axis=1) * abs(attrs["spatial_scale"])
+        first = first._replace(slack=first.slack + moved, sharp=first.sharp & (moved == 0))
     variants = []
     for samples in sampling.distinct(*(bins.samples for bins in found)):
         bins = first._replace(samples=samples, sharp=first.sharp & (samples == first.samples))
@@ -163,18 +163,39 @@ def _bin_variants(call: Call, axis: int, attrs: Mapping[str, Any]) -> list[Bins]
     return variants
 
 
+def _steepness(x: Array, axis: int) -> Array:
+    """The larger step from each pixel to a neighbour along `axis`."""
+    steps = np.abs(np.diff(x, axis=axis, prepend=x.take([0], axis), append=x.take([-1], axis)))
+    return np.maximum(np.delete(steps, 0, axis), np.delete(steps, -1, axis))
+
+
+def _average_limits(call: Call, sample: Sampler, rows: Bins, columns: Bins) -> Loss:
+    x = np.nan_to_num(call.inputs[0], nan=0, posinf=0, neginf=0)
+    counts = (rows.samples * columns.samples)[:, None, None, None]
+    # Each sample's coordinates round on their own, so slopes of opposite signs do not cancel.
+    radius = sum(
+        sample(_steepness(x, axis), PLAIN) * bins.slack[:, None, None, None] for axis, bins in ((2, rows), (3, columns))
+    )
+    if counts.max(initial=0) > drift.SHORT:
+        radius = radius + products(call, sample(np.abs(x), PLAIN), counts, [x])
+    return widen(sampling.interpolation_limits(call, sample, (2, 3), (), 4 * counts), radius)
+
+
+def _maximum_limits(call: Call, sample: Sampler) -> Loss:
+    limits = sampling.interpolation_limits(call, sample, (2, 3), (2, 3), 1)
+    # A maximum may pass over a NaN, and a weight of nothing may make one.
+    return opened(call, limits, np.isnan(limits.also[0][0])) if limits.also else limits
+
+
 def _align_loss(call: Call) -> Loss:
     """That of interpolating at float32 coordinates. Where rounding decides which samples count, either way."""
-    attrs, (x, _, images) = _LEGACY | call.attrs, call.inputs
-    found = []
+    attrs, found = _LEGACY | call.attrs, []
     for rows, columns in itertools.product(_bin_variants(call, 2, attrs), _bin_variants(call, 3, attrs)):
-        sample = partial(_align, rows, columns, images, attrs["mode"])
-        terms = 4 * (rows.samples * columns.samples)[:, None, None, None] if attrs["mode"] == "avg" else 1
-        limits = sampling.interpolation_limits(call, sample, (2, 3), (2, 3), terms)
-        if attrs["mode"] == "max" and not np.isfinite(x).all():
-            # A maximum may pass over a NaN, and a weight of nothing may make one.
-            limits = cast(Bound, opened(call, limits, np.isnan(limits.also[0][0])))
-        found.append(limits)
+        sample = partial(_align, rows, columns, call.inputs[2], attrs["mode"])
+        limits = (
+            _average_limits(call, sample, rows, columns) if attrs["mode"] == "avg" else _maximum_limits(call, sample)
+        )
+        found.append(cast(Bound, limits))
     return sampling.either(*found)
 
 
@@ -305,81 +326,3 @@ def MaxRoiPool(X: Float, rois: Float, *, pooled_shape: Ints, spatial_scale: floa
     require(0 < spatial_scale < np.inf, f"spatial_scale must be finite and above 0, not {spatial_scale}")
     _check_images(rois[:, 0], len(X))
     return _bin_maxima(X, rois, pooled_shape, spatial_scale, np.float32, True)
-
-
-def _scalar(name: str, value: Array | None, default: float) -> Any:
-    return default if value is None else scalar(value, name)
-
-
-def _survivors(low: Array, high: Array, order: Array, most: int, threshold: float) -> list[int]:
-    """Of the boxes `order`, best first, those that no better survivor overlaps too much. Corners are [2, boxes]."""
-    kept: list[int] = []
-    area = (high - low).prod(axis=0)
-    while order.size and len(kept) < most:
-        best, order = order[0], order[1:]
-        kept.append(best)
-        sides = np.minimum(high[:, order], high[:, best, None]) - np.maximum(low[:, order], low[:, best, None])
-        shared = np.maximum(sides, 0).prod(axis=0)
-        order = order[~(shared / (area[order] + area[best] - shared) > threshold)]
-    return kept
-
-
-def _suppress(inputs: list[Any], centred: int, work: Any = np.float32, last_of_ties: bool = False) -> Array:
-    boxes, scores = inputs[:2]
-    require(boxes.ndim == 3 and boxes.shape[2] == 4, f"boxes must be [batches, boxes, 4], not {list(boxes.shape)}")
-    require(
-        scores.ndim == 3 and scores.shape[::2] == boxes.shape[:2],
-        f"scores must be [{boxes.shape[0]}, classes, {boxes.shape[1]}], not {list(scores.shape)}",
-    )
-    most, overlap = _scalar("max_output_boxes_per_class", inputs[2], 0), _scalar("iou_threshold", inputs[3], 0.0)
-    least = _scalar("score_threshold", inputs[4], -np.inf)
-    require(0 <= overlap <= 1, f"iou_threshold must be from 0 to 1, not {overlap}")
-    first, second = np.split(boxes.astype(work).swapaxes(1, 2), 2, axis=1)
-    if centred:
-        first, second = first - second / 2, first + second / 2
-    low, high = np.minimum(first, second), np.maximum(first, second)
-    rows = []
-    for batch, kind in np.ndindex(scores.shape[:2]):
-        passing = np.flatnonzero(scores[batch, kind] >= least)[:: -1 if last_of_ties else 1]
-        order = passing[np.argsort(-scores[batch, kind, passing], kind="stable")]
-        rows += [(batch, kind, box) for box in _survivors(low[batch], high[batch], order, most, overlap)]
-    return np.array(rows, np.int64).reshape(-1, 3)
-
-
-def _suppression_loss(call: Call) -> Loss:
-    """Exact. Overlaps may be computed in float32 or float64, and equal scores taken from either end."""
-    ways = ((np.float64, False), (np.float32, True))
-    others = (_suppress(call.inputs, call.attrs["center_point_box"], *way) for way in ways)
-    return Bound(call.result, call.result, tuple((each, each) for each in others if each.shape == call.result.shape))
-
-
-def _draw_suppression(d: Draw) -> Sample:
-    batches, classes, count = d.integer(1, 2), d.integer(1, 3), d.size(33)
-    attrs = d.options("center_point_box")
-    boxes = d.tensor((batches, count, 4), FLOAT32, 0, d.choice((4, 1, 10)))
-    # Distinct scores, none of them a threshold.
-    ranks = np.argsort(d.tensor((batches, classes, count), FLOAT32, 0, 1).data, kind="stable")
-    extras = [
-        d.given([d.choice((3, 1, 100, 0))]),
-        d.given([d.choice((0.53, 0.0, 0.11, 0.77, 1.0))], FLOAT32),
-        d.given([d.choice((0.0, 0.25, 0.5))], FLOAT32),
-    ]
-    scores = d.given((2 * ranks + 1) / 128 * (64 // count | 1), FLOAT32)
-    return Sample([boxes, scores, *extras[: d.choice((3, 3, 2, 1))]], attrs)
-
-
-@op(error=_suppression_loss, draw=_draw_suppression, since=10, outputs="selected_indices")
-def NonMaxSuppression(
-    boxes: Single,
-    scores: Single,
-    max_output_boxes_per_class: Index | None = None,
-    iou_threshold: Single | None = None,
-    score_threshold: Single | None = None,
-    *,
-    center_point_box: Flag = 0,
-) -> Array:
-    """Rows (batch, class, box), best first in each class, of the boxes that no better one overlaps too much.
-
-    A score or an overlap that equals its threshold keeps the box. Overlaps are computed in float32.
-    """
-    return _suppress([boxes, scores, max_output_boxes_per_class, iou_threshold, score_threshold], center_point_box)

@@ -15,7 +15,7 @@ from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx import sampling, windows
 from vxcheck.ops.onnx.sampling import PLAIN, Image, Probe, Taps
-from vxcheck.ops.onnx.stretching import CROP, Plan, Stretch, coordinates, listed_axes, plan_of
+from vxcheck.ops.onnx.stretching import CROP, Plan, Spread, Stretch, coordinates, deciding, listed_axes, plan_of, spread
 from vxcheck.ops.operands import allocatable, vector
 from vxcheck.ops.rules import exact
 from vxcheck.ops.signature import FLOATS, Anything, Flag, Index, Ints, types
@@ -59,12 +59,12 @@ def _taps(stretch: Stretch, x: Array, attrs: Mapping[str, Any], probe: Probe = P
     return Taps(taps.pixel, probe.weighed(taps).weight / total)
 
 
-def _interpolate(plan: Plan, attrs: Mapping[str, Any], drift: Mapping[int, Array], x: Array, probe: Probe) -> Array:
+def _interpolate(plan: Plan, attrs: Mapping[str, Any], spreads: Mapping[int, Spread], x: Array, probe: Probe) -> Array:
     finite = bool(np.isfinite(x).all())
     for axis, stretch in plan.items():
-        places, _, slack = coordinates(stretch)
+        places = coordinates(stretch)
         if axis == probe.axis:
-            places = places + probe.sign * (slack + drift[axis])
+            places = places + probe.sign * spreads[axis].slack
         x = sampling.resample(x, axis, _taps(stretch, places, attrs, probe), finite)
     return x
 
@@ -91,21 +91,19 @@ def _resize(x: Array, roi: Array | None, scales: Array | None, sizes: Array | No
     shape = [plan[axis].size if axis in plan else n for axis, n in enumerate(x.shape)]
     if not plan or 0 in shape:
         return np.zeros(shape, x.dtype) if plan else x
-    # A float32 scale stands for the decimal that it was written as, which float32 arithmetic recovers.
-    places = {axis: coordinates(s).variants[0 if s.scale[1] == 1 else -1] for axis, s in plan.items()}
     if attrs["mode"] == "nearest":
-        y = _pick(list(plan), x, [_nearest(s, places[axis], attrs["nearest_mode"]) for axis, s in plan.items()])
+        y = _pick(list(plan), x, [_nearest(s, deciding(s), attrs["nearest_mode"]) for s in plan.values()])
     else:
         y = _like(x, _interpolate(plan, attrs, {}, x.astype(np.float64, copy=False), PLAIN))
     if attrs["coordinate_transformation_mode"] != CROP:
         return y
-    outside = _outside(plan, x.ndim, {axis: row[None] for axis, row in places.items()}, np.logical_or)
+    outside = _outside(plan, x.ndim, {axis: deciding(s)[None] for axis, s in plan.items()}, np.logical_or)
     return np.where(outside, _like(x, np.array(attrs["extrapolation_value"])), y)
 
 
-def _drift(call: Call, plan: Plan, attrs: Mapping[str, Any]) -> dict[int, Array]:
-    """How far an inexact roi or scale moves the coordinates of each axis."""
-    drift = {axis: np.zeros(stretch.size) for axis, stretch in plan.items()}
+def _spreads(call: Call, plan: Plan, attrs: Mapping[str, Any]) -> dict[int, Spread]:
+    """Where kernels put the samples of each axis, counting what an inexact roi or scale adds."""
+    spreads = {axis: spread(stretch) for axis, stretch in plan.items()}
     axes = listed_axes(attrs.get("axes"), call.operand(0).ndim)
     for position in call.inexact:
         name, radius = call.op.operand(position).name, call.radius(position)
@@ -114,17 +112,19 @@ def _drift(call: Call, plan: Plan, attrs: Mapping[str, Any]) -> dict[int, Array]
         for axis, (transform, length, size, (scale, _), _, _) in plan.items():
             worst = radius.reshape(-1, len(axes))[:, axes.index(axis)].max()
             if (name == "roi") == (transform == CROP):
-                drift[axis] += worst * (length - 1 if name == "roi" else (np.arange(size) + 0.5) / scale**2)
-    return drift
+                moved = worst * (length - 1 if name == "roi" else (np.arange(size) + 0.5) / scale**2)
+                low, high, slack = spreads[axis]
+                spreads[axis] = Spread(low - moved, high + moved, slack + moved)
+    return spreads
 
 
-def _interpolated_limits(call: Call, plan: Plan, attrs: Mapping[str, Any], drift: Mapping[int, Array]) -> Bound:
+def _interpolated_limits(call: Call, plan: Plan, attrs: Mapping[str, Any], spreads: Mapping[int, Spread]) -> Bound:
     rank, cubic = call.result.ndim, attrs["mode"] == "cubic"
-    loose = [axis for axis, stretch in plan.items() if (coordinates(stretch).slack + drift[axis]).any()]
+    loose = [axis for axis in plan if spreads[axis].slack.any()]
     terms = math.prod(_taps(stretch, np.zeros(1), attrs).pixel.size for stretch in plan.values())
     # Kernels run over every spatial axis, even one that keeps its size.
     axes = sorted({*plan, *range(2 if rank > 3 else 0, rank)})
-    real = sampling.interpolation_limits(call, partial(_interpolate, plan, attrs, drift), axes, loose, terms, cubic)
+    real = sampling.interpolation_limits(call, partial(_interpolate, plan, attrs, spreads), axes, loose, terms, cubic)
     limits = sampling.integer_limits(call, real, rounds=True)
     if call.dtype.is_float or not (cubic or attrs.get("antialias")) or len(plan) < 2:
         return limits
@@ -148,14 +148,13 @@ def _extrapolated(call: Call, limits: Bound, plan: Plan, places: Mapping[int, Ar
 def _plan_limits(call: Call, plan: Plan, attrs: Mapping[str, Any]) -> Bound:
     if not plan and (attrs["mode"] == "nearest" or np.isfinite(call.inputs[0]).all()):
         return Bound(*call.operand(0).span())
-    drift = _drift(call, plan, attrs)
-    places = {axis: coordinates(stretch).variants for axis, stretch in plan.items()}
-    places = {axis: np.array([rows.min(0) - drift[axis], rows.max(0) + drift[axis]]) for axis, rows in places.items()}
+    spreads = _spreads(call, plan, attrs)
+    places = {axis: np.array([deciding(plan[axis]), each.low, each.high]) for axis, each in spreads.items()}
     if attrs["mode"] == "nearest":
         options = [sampling.distinct(*_nearest(s, places[axis], attrs["nearest_mode"])) for axis, s in plan.items()]
         limits = sampling.nearest_limits(call, partial(_pick, list(plan)), options)
     else:
-        limits = _interpolated_limits(call, plan, attrs, drift)
+        limits = _interpolated_limits(call, plan, attrs, spreads)
     return _extrapolated(call, limits, plan, places) if attrs["coordinate_transformation_mode"] == CROP else limits
 
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,49 +36,79 @@ class Stretch(NamedTuple):
 Plan = Mapping[int, Stretch]
 
 
-class Coordinates(NamedTuple):
-    exact: Array
-    variants: Array
-    """What kernels compute instead, a row for each way. The first is the standard's formula in float32."""
+class Spread(NamedTuple):
+    """Where kernels put the samples of an axis."""
+
+    low: Array
+    high: Array
+    """The limits of what the usual formulas give."""
     slack: Array
-    """How far from `exact` a float32 kernel may be."""
+    """How far from the exact coordinate any float32 kernel may be; nothing if all those formulas are exact."""
 
 
-@lru_cache(256)
-def coordinates(stretch: Stretch) -> Coordinates:
-    """Every transform is (i + half) * over / under + shift; kernels differ in the order that they round it in."""
+def _terms(stretch: Stretch) -> tuple[float, float, float, float]:
+    """Every transform is (i + half) * over / under + shift. Returns the four in that order."""
     transform, length, size, (under, over), start, end = stretch
-    half, shift, shift32 = 0.5, -0.5, None
-    single = np.float32
     if transform in ("align_corners", CROP):
-        half, over, under = 0.0, (end - start) * (length - 1), max(size - 1, 1)
-        shift = start * (length - 1) + (over / 2 if size == 1 and transform == CROP else 0)
-    elif transform == "asymmetric" or (transform == "pytorch_half_pixel" and size == 1):
-        half, shift = 0.0, 0.0
-    elif transform == "tf_half_pixel_for_nn":
-        shift = 0.0
-    elif transform == "half_pixel_symmetric":
-        shift += (length - size * over / under) / 2
-        adjustment = single(size) / (single(under / over) * single(length))
-        shift32 = single(length / 2) * (1 - adjustment) - single(0.5)
+        extent = (end - start) * (length - 1)
+        return 0.0, extent, max(size - 1, 1), start * (length - 1) + (size == 1 and transform == CROP) * extent / 2
+    if transform == "asymmetric" or (transform == "pytorch_half_pixel" and size == 1):
+        return 0.0, over, under, 0.0
+    if transform == "half_pixel_symmetric":
+        return 0.5, over, under, (length - size * over / under) / 2 - 0.5
+    return 0.5, over, under, 0.0 if transform == "tf_half_pixel_for_nn" else -0.5
+
+
+def coordinates(stretch: Stretch) -> Array:
+    half, over, under, shift = _terms(stretch)
+    return (np.arange(stretch.size) + half) * over / under + shift
+
+
+def _in_float32(stretch: Stretch) -> Iterator[Array]:
+    """The coordinates in each order that kernels round them in, the standard's own formula first."""
+    transform, length, size, _, start, end = stretch
+    half, over, under, shift = _terms(stretch)
+    single = np.float32
     i = np.arange(size) + half
-    x, i32, scale32 = i * over / under + shift, i.astype(single), single(under) / single(over)
-    rows = []
-    for offset in [single(shift)] if shift32 is None else [shift32, single(shift)]:
-        divided = [i32 / scale32 + offset, i32 * single(over) / single(under) + offset]
-        rows += divided[::-1] if transform in ("align_corners", CROP) else divided
-        rows.append((i / float(scale32) + float(offset)).astype(single))
-        for step in (single(over / under), 1 / scale32):
-            fused = (i * float(step) + float(offset)).astype(single)
-            rows += [i32 * step + offset, fused, (i32 - single(half)) * step + (single(half) * step + offset)]
-    if transform == CROP:
+    i32, scale = i.astype(single), single(under) / single(over)
+    offsets = [single(shift)]
+    if transform == "half_pixel_symmetric":
+        offset = single(length / 2) * (1 - single(size) / (scale * single(length)))
+        yield offset + i32 / scale - single(0.5)
+        offsets.append(offset - single(0.5))
+    elif transform in ("align_corners", CROP):
         extent, last = single(end) - single(start), single(length - 1)
-        first = single(start) * last if size > 1 else single(0.5) * (single(start) + single(end)) * last
-        rows += [first + i32 * extent * last / single(under), first + i32 * (extent * last / single(under))]
-    variants = np.array([*rows, x], np.float64)
-    origin = length if transform == "half_pixel_symmetric" else abs(shift)
-    slack = 4 * FLOAT32.unit * (np.abs(x - shift) + origin) * (variants != x).any()
-    return Coordinates(x, variants, slack)
+        first = single(start) * last if size > 1 else single(shift)
+        yield first + i32 * extent * last / single(under)
+        yield first + i32 * (extent * last / single(under))
+    for offset in offsets:
+        yield i32 / scale + offset
+        yield i32 * single(over) / single(under) + offset
+        yield (i / float(scale) + float(offset)).astype(single)
+        for step in (single(over / under), 1 / scale):
+            yield i32 * step + offset
+            yield (i * float(step) + float(offset)).astype(single)
+            yield (i32 - single(half)) * step + (single(half) * step + offset)
+
+
+def deciding(stretch: Stretch) -> Array:
+    """The coordinates that choose a nearest pixel, or that a sample is outside a crop.
+
+    A float32 scale stands for the decimal that it was written as, which float32 arithmetic recovers.
+    """
+    return next(_in_float32(stretch)).astype(np.float64) if stretch.scale[1] == 1 else coordinates(stretch)
+
+
+def spread(stretch: Stretch) -> Spread:
+    low = high = x = coordinates(stretch)
+    for other in _in_float32(stretch):
+        low, high = np.minimum(low, other), np.maximum(high, other)
+    shift, symmetric = _terms(stretch)[3], stretch.transform == "half_pixel_symmetric"
+    slack = 4 * FLOAT32.unit * (np.abs(x - shift) + (stretch.length if symmetric else abs(shift))) * (low != high).any()
+    if (symmetric and shift != -0.5) or (stretch.start, stretch.end) != (0, 1):
+        # These origins are themselves rounded, in too many ways to list.
+        low, high = np.minimum(low, x - slack), np.maximum(high, x + slack)
+    return Spread(low, high, slack)
 
 
 def listed_axes(axes: Ints | None, rank: int) -> list[int]:
