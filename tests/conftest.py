@@ -29,6 +29,12 @@ class Ran(NamedTuple):
         return {name: result["status"] for name, result in self.results.items()}
 
 
+@pytest.fixture(autouse=True)
+def _own_environment(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
+
+
 @pytest.fixture
 def cli(tmp_path):
     """Run a command in its own process, in `tmp_path`. Commands that have `--json` get it."""
@@ -66,8 +72,8 @@ def write(tmp_path):
 @pytest.fixture
 def check(write):
     """Check a spec's text, or a path, in this process. Returns the results by case name."""
-    from vxcheck.run.check import Checker, Options
-    from vxcheck.run.task import Watch
+    from vxcheck.runner.check import Checker, Options
+    from vxcheck.runner.task import Watch
     from vxcheck.spec.load import load
     from vxcheck.spec.select import select
 

@@ -28,6 +28,9 @@ class InputError(Exception):
         """This error, placed at `where` unless it has a place already."""
         return self if self.where else InputError(self.message, where)
 
+    def each(self) -> list[InputError]:
+        return [self]
+
     def __str__(self) -> str:
         return f"{self.where}: {self.message}" if self.where else self.message
 
@@ -38,6 +41,9 @@ class InputErrors(InputError):
     def __init__(self, errors: Iterable[InputError]) -> None:
         self.errors = list({str(error): error for error in errors}.values())
         super().__init__("\n".join(map(str, self.errors)))
+
+    def each(self) -> list[InputError]:
+        return self.errors
 
     def __reduce__(self) -> tuple[type, tuple[list[InputError]]]:
         return InputErrors, (self.errors,)

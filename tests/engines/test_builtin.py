@@ -9,8 +9,8 @@ from draws import drawn_case, onnx_ops
 
 from vxcheck.engines import registry
 from vxcheck.errors import InputError
-from vxcheck.run.check import Checker, Options
-from vxcheck.run.task import Watch
+from vxcheck.runner.check import Checker, Options
+from vxcheck.runner.task import Watch
 from vxcheck.verdict.result import INVALID
 
 ENGINES = ["onnxruntime", "onnx-reference", "openvino", "torch"]

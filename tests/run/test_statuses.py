@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vxcheck.run.check import Checker
-from vxcheck.run.task import Watch
+from vxcheck.reports import text
+from vxcheck.runner.check import Checker
+from vxcheck.runner.task import Watch
 from vxcheck.spec import tolerance
 from vxcheck.spec.load import load
 from vxcheck.spec.recipe import Recipe
@@ -101,7 +102,7 @@ def test_the_first_cases_pass_and_each_names_a_changed_golden_value(check):
         data[tuple(index)] = 7 if data[tuple(index)] > 100 else data[tuple(index)] + 9
         changed = golden._replace(recipe=Recipe.of(Tensor(data, golden.recipe.quant)))
         result = checker(case._replace(goldens={name: changed}))
-        assert (result.status, result.outputs[0].mismatched, result.outputs[0].worst[0].index) == ("fail", 1, index)
+        assert result.status == "fail" and f"at {index}" in text.describe(result.outputs[0])
 
 
 def test_a_failure_block_and_its_rerun_line(cli, write):
@@ -130,7 +131,7 @@ def test_a_terminal_gets_colour_and_a_bar_unless_it_declines(write, tmp_path, no
 
 
 def test_help_loads_no_numpy():
-    code = "import sys, vxcheck.cli as c; c.vxcheck(sys.argv[1:], standalone_mode=False); assert 'numpy' not in sys.modules"
+    code = "import sys, vxcheck.cli as c; c.vxcheck(standalone_mode=False); assert 'numpy' not in sys.modules"
     for words in (["--help"], ["run", "--help"]):
         subprocess.run([sys.executable, "-c", code, *words], check=True, capture_output=True)
 

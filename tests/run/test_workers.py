@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from vxcheck.run.check import Options
-from vxcheck.run.session import Placement, check_cases
+from vxcheck.runner.check import Options
+from vxcheck.runner.session import Placement, check_cases
 from vxcheck.spec.load import load
 
 SPEC = "op: custom.Op\nattrs: {n: $n}\nmatrix: {n: [0, 1, 2, 3, 4]}\ninputs: [[1]]\ngolden: [1]"

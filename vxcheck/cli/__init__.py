@@ -11,7 +11,8 @@ from typing import NoReturn
 import click
 
 from vxcheck import __version__
-from vxcheck.errors import InputError, InputErrors
+from vxcheck.errors import InputError, Where
+from vxcheck.reports import github
 from vxcheck.reports.text import printable
 
 COMMANDS = {
@@ -26,6 +27,7 @@ COMMANDS = {
     "ops": "List the ops, or describe one.",
     "engines": "List the engines.",
     "init": "Write a working starter: spec, python or c.",
+    "schema": "Print the JSON Schema of specs or of reports.",
 }
 
 
@@ -49,7 +51,9 @@ class _Commands(click.Group):
             super().invoke(ctx)
             sys.stdout.flush()
         except InputError as error:
-            errors = error.errors if isinstance(error, InputErrors) else [error]
+            errors = error.each()
+            for line in github.annotations((each.where or Where(""), "vxcheck", each.message) for each in errors):
+                click.echo(line)
             _stop(2, *(f"error: {each}" for each in errors), *([f"{len(errors)} errors"] if len(errors) > 1 else []))
         except KeyboardInterrupt:
             _stop(130, "interrupted")

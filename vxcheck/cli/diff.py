@@ -17,11 +17,10 @@ if TYPE_CHECKING:
     from vxcheck.exchange.dumps.form import Form
     from vxcheck.exchange.dumps.judging import Judge
     from vxcheck.exchange.dumps.listing import Listing
-    from vxcheck.reports.report import Report
     from vxcheck.spec.tolerance import Tolerance
     from vxcheck.tensor.tensor import Tensor
     from vxcheck.verdict.expected import Expected
-    from vxcheck.verdict.result import Result
+    from vxcheck.verdict.result import Report, Result
 
 _NOTES = 10
 
@@ -88,7 +87,7 @@ def diff(
         hex_,
     )
     listings = _listings(actual, golden)
-    judge = Judge(partial)
+    judge = Judge(partial, bool(reporting["html"] or reporting["json"]))
     if picture:
         judge.on_failure = _drawing(picture, listings, judge.notes)
     _compare(listings, form, map_, judge, reporting)
@@ -115,7 +114,7 @@ def _listings(*arguments: str) -> list[Listing]:
 def _compare(listings: list[Listing], form: Form, map_: str | None, judge: Judge, reporting: dict[str, Any]) -> None:
     from vxcheck.exchange.dumps.judging import ENGINE
     from vxcheck.exchange.dumps.pairing import pair_up
-    from vxcheck.reports.report import Report
+    from vxcheck.verdict.result import Report
 
     rules = []
     if map_:

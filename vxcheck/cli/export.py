@@ -37,10 +37,11 @@ def export(
     force: bool,
 ) -> None:
     """Write the cases in PATHS for a board or another test runner. Old outputs in their case folders are removed."""
+    from vxcheck.runner.plan import load_all
     from vxcheck.spec.select import select
     from vxcheck.verdict.trial import with_tolerance
 
-    known = options.load_all(paths)
+    known = load_all(paths)
     cases = [with_tolerance(case, tolerance) for case in select(known, keyword, tags)]
     if form == "folders":
         from vxcheck.exchange import folders

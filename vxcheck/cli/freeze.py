@@ -29,12 +29,13 @@ def freeze(
     With several engines, each case is recorded from the first that runs it and agrees with the reference.
     """
     from vxcheck.exchange import freeze as freezing
-    from vxcheck.reports.report import Report
     from vxcheck.reports.terminal import Terminal
+    from vxcheck.runner.plan import load_all
     from vxcheck.spec.select import select
+    from vxcheck.verdict.result import Report
 
     names = list(dict.fromkeys(engines or ["reference"]))
-    known = options.load_all(paths, names)
+    known = load_all(paths, names)
     cases = [case for case in select(known, keyword, tags) if freezing.is_frozen(case)]
     answers = list(freezing.freeze(cases, names, options.placed(jobs, timeout, in_process)))
     files = freezing.store(cases, answers, known)

@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from vxcheck.errors import InputError, InputErrors
-
 if TYPE_CHECKING:
-    from vxcheck.run.session import Placement
+    from vxcheck.runner.session import Placement
     from vxcheck.spec.case import Case
     from vxcheck.spec.tolerance import Tolerance
 
@@ -72,34 +70,15 @@ tolerance = click.option(
 
 
 def placed(jobs: int | None, timeout: float, in_process: bool) -> Placement:
-    from vxcheck.run.session import Placement
+    from vxcheck.runner.session import Placement
 
     return Placement(jobs, timeout or None, in_process, fork=True)
-
-
-def load_all(paths: Sequence[str], engine_names: Sequence[str] = ()) -> list[Case]:
-    """Every case. Errors in the engines' names and in the specs are listed together."""
-    from vxcheck.engines import registry
-    from vxcheck.spec.load import load
-
-    errors = []
-    for name in engine_names:
-        try:
-            registry.find(name)
-        except InputError as error:
-            errors.append(error)
-    try:
-        cases = load(paths or ["specs"])
-    except InputErrors as found:
-        errors += found.errors
-    if errors:
-        raise InputErrors(errors)
-    return cases
 
 
 def load_cases(
     paths: Sequence[str], keyword: str | None, tags: str | None, engine_names: Sequence[str] = ()
 ) -> list[Case]:
+    from vxcheck.runner.plan import load_all
     from vxcheck.spec.select import select
 
     return select(load_all(paths, engine_names), keyword, tags)

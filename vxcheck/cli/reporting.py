@@ -13,8 +13,7 @@ import click
 from vxcheck.errors import InputError, InputErrors
 
 if TYPE_CHECKING:
-    from vxcheck.reports.report import Report
-    from vxcheck.verdict.result import Result
+    from vxcheck.verdict.result import Report, Result
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 FORMATS = {
@@ -45,14 +44,14 @@ def present(
 
     Results are added to `report`. A generator may still change it once it has yielded its last result.
     """
-    from vxcheck.reports.report import Report
     from vxcheck.reports.terminal import Terminal
+    from vxcheck.verdict.result import Report
 
-    report = report or Report()
+    report = Report() if report is None else report
     terminal = Terminal(report, total, reporting["verbose"])
     started = time.perf_counter()
     stream = iter(results)
-    errors = []
+    errors: list[InputError] = []
     try:
         for result in stream:
             report.results.append(result)
@@ -60,19 +59,29 @@ def present(
             terminal.add(result)
     except KeyboardInterrupt:
         report.interrupted = True
+    except InputError as error:
+        errors = error.each()
+        report.errors += map(str, errors)
     finally:
         terminal.close()
         getattr(stream, "close", lambda: None)()
     report.seconds = report.seconds or time.perf_counter() - started
     # Files first: they matter more than a terminal that may have gone away.
+    errors += _write(report, reporting)
+    if report.results or not errors:
+        terminal.finish(table)
+    sys.stdout.flush()
+    if errors:
+        raise InputErrors(errors)
+    sys.exit(report.exit_code)
+
+
+def _write(report: Report, reporting: Mapping[str, Any]) -> list[InputError]:
+    errors = []
     for name in FORMATS:
         if reporting[name]:
             try:
                 importlib.import_module(f"vxcheck.reports.{name}").write(report, reporting[name])
             except InputError as error:
                 errors.append(error)
-    terminal.finish(table)
-    if errors:
-        raise InputErrors(errors)
-    sys.stdout.flush()
-    sys.exit(report.exit_code)
+    return errors

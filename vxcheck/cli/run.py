@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
-from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,74 +11,100 @@ from vxcheck.cli import options
 from vxcheck.cli.reporting import present, report_options
 
 if TYPE_CHECKING:
+    from vxcheck.runner.plan import Plan
     from vxcheck.spec.tolerance import Tolerance
     from vxcheck.verdict.result import Result
+
+_FILE = click.Path(dir_okay=False)
 
 
 @click.command()
 @options.selection
+@click.option("--last-failed", is_flag=True, help="Only the cases that failed when they last ran, if any did.")
+@click.option("--shard", metavar="I/N", help="Only the I-th of N even parts, counted from 1.")
 @options.engines
 @click.option("-x", "--exitfirst", is_flag=True, help="Stop at the first failure.")
 @options.tolerance
 @click.option("--against", metavar="ENGINE", help="This engine computes the `reference` goldens.")
 @click.option("--repeat", type=click.IntRange(1), default=1, metavar="N", help="Run each case N times; all must agree.")
 @click.option("--lower", is_flag=True, help="Offer your engine the ONNX lowering of an op that it declines.")
+@click.option("--fail-unsupported", is_flag=True, help="Fail the cases that an engine cannot run.")
+@click.option("--known-failures", metavar="FILE", type=_FILE, help="Expect the failures that this file lists.")
+@click.option("--write-known-failures", metavar="FILE", type=_FILE, help="Write, or update, such a file from this run.")
 @click.option("--save", metavar="DIR", type=click.Path(file_okay=False), help="Write case folders, with the outputs.")
 @options.placement
+@click.option("--cluster", metavar="ADDRESS", help="Run on the Dask cluster whose scheduler is there.")
 @report_options
 def run(
     paths: tuple[str, ...],
     keyword: str | None,
     tags: str | None,
+    last_failed: bool,
+    shard: str | None,
     engines: tuple[str, ...],
     exitfirst: bool,
     tolerance: Tolerance | None,
     against: str | None,
     repeat: int,
     lower: bool,
+    fail_unsupported: bool,
+    known_failures: str | None,
+    write_known_failures: str | None,
     save: str | None,
     jobs: int | None,
     timeout: float,
     in_process: bool,
+    cluster: str | None,
     **reporting: Any,
 ) -> None:
     """Run the cases in PATHS: spec files, folders of them, or builtin: for the shipped suite. The default is specs/."""
-    from vxcheck.reports.report import Report
-    from vxcheck.run.check import Options
-    from vxcheck.run.naming import safe_name
-    from vxcheck.run.session import check_cases
-    from vxcheck.verdict.result import BAD
+    from vxcheck.runner import known
+    from vxcheck.runner.check import Options
+    from vxcheck.runner.last_failed import failed_before, remember
+    from vxcheck.runner.plan import Plan, execute, load_all
+    from vxcheck.runner.shard import shard_of
+    from vxcheck.spec.select import select
+    from vxcheck.verdict.result import Report
 
     names = list(dict.fromkeys(engines or ["reference"]))
-    cases = options.load_cases(paths, keyword, tags, [*names, *filter(None, [against])])
-    settings = Options(tolerance, against, repeat, lower, save)
-    report = Report(engines=dict.fromkeys(names, ""), options=_rerun_options(settings, tags))
+    every = load_all(paths, [] if cluster else [*names, against])
+    plan = Plan(
+        names,
+        Options(tolerance, against, repeat, lower, save),
+        options.placed(jobs, timeout, in_process),
+        known.KnownFailures(known_failures),
+        fail_unsupported,
+        exitfirst,
+        cluster,
+    )
+    report = Report(options=_rerun_options(plan, tags))
+    report.notes += plan.known.unmatched([case.id for case in every], names)
+    cases = select(every, keyword, tags)
     if not cases:
         report.notes.append("no case was selected; check -k and --tags (nightly cases need --tags nightly)")
-    placement = options.placed(jobs, timeout, in_process)
+    if shard:
+        report.shard = shard_of(cases, shard)
+        cases = [cases[position] for position in report.shard.positions]
+    if last_failed and (failed := failed_before(cases, names)):
+        cases, report.shard = failed, None
+    elif last_failed:
+        report.notes.append("no selected case failed when it last ran, so all were run")
 
     def results() -> Iterator[Result]:
-        order: list[int] = []
         try:
-            for position, name in enumerate(names):
-                own = (
-                    settings._replace(save=os.path.join(save, safe_name(name))) if save and len(names) > 1 else settings
-                )
-                with closing(check_cases(cases, name, own, placement, report.engines)) as checked:
-                    for index, result in checked:
-                        order.append(index * len(names) + position)
-                        yield result
-                        if exitfirst and result.status in BAD:
-                            return
+            yield from execute(cases, plan, report)
         finally:
-            # Workers finish in any order, and reports should not.
-            report.results = [result for _, result in sorted(zip(order, report.results), key=lambda pair: pair[0])]
+            remember(report.results)
+        if write_known_failures:
+            known.write(write_known_failures, report.results, plan.known)
+            report.notes.append(f"wrote {write_known_failures}")
 
     present(results(), reporting, report, len(cases) * len(names))
 
 
-def _rerun_options(settings: Any, tags: str | None) -> list[str]:
+def _rerun_options(plan: Plan, tags: str | None) -> list[str]:
+    settings = plan.options
     repeat = settings.repeat if settings.repeat > 1 else None
     valued = {"--tags": tags, "--tolerance": settings.tolerance, "--against": settings.against, "--repeat": repeat}
     words = [word for option, value in valued.items() if value for word in (option, str(value))]
-    return words + ["--lower"] * settings.lower
+    return words + ["--lower"] * settings.lower + ["--fail-unsupported"] * plan.fail_unsupported

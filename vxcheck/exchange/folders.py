@@ -15,9 +15,9 @@ from vxcheck.engines.user import folder
 from vxcheck.errors import InputError, InputErrors, Where
 from vxcheck.ops import registry
 from vxcheck.ops.graph import Graph, Node
-from vxcheck.run import save
-from vxcheck.run.check import Ran, conclude, expect_failure, record_error
-from vxcheck.run.naming import place_of
+from vxcheck.runner import save
+from vxcheck.runner.check import Ran, conclude, expect_failure, record_error
+from vxcheck.runner.naming import place_of
 from vxcheck.spec import settings, tolerance
 from vxcheck.spec.case import Case, Golden, reason_for
 from vxcheck.spec.frozen import Digest

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from vxcheck.engines.base import Failed
 from vxcheck.errors import InputError, InputErrors
-from vxcheck.run.check import Checker, record_error
-from vxcheck.run.session import Placement, answers
-from vxcheck.run.task import Lost
+from vxcheck.runner.check import Checker, record_error
+from vxcheck.runner.session import Placement, answers
+from vxcheck.runner.task import Lost
 from vxcheck.spec import frozen
 from vxcheck.spec.case import Case, reason_for
 from vxcheck.spec.frozen import Digest, Record, Vectors

@@ -9,8 +9,7 @@ import platform
 from typing import Any
 
 from vxcheck import __version__, atomic
-from vxcheck.reports.report import Report
-from vxcheck.verdict.result import Element, Finding, Result, Stats
+from vxcheck.verdict.result import Element, Finding, Report, Result, Stats
 
 FORMAT_VERSION = 1
 
@@ -43,7 +42,8 @@ def write(report: Report, path: str) -> None:
         "machine": report.machine or machine(),
         "options": report.options,
         "notes": report.notes,
-        "shard": report.shard,
+        "errors": report.errors,
+        "shard": report.shard and vars(report.shard),
     }
     encode = json.JSONEncoder(default=_fields, allow_nan=False, check_circular=False).encode
     with atomic.writing(path) as stream:

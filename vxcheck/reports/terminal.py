@@ -11,9 +11,9 @@ from typing import Any
 
 import click
 
-from vxcheck.reports import text
-from vxcheck.reports.report import Report, in_words, tally
-from vxcheck.verdict.result import BAD, CHECKED, Result
+from vxcheck.errors import Where
+from vxcheck.reports import github, text
+from vxcheck.verdict.result import BAD, CHECKED, Report, Result, tally
 
 _COLOURS = dict.fromkeys(BAD, "red") | {"pass": "green"}
 BLOCKS = 50
@@ -26,7 +26,7 @@ class Terminal:
     def __init__(self, report: Report, total: int | None = None, verbose: bool = False) -> None:
         self.report, self.total, self.verbose = report, total, verbose
         self.styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        self.shown = self.done = self.bad = 0
+        self.done = self.bad = 0
         self._bar: Any = None
         self._next_draw = time.monotonic() + 0.2
 
@@ -62,6 +62,8 @@ class Terminal:
     def _block(self, result: Result) -> list[str]:
         lines = [self._heading(result)]
         for line in text.printable("\n".join(text.details(result)), keep_lines=True).splitlines():
+            # A CI runner obeys a line that starts with "::", however it is indented.
+            line = "| " + line if line.lstrip().startswith("::") else line
             lines.append("  " + (self.paint(line, fg="yellow") if line.startswith("cause: ") else line))
         if command := text.rerun(result, self.report.options):
             lines.append("  " + self.paint(f"rerun: {text.printable(command)}", dim=True))
@@ -100,13 +102,12 @@ class Terminal:
             head, *rows = text.columns(_by_engine(report) if len(report.engines) > 1 else _by_op(report), left=2)
             lines += [self.paint(head, bold=True), *rows, ""]
         lines += [text.printable(line) for line in (*_unrun(report.results), *report.notes)]
-        code = report.exit_code
-        ending = {
-            3: "; nothing was checked" + (" on some engine" if len(report.engines) > 1 else ""),
-            130: "; interrupted",
-        }
-        closing = f"{in_words(report.summary)} in {report.seconds:.2f} s{ending.get(code, '')}"
-        self.say([*lines, self.paint(closing, fg="green" if code == 0 else "red", bold=True)])
+        bad = (result for result in report.results if result.status in BAD)
+        lines += github.annotations((Where(r.file, r.line), r.id, "\n".join(text.details(r))) for r in bad)
+        closing = f"{text.in_words(report.summary)} in {report.seconds:.2f} s"
+        if report.trouble and not report.errors:
+            closing += f"; {report.trouble}"
+        self.say([*lines, self.paint(closing, fg="green" if report.passed else "red", bold=True)])
 
 
 def _by_op(report: Report) -> list[Sequence[str]]:
@@ -120,7 +121,7 @@ def _by_op(report: Report) -> list[Sequence[str]]:
         rows.append(
             (
                 text.printable(op),
-                in_words(tally(results)),
+                text.in_words(tally(results)),
                 f"{sum(stats.compared for stats in outputs):,}",
                 text.number(max((stats.max_abs for stats in outputs), default=None)),
                 text.number(max(map(float, units), default=None)),
@@ -134,7 +135,7 @@ def _by_op(report: Report) -> list[Sequence[str]]:
 def _by_engine(report: Report) -> list[Sequence[str]]:
     rows = [["op", *map(text.printable, report.engines)]]
     for op, by_engine in report.by_op().items():
-        rows.append([text.printable(op), *(in_words(tally(by_engine.get(name, []))) for name in report.engines)])
+        rows.append([text.printable(op), *(text.in_words(tally(by_engine.get(name, []))) for name in report.engines)])
     widths = [max(map(len, column)) for column in zip(*rows)]
     return [[cell.ljust(width) for cell, width in zip(row, widths)] for row in rows]
 

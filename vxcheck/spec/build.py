@@ -60,7 +60,7 @@ class CaseBuilder:
         try:
             return parse(*arguments)
         except InputError as error:
-            self._errors += [each.at(where) for each in (error.errors if isinstance(error, InputErrors) else [error])]
+            self._errors += [each.at(where) for each in error.each()]
             return None
 
     def _once(self, parse: Callable[..., T], node: Any, *context: Hashable) -> T:

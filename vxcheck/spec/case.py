@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from vxcheck.errors import Where
 from vxcheck.ops.graph import Graph
 from vxcheck.spec.recipe import Recipe
 from vxcheck.spec.tolerance import AUTO, Tolerance
 from vxcheck.tensor.tensor import Tensor
+
+if TYPE_CHECKING:
+    from vxcheck.spec.frozen import Record
 
 Margin = tuple[int, int, int, int]
 """Top, bottom, left, right."""
@@ -45,6 +48,8 @@ class Case(NamedTuple):
     """Pairs of a waived check and the reason."""
     vectors: str = ""
     """The file of frozen goldens."""
+    record: Record | None = None
+    """The frozen goldens themselves, in a case that is sent to another machine."""
 
     @property
     def name(self) -> str:

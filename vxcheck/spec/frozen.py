@@ -159,6 +159,8 @@ def _opened(path: str, stamp: tuple[int, ...]) -> Vectors:
 
 def recorded(case: Case, inputs: Mapping[str, Tensor], outputs: Sequence[str]) -> Record:
     """The case's record, which must hold `outputs`."""
+    if case.record and set(outputs) <= case.record.outputs.keys():
+        return case.record
     stat = os.stat(case.vectors) if os.path.exists(case.vectors) else None
     vectors = _opened(case.vectors, (stat.st_ino, stat.st_mtime_ns, stat.st_size) if stat else ())
     hash = case_hash(case, inputs)

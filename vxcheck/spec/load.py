@@ -35,7 +35,7 @@ def load(paths: Sequence[str | os.PathLike[str]]) -> list[Case]:
     gc.disable()
     try:
         for path, label in spec_files(paths, loader.errors):
-            loader.read_file(path, label)
+            loader.add_file(path, label)
     finally:
         if collecting:
             gc.enable()
@@ -108,12 +108,12 @@ class _Loader:
         self.attempts = 0
 
     def report(self, error: InputError) -> None:
-        for each in error.errors if isinstance(error, InputErrors) else [error]:
+        for each in error.each():
             self.errors.setdefault(str(each), each)
 
-    def read_file(self, path: str, label: str) -> None:
+    def add_file(self, path: str, label: str) -> None:
         try:
-            documents = document.read(_content(path), path, self.report)
+            documents = document.read(read_file(path), path, self.report)
             if not documents:
                 raise InputError("the file holds no case; write one, or remove the file", Where(path, 1))
         except InputError as error:
@@ -173,7 +173,7 @@ class _Loader:
                     return
 
 
-def _content(path: str) -> bytes:
+def read_file(path: str) -> bytes:
     try:
         with open(path, "rb") as stream:
             content = stream.read(min(os.path.getsize(path) or limits.SPEC_BYTES, limits.SPEC_BYTES) + 1)

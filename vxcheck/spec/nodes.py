@@ -32,7 +32,7 @@ def _all(places: Iterable[tuple[Any, Where]], parse: Callable[[Any], T]) -> list
         try:
             parsed.append(parse(item))
         except InputError as error:
-            errors += [each.at(where) for each in (error.errors if isinstance(error, InputErrors) else [error])]
+            errors += [each.at(where) for each in error.each()]
     if errors:
         raise InputErrors(errors)
     return parsed

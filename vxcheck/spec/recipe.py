@@ -24,6 +24,7 @@ class Cycle(NamedTuple):
     """Flat values, repeated to fill the shape: stored ones, or numbers while the dtype is still open."""
 
     values: Array | list[Any]
+    origin: str = "typed"
 
 
 class Iota(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from vxcheck.errors import InputError
+from vxcheck.errors import InputError, Rejected
 from vxcheck.ops import registry
 from vxcheck.ops.evaluate import evaluate
 from vxcheck.ops.value import Bound
@@ -16,6 +16,7 @@ from vxcheck.tensor.dtypes import BY_NAME, Array
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare, mismatches
 from vxcheck.verdict.expected import Expected
+from vxcheck.verdict.picture import picture
 from vxcheck.verdict.result import Finding, Stats
 from vxcheck.verdict.trial import Target, Trial, counted, derived
 
@@ -66,10 +67,11 @@ def _judge_output(trial: Trial, target: Target, output: Array | None, explain: b
     stats = compare(actual, expected)
     if target.digest and stats.passed:
         return _by_digest(target, output, stats), []
-    if target.golden is not None and not _agrees(target.golden, actual, stats, expected):
+    if target.golden is not None and not _agrees(trial, target.golden, actual, stats, expected):
         return _contradicted(target.golden, actual, stats, expected, trial, explain)
     if stats.passed or not explain:
         return stats, []
+    stats.picture = picture(actual, expected, stats)
     if target.golden is None and (findings := _blame_spec(trial, actual, expected)):
         return stats, findings
     return stats, _diagnose(trial, actual, expected, stats)
@@ -94,13 +96,35 @@ def _by_digest(target: Target, output: Array, stats: Stats) -> Stats:
     return stats
 
 
-def _agrees(golden: Tensor, actual: Tensor, stats: Stats, expected: Expected) -> bool:
+def _agrees(trial: Trial, golden: Tensor, actual: Tensor, stats: Stats, expected: Expected) -> bool:
     """Whether the golden itself lies within the bound."""
     if golden.type[:2] != expected.value.type[:2]:
         return False
     if stats.passed and golden.data.tobytes() == actual.data.tobytes():
         return True
-    return not mismatches(golden, expected).any()
+    return not outside_bound(trial, golden, expected).any()
+
+
+def outside_bound(trial: Trial, golden: Tensor, expected: Expected) -> Array:
+    """Where the reference contradicts a golden of the right type.
+
+    Whoever types 1.3 - 1.2 = 0.1 is right about the decimals, though their float32 values give 0.099999905.
+    """
+    wrong = mismatches(golden, expected)
+    if expected.source != "typed" or not golden.dtype.is_float or not wrong.any():
+        return wrong
+    decimals = {name: _as_decimals(tensor) for name, tensor in trial.inputs.items()}
+    try:
+        exact = evaluate(trial.case.graph, decimals).values[expected.name].data
+    except (Rejected, InputError):
+        return wrong
+    return wrong & (golden.dtype.store(exact) != golden.data) if exact.shape == golden.shape else wrong
+
+
+def _as_decimals(tensor: Tensor) -> Tensor:
+    """Floats as the shortest decimals that round to them."""
+    typed = tensor.dtype.is_float and tensor.dtype.native and tensor.data.size <= 1 << 16
+    return Tensor(tensor.data.astype(str).astype(np.float64)) if typed else tensor
 
 
 def _contradicted(
@@ -115,6 +139,7 @@ def _contradicted(
         first = own.worst[0]
         detail = f"at {first.index} it has {first.got:.9g}, outside the bound around the reference's {first.want:.9g}"
     if not stats.passed:
+        stats.picture = picture(actual, expected, stats)
         causes = _diagnose(trial, actual, expected, stats) if explain else []
         return stats, [*causes, Finding("golden", f"the reference contradicts the golden too: {detail}")]
     narrowed = Expected(golden, EXACT, None, None if own.problem else expected.counted, expected.source, expected.name)
@@ -123,7 +148,7 @@ def _contradicted(
         low, high = (np.where(wrong, wide, end) for end in expected.accepted.hull())
         narrowed = narrowed._replace(tolerance=AUTO, accepted=Bound(low, high))
     stats = compare(actual, narrowed)
-    stats.passed = False
+    stats.passed, stats.picture = False, picture(actual, narrowed, stats)
     return stats, [Finding("golden", f"the golden is the suspect: {detail}, which the engine meets")]
 
 

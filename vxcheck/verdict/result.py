@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -27,10 +28,10 @@ class Element:
     """One element of an output, in stored values."""
 
     index: list[int]
-    got: float
-    want: float
-    low: float | None = None
-    high: float | None = None
+    got: int | float
+    want: int | float
+    low: int | float | None = None
+    high: int | float | None = None
     """The accepted interval, under `auto`."""
 
 
@@ -100,3 +101,67 @@ def exit_code(results: Iterable[Result], engines: Iterable[str] = ()) -> int:
         if result.status in BAD:
             code = max(code, 2 if any(finding.kind == INVALID for finding in result.findings) else 1)
     return code or (0 if checked and all(checked.values()) else 3)
+
+
+@dataclass
+class Shard:
+    index: int
+    count: int
+    suite: str
+    """A hash of every id in the whole run."""
+    positions: list[int]
+    """Where this shard's cases stand in the whole run."""
+
+
+@dataclass
+class Report:
+    """A run as a whole."""
+
+    results: list[Result] = field(default_factory=list)
+    engines: dict[str, str] = field(default_factory=dict)
+    """Each engine that was asked for, with its version."""
+    seconds: float = 0.0
+    interrupted: bool = False
+    options: list[str] = field(default_factory=list)
+    """The command-line options that a rerun needs."""
+    notes: list[str] = field(default_factory=list)
+    """Remarks on the run that belong to no case."""
+    errors: list[str] = field(default_factory=list)
+    """What stopped the run, or kept it from starting."""
+    machine: dict[str, Any] = field(default_factory=dict)
+    shard: Shard | None = None
+
+    @property
+    def summary(self) -> dict[Status, int]:
+        return tally(self.results)
+
+    @property
+    def exit_code(self) -> int:
+        return 130 if self.interrupted else 2 if self.errors else exit_code(self.results, self.engines)
+
+    @property
+    def trouble(self) -> str:
+        """Why the run as a whole does not pass, where no result shows it."""
+        if self.interrupted or self.errors:
+            return "\n".join(self.errors) or "interrupted"
+        return "nothing was checked" + " on some engine" * (len(self.engines) > 1) if self.exit_code == 3 else ""
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+    def __bool__(self) -> bool:
+        """So that `assert vxcheck.run(...)` cannot pass by accident."""
+        return self.passed
+
+    def by_op(self) -> dict[str, dict[str, list[Result]]]:
+        """The results of each op, by engine."""
+        groups: dict[str, dict[str, list[Result]]] = {}
+        for result in self.results:
+            groups.setdefault(result.op, {}).setdefault(result.engine, []).append(result)
+        return dict(sorted(groups.items()))
+
+
+def tally(results: Iterable[Result]) -> dict[Status, int]:
+    counts = Counter(result.status for result in results)
+    return {status: counts[status] for status in STATUSES if counts[status]}

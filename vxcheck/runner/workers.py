@@ -21,9 +21,9 @@ from typing import Any, TypeVar
 
 from vxcheck.engines.signals import describe_exit
 from vxcheck.errors import InputError
-from vxcheck.run import worker
-from vxcheck.run.task import Lost, Task
-from vxcheck.run.worker import CLOCK, LENGTH, Channels
+from vxcheck.runner import worker
+from vxcheck.runner.task import Lost, Task
+from vxcheck.runner.worker import CLOCK, LENGTH, Channels
 
 T = TypeVar("T")
 _TICK = 0.05
@@ -82,7 +82,7 @@ class _Worker:
     def _spawn(channels: Channels, threads: int) -> int:
         for descriptor in channels:
             os.set_inheritable(descriptor, True)
-        command = [sys.executable, "-P", "-m", "vxcheck.run.worker", str(threads), *map(str, channels)]
+        command = [sys.executable, "-P", "-m", "vxcheck.runner.worker", str(threads), *map(str, channels)]
         pid = os.posix_spawn(sys.executable, command, {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)})
         for descriptor in channels:
             os.set_inheritable(descriptor, False)
@@ -146,8 +146,9 @@ class _Worker:
 class Workers:
     """Use it in a `with` block. `fork` starts quicker, and is safe only in a process that holds no engine."""
 
-    def __init__(self, task: Task, jobs: int, timeout: float | None, fork: bool = False) -> None:
+    def __init__(self, task: Task, jobs: int, timeout: float | None, fork: bool = False, threads: int = 0) -> None:
         self.task, self.jobs, self.timeout = task, jobs, timeout
+        self.threads = threads or max(1, cores() // jobs)
         self.fork = fork and sys.platform == "linux" and threading.current_thread() is threading.main_thread()
         self.greeting: Any = None
         """What the task's `start` returned."""
@@ -163,7 +164,7 @@ class Workers:
     def fill(self) -> None:
         """Start the workers that are missing. Call it early to let engines load during other work."""
         while len(self._workers) < self.jobs:
-            self._workers.append(_Worker(self.task, max(1, cores() // self.jobs), self.fork, self._workers))
+            self._workers.append(_Worker(self.task, self.threads, self.fork, self._workers))
 
     def map(self, items: Iterable[T]) -> Iterator[tuple[T, Any]]:
         """Each item with its answer or a `Lost`, as they finish. Read it to its end before the next `map`."""

@@ -14,7 +14,7 @@ from vxcheck.engines import registry
 from vxcheck.engines.base import Crashed, Engine, Failed, Faulty, Outputs
 from vxcheck.engines.offer import offer
 from vxcheck.errors import InputError, Rejected, Unsupported
-from vxcheck.run.task import Lost, Watch
+from vxcheck.runner.task import Lost, Watch
 from vxcheck.spec.case import Case, reason_for
 from vxcheck.spec.tolerance import Tolerance
 from vxcheck.tensor.dtypes import Array
@@ -58,13 +58,16 @@ class Checker:
         self.name, self.options = name, options
         self.oracle: Oracle | None = None
         self.watch = Watch()
+        self.located: dict[str, str] = {}
+        """The name to load an engine by, where its file has been moved."""
 
     def start(self, watch: Watch) -> str:
         """Load the engine, and return its version."""
         self.watch = watch
-        self.engine = registry.load(self.name)
+        self.engine = registry.load(self.located.get(self.name, self.name))
         if self.options.against not in (None, "reference"):
             other = Checker(str(self.options.against), Options(lower=self.options.lower))
+            other.located = self.located
             other.start(watch)
             self.oracle = Oracle(other.name, other._as_oracle)
         return self.engine.version
@@ -121,7 +124,7 @@ class Checker:
         outputs: Outputs = (),
     ) -> Result:
         if self.options.save:
-            from vxcheck.run.save import save
+            from vxcheck.runner.save import save
 
             save(self.options.save, case, trial, wanted, outputs, result)
         return expect_failure(result, reason_for(case.xfail, self.name))

@@ -12,7 +12,7 @@ from vxcheck import atomic
 from vxcheck.engines.base import Outputs
 from vxcheck.engines.user import c_form, folder
 from vxcheck.errors import InputError, Where
-from vxcheck.run.naming import place_of
+from vxcheck.runner.naming import place_of
 from vxcheck.spec.case import Case, reason_for
 from vxcheck.verdict.result import Result
 from vxcheck.verdict.trial import Target, Trial

@@ -16,7 +16,7 @@ import time
 from typing import Any, BinaryIO, NamedTuple
 
 from vxcheck.errors import InputError
-from vxcheck.run.task import Watch
+from vxcheck.runner.task import Watch
 
 LENGTH = struct.Struct("<Q")
 CLOCK = struct.Struct("<d")

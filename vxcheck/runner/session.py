@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from vxcheck.run.check import Checker, Options
-from vxcheck.run.task import Lost, Task, Watch
+from vxcheck.runner.check import Checker, Options
+from vxcheck.runner.task import Lost, Task, Watch
 from vxcheck.spec.case import Case
 from vxcheck.verdict.result import Result
 
@@ -40,7 +40,7 @@ def answers(
             done += 1
     if done == len(items):
         return
-    from vxcheck.run.workers import Workers, cores
+    from vxcheck.runner.workers import Workers, cores
 
     jobs = min(placement.jobs or cores(), len(items) - done)
     with Workers(_Indexed(task), jobs, placement.timeout, placement.fork) as workers:

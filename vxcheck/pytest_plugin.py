@@ -1,0 +1,85 @@
+"""`pytest --vxcheck specs/` collects each case as a test. Without that option the plugin does nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from vxcheck.errors import InputError
+
+if TYPE_CHECKING:
+    from vxcheck.runner.workers import Workers
+    from vxcheck.spec.case import Case
+
+_WORKERS = pytest.StashKey[dict[str, "Workers"]]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("vxcheck")
+    group.addoption("--vxcheck", action="store_true", help="collect .yaml specs as tests")
+    group.addoption("--vxcheck-engine", action="append", metavar="ENGINE", help="run them here; implies --vxcheck")
+    group.addoption("--vxcheck-tags", metavar="EXPR", help="only cases with these tags; name nightly to include it")
+
+
+def pytest_collect_file(parent: pytest.Collector, file_path: Path) -> pytest.Collector | None:
+    asked = parent.config.getoption("vxcheck") or parent.config.getoption("vxcheck_engine")
+    return SpecFile.from_parent(parent, path=file_path) if asked and file_path.suffix in (".yaml", ".yml") else None
+
+
+def pytest_unconfigure(config: pytest.Config) -> None:
+    for workers in config.stash.get(_WORKERS, {}).values():
+        workers.__exit__()
+
+
+class SpecFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        from vxcheck.runner.plan import load_all
+        from vxcheck.spec.select import select
+
+        engines = self.config.getoption("vxcheck_engine") or ["reference"]
+        try:
+            cases = select(load_all([self.path], engines), None, self.config.getoption("vxcheck_tags"))
+        except InputError as error:
+            raise self.CollectError(str(error)) from None
+        for case in cases:
+            for engine in engines:
+                name = case.name + (f"-{engine}" if len(engines) > 1 else "")
+                yield CaseItem.from_parent(self, name=name, case=case, engine=engine)
+
+
+class CaseItem(pytest.Item):
+    def __init__(self, *, case: Case, engine: str, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.case, self.engine = case, engine
+
+    def runtest(self) -> None:
+        from vxcheck.reports import text
+        from vxcheck.runner.check import Checker
+        from vxcheck.runner.session import DEFAULT_TIMEOUT
+        from vxcheck.runner.task import Lost
+        from vxcheck.runner.workers import Workers
+        from vxcheck.verdict.result import BAD
+
+        checker = Checker(self.engine)
+        pools = self.config.stash.setdefault(_WORKERS, {})
+        try:
+            ((_, answer),) = pools.setdefault(self.engine, Workers(checker, 1, DEFAULT_TIMEOUT)).map([self.case])
+        except InputError as error:
+            pools.pop(self.engine).__exit__()
+            pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
+        result = checker.lost(self.case, answer) if isinstance(answer, Lost) else answer
+        if result.status in BAD:
+            lines = [
+                f"{result.status.upper()} {text.place(result)}",
+                *text.details(result),
+                f"rerun: {text.rerun(result)}",
+            ]
+            pytest.fail(text.printable("\n".join(lines), keep_lines=True), pytrace=False)
+        if result.status != "pass":
+            (pytest.xfail if result.status == "xfail" else pytest.skip)(f"{result.status}: {result.reason}")
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self.case.where.line - 1, self.name

@@ -1,0 +1,93 @@
+"""A whole run, as the command line and the Python API both start it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+from vxcheck.engines import registry
+from vxcheck.errors import InputError, InputErrors
+from vxcheck.runner.check import Options
+from vxcheck.runner.known import KnownFailures
+from vxcheck.runner.naming import safe_name
+from vxcheck.runner.session import Placement, check_cases
+from vxcheck.spec.case import Case
+from vxcheck.spec.load import load
+from vxcheck.verdict import picture
+from vxcheck.verdict.result import BAD, Finding, Report, Result
+
+
+class Plan(NamedTuple):
+    engines: Sequence[str]
+    options: Options = Options()
+    placement: Placement = Placement()
+    known: KnownFailures = KnownFailures()
+    fail_unsupported: bool = False
+    exit_first: bool = False
+    cluster: str | None = None
+
+
+def load_all(paths: Sequence[str | os.PathLike[str]], engines: Sequence[str | None] = ()) -> list[Case]:
+    """Every case, by default those of specs/. Errors in the engines' names and in the specs are listed together."""
+    errors = []
+    for name in filter(None, engines):
+        try:
+            registry.find(name)
+        except InputError as error:
+            errors.append(error)
+    try:
+        cases = load(paths or ["specs"])
+    except InputErrors as found:
+        errors += found.errors
+    if errors:
+        raise InputErrors(errors)
+    return cases
+
+
+def execute(cases: Sequence[Case], plan: Plan, report: Report) -> Generator[Result, None, None]:
+    """Yield results as they finish, for the caller to add to `report`. At the end they are put in the cases' order."""
+    report.engines = dict.fromkeys(plan.engines, "")
+    order: list[int] = []
+    failures = 0
+    try:
+        for position, name in enumerate(plan.engines):
+            with closing(_on_engine(cases, name, plan, report.engines)) as checked:
+                for index, result in checked:
+                    if plan.fail_unsupported and result.status == "unsupported":
+                        result.findings = [Finding("unsupported", f"unsupported: {result.reason}")]
+                        result.status, result.reason = "fail", ""
+                    failures += result.status == "fail" or result.status == "xfail"
+                    if failures > picture.KEPT:
+                        _lighten(result)
+                    order.append(index * len(plan.engines) + position)
+                    yield plan.known.apply(result)
+                    if plan.exit_first and result.status in BAD:
+                        return
+    finally:
+        report.results = [result for _, result in sorted(zip(order, report.results), key=lambda pair: pair[0])]
+
+
+def _on_engine(
+    cases: Sequence[Case], name: str, plan: Plan, versions: dict[str, str]
+) -> Generator[tuple[int, Result], None, None]:
+    options = plan.options
+    if plan.cluster is not None:
+        if options.save:
+            raise InputError(
+                "--save would write on the cluster's workers; save the failures with --last-failed instead"
+            )
+        from vxcheck.runner.cluster import check_on_cluster
+
+        return check_on_cluster(plan.cluster, cases, name, options, plan.placement.timeout, versions)
+    if options.save and len(plan.engines) > 1:
+        options = options._replace(save=os.path.join(options.save, safe_name(name)))
+    return check_cases(cases, name, options, plan.placement, versions)
+
+
+def _lighten(result: Result) -> None:
+    """Every result stays in memory, and a broken kernel fails a whole sweep."""
+    for stats in result.outputs:
+        stats.picture = None
+        del stats.worst[1:]
