@@ -127,3 +127,10 @@ cases:
     attrs: {left_window_size: 0}
     inputs: [&pair {shape: [1, 1, 2, 1], data: [1, 1]}, *pair, {shape: [1, 1, 2, 1], data: [2, 8]}]
     golden: {shape: [1, 1, 2, 1], data: [5, 8]}
+
+  # WRONG: torch 2.13 on the CPU gives 2048 (it adds float16 losses in float16, where 2048 + 1 is 2048).
+  - name: nll_float16_sum
+    op: NegativeLogLikelihoodLoss
+    attrs: {reduction: sum}
+    inputs: [{dtype: float16, data: [[-1], [-2048], [-1]]}, [0, 0, 0]]
+    golden: {dtype: float16, shape: [], data: [2050]}

@@ -106,7 +106,7 @@ def test_random_dropout_is_unsupported():
         apply("Dropout", X, np.float32(0.5), True)
 
 
-def float32_draws(op, count):
+def draws(op, count):
     opset = opset_for(op)
     for seed in range(count):
         sample = op.draw(Draw(op, seed))
@@ -121,13 +121,13 @@ def widened(op, graph, operands, bounds):
         return Builder(bounds).apply(bind(op, operands, node.attrs, wanted, (), graph.opset, None))
 
 
-@pytest.mark.parametrize("op", [op for op in OPS if op.lossless], ids=label)
-def test_lossless_ops_give_the_same_without_widening(op):
-    for graph, inputs, operands in float32_draws(op, 10):
+@pytest.mark.parametrize("op", [op for op in OPS if op.lossless or op.unwidened], ids=label)
+def test_results_are_the_same_without_widening(op):
+    for graph, inputs, operands in draws(op, 30):
         for fast, slow in zip(evaluate(graph, inputs).outputs, widened(op, graph, operands, True), strict=True):
-            assert (fast.dtype, slow.bound) == (slow.dtype, None)
+            assert fast.dtype is slow.dtype and (slow.bound is None or not op.lossless)
             assert fast.tensor().data.flags.c_contiguous
-            np.testing.assert_array_equal(fast.data, slow.data, strict=True)
+            np.testing.assert_array_equal(fast.data, slow.tensor().real(), strict=True)
 
 
 # The shapes or indices of these follow from values, which leaves no limits element by element.
@@ -141,7 +141,7 @@ CARRYING = [
 def test_bounds_carry_inexact_operands(op):
     """With operands anywhere within their own limits, the exact results lie within the bound."""
     random = np.random.default_rng(0)
-    for graph, _, operands in float32_draws(op, 12):
+    for graph, _, operands in draws(op, 12):
         loose, moved = list(operands), list(operands)
         for i, value in enumerate(operands):
             if value and value.dtype is FLOAT32 and np.abs(value.data).max(initial=0) < 1e3:

@@ -140,3 +140,8 @@ def test_dft_bound_passes_fast_and_direct_kernels_and_catches_a_dropped_sample(l
 
     assert passes(np.fft.fft(x)) and passes(np.cumsum(terms, 1)[:, -1])
     assert not passes(terms[:, 1:].sum(1))
+
+
+def test_a_long_window_has_no_seams():
+    (y,) = apply("BlackmanWindow", 5001, periodic=0, output_datatype="float64")
+    np.testing.assert_allclose(y.data, np.blackman(5001), rtol=0, atol=1e-15)

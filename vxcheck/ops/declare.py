@@ -41,6 +41,7 @@ class Options(TypedDict, total=False):
     canonical: Callable[[Mapping[str, Any], list[Array]], list[Array]]
     stored: bool
     lossless: bool
+    unwidened: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +67,8 @@ class Op:
     """The op works on stored values, so `quant` on its tensors does not make it compute on real ones."""
     lossless: bool = False
     """The body rounds nothing and exact operands give no bound, so it may be given float32 and float16 as they are."""
+    unwidened: bool = False
+    """The body's results round to the same values if it is given them so, which is done where no bound is wanted."""
 
     @cached_property
     def dialect(self) -> str:

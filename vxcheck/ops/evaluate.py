@@ -50,7 +50,7 @@ def evaluate(graph: Graph, inputs: Mapping[str, Tensor], bounds: bool = False) -
                     chain.before(node, call)
                 builder.quantised = real and any(t and t.quant for t in call.declared)
                 builder.bounds = bounds and not (builder.quantised and is_bit_exact(call))
-                settled = apply_stored(call)
+                settled = apply_stored(call, bounds)
                 results = settled or builder.apply(call)
                 names = _output_names(node, len(results))
                 for name, value in zip(names, results):

@@ -1,4 +1,4 @@
-"""Running an op that rounds nothing on floats as they are stored.
+"""Running an op on floats as they are stored, where that changes no result.
 
 Widening to float64 and back costs several times what moving the elements does, and it would quieten signalling NaNs.
 """
@@ -42,9 +42,9 @@ def _stays(declared: TensorType | None, result: Value) -> bool:
     return declared is None or (declared.quant is None and declared.dtype is result.dtype)
 
 
-def apply_stored(call: Call) -> list[Value] | None:
-    """The results of a `lossless` op on exact operands, which need no bound or rounding; None for any other call."""
-    if not call.op.lossless:
+def apply_stored(call: Call, bounds: bool) -> list[Value] | None:
+    """The results of a `lossless` or `unwidened` op on exact operands, as stored; None for any other call."""
+    if not (call.op.lossless or (call.op.unwidened and not bounds)):
         return None
     inputs = []
     for value in call.operands:

@@ -21,7 +21,7 @@ from vxcheck.tensor.tensor import Tensor
 Values = Annotated[Array, FLOATS.apart()]
 Mask = Annotated[Array, NUMBERS | types("bool")]
 Stage = Literal[0, 1, 2, 3]
-_SPREAD = 4
+_SPREAD = 3
 """Independent errors add up to no more than this many times their root sum of squares."""
 
 
@@ -189,8 +189,18 @@ def _shifted(weights: Array, change: Array) -> Array:
     return np.where(change < 700, np.nan_to_num(np.maximum(high - weights, weights - low)), 1.0)
 
 
-def _together(sizes: Array, v: Array, centre: Array | float) -> Array:
-    """The sum over the keys of errors of up to sizes * (v - centre), which are independent of each other."""
+def _copies(parts: _Operands) -> Array:
+    """How many times each key occurs in its head, as padding does, in a shape that broadcasts against the scores."""
+    batch, heads, keys, size = parts.k.shape
+    marks = (parts.k * np.sqrt(np.arange(size) + np.pi)).sum(-1) + 1j * np.arange(batch * heads).reshape(
+        batch, heads, 1
+    )
+    _, which, counts = np.unique(marks.ravel(), return_inverse=True, return_counts=True)
+    return np.asarray(counts[which].reshape(batch, heads, 1, keys).repeat(parts.q.shape[1] // heads, 1))
+
+
+def _together(sizes: Array, v: Array, centre: Array | float, copies: Array) -> Array:
+    """The sum over the keys of errors of up to sizes * (v - centre), which only `copies` of one key share."""
 
     def moment(weights: Array) -> Array:
         total = weights.sum(-1, keepdims=True)
@@ -198,13 +208,13 @@ def _together(sizes: Array, v: Array, centre: Array | float) -> Array:
         return np.asarray(np.maximum(squares, 0))
 
     aligned = sizes.sum(-1, keepdims=True) * moment(sizes)
-    return np.asarray(np.sqrt(np.minimum(aligned, _SPREAD**2 * moment(sizes * sizes))))
+    return np.asarray(np.sqrt(np.minimum(aligned, _SPREAD**2 * moment(sizes * sizes * copies))))
 
 
 def _attention_error(call: Call) -> list[Loss]:
     """The scores lose what sums of products do; that is carried through the softmax into a last such sum.
 
-    Statistical: errors at different keys count as independent. A narrow kernel may round every stage to its type.
+    Statistical: errors at distinct keys count as independent. A narrow kernel may round every stage to its type.
     """
     inputs, attrs, narrowest = _padded(call.inputs), call.attrs, _narrowest(call)
     parts, radii = _by_head(inputs, attrs), None
@@ -224,7 +234,8 @@ def _attention_error(call: Call) -> list[Loss]:
 
     sizes = weights * np.expm1(change) / np.maximum((weights * np.exp(-change)).sum(-1, keepdims=True), 1e-300)
     magnitude = _grouped(weights, np.abs(parts.v))
-    moved = _together(sizes, parts.v, y)
+    copies = _copies(parts)
+    moved = _together(sizes, parts.v, y, copies)
     if radii:
         # Errors that the operands carry need not be independent.
         moved = np.maximum(moved, _grouped(sizes, np.abs(parts.v)) + np.abs(y) * sizes.sum(-1, keepdims=True))
@@ -233,7 +244,7 @@ def _attention_error(call: Call) -> list[Loss]:
     moved = np.fmin(moved, np.abs(y) + (np.abs(parts.v) + (radii.v if radii else 0)).max(initial=0))
     loss = (
         moved
-        + _together(storing, parts.v, 0.0)
+        + _together(storing, parts.v, 0.0, copies)
         + dividing * np.abs(y)
         + summation(call, magnitude, weights.shape[3], y)
     )

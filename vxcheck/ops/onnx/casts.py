@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -54,7 +55,7 @@ def _as_float(x: Array, to: DType) -> Array:
 def _as_integer(x: Array, to: DType) -> Array:
     if x.dtype.kind == "f":
         # Out of range is undefined, and what NumPy gives depends on the CPU. ONNX's own vectors have 0.
-        whole = np.trunc(x)
+        whole = np.trunc(x, dtype=np.float64)
         return np.where((whole >= to.min) & (whole < float(to.max + 1)), whole, 0).astype(to.wide)
     spare = 8 - to.bits
     return x.astype(to.wide, copy=False) if spare <= 0 else x.astype(to.wide) << spare >> spare
@@ -68,14 +69,16 @@ def _holds(to: DType, source: DType) -> bool:
 
 
 def converted(x: Array, source: DType, to: DType, saturate: int = 1, round_mode: str = "up") -> Array:
-    """Values of `source` as Cast makes them values of `to`, in `to.wide`."""
+    """Values of `source` as Cast makes them values of `to`, in a type that holds them."""
     if to is BOOL:
         return np.asarray(x != 0)
     if to.is_integer:
         return _as_integer(x, to)
     if to is E8M0:
         return _power_of_two(_as_float(x, to), saturate, round_mode)
-    return x.astype(np.float64, copy=False) if _holds(to, source) else narrowed(_as_float(x, to), to, saturate)
+    if _holds(to, source):
+        return x.astype(np.float64, copy=False)
+    return x.astype(to.numpy) if to.native and source.is_float else narrowed(_as_float(x, to), to, saturate)
 
 
 def _cast_error(call: Call) -> Loss:
@@ -133,7 +136,10 @@ def _draw_cast_like(d: Draw) -> Sample:
     return Sample([x, d.given([1], to)], attrs)
 
 
-@op(error=_cast_error, draw=_draw_cast, since=9, outputs="output", added={"saturate": 19})
+casting = partial(op, error=_cast_error, outputs="output", unwidened=True)
+
+
+@casting(draw=_draw_cast, since=9, added={"saturate": 19})
 def Cast_11(input: Anything, *, to: DType, saturate: Flag = 1, call: Call) -> Typed:
     """Converts to the type `to`. Floats round to nearest even, or truncate to integers; integers wrap.
 
@@ -142,7 +148,7 @@ def Cast_11(input: Anything, *, to: DType, saturate: Flag = 1, call: Call) -> Ty
     return Typed(converted(input, call.operand(0).dtype, to, saturate), to)
 
 
-@op(error=_cast_error, draw=_draw_cast, since=24, outputs="output")
+@casting(draw=_draw_cast, since=24)
 def Cast(input: Anything, *, to: DType, saturate: Flag = 1, round_mode: RoundMode = "up", call: Call) -> Typed:
     """Converts to the type `to`. Floats round to nearest even, or truncate to integers; integers wrap.
 
@@ -152,13 +158,13 @@ def Cast(input: Anything, *, to: DType, saturate: Flag = 1, round_mode: RoundMod
     return Typed(converted(input, call.operand(0).dtype, to, saturate, round_mode), to)
 
 
-@op(error=_cast_error, draw=_draw_cast_like, since=15, outputs="output", added={"saturate": 19})
+@casting(draw=_draw_cast_like, since=15, added={"saturate": 19})
 def CastLike_15(input: Anything, target_type: Other, *, saturate: Flag = 1, call: Call) -> Typed:
     """Cast to the dtype of `target_type`, whose values are not read."""
     return Cast(input, to=call.operand(1).dtype, saturate=saturate, call=call)
 
 
-@op(error=_cast_error, draw=_draw_cast_like, since=24, outputs="output")
+@casting(draw=_draw_cast_like, since=24)
 def CastLike(
     input: Anything, target_type: Other, *, saturate: Flag = 1, round_mode: RoundMode = "up", call: Call
 ) -> Typed:

@@ -111,14 +111,14 @@ def _draw_range(d: Draw) -> Sample:
     return Sample([d.given(each, dtype) for each in (start, limit, delta)])
 
 
-@op(error=_range_error, draw=_draw_range, since=11, outputs="output")
-def Range_11(start: Step, limit: Step, delta: Step) -> Array:
+@op(error=_range_error, draw=_draw_range, since=11, outputs="output", unwidened=True)
+def Range_11(start: Step, limit: Step, delta: Step, *, call: Call) -> Typed:
     """start, start + delta and so on, up to but not including `limit`. The count is worked out in float64."""
-    return Range(start, limit, delta)
+    return Range(start, limit, delta, call=call)
 
 
-@op(error=_range_error, draw=_draw_range, since=27, outputs="output")
-def Range(start: Step, limit: Step, delta: Step, *, stash_type: DType = FLOAT32) -> Array:
+@op(error=_range_error, draw=_draw_range, since=27, outputs="output", unwidened=True)
+def Range(start: Step, limit: Step, delta: Step, *, stash_type: DType = FLOAT32, call: Call) -> Typed:
     """start, start + delta and so on, up to but not including `limit`. The count is worked out in float64.
 
     `stash_type` is what a kernel for 16-bit floats adds in, and so sets the tolerance.
@@ -127,7 +127,8 @@ def Range(start: Step, limit: Step, delta: Step, *, stash_type: DType = FLOAT32)
     first, last, step = scalar(start, "start"), scalar(limit, "limit"), scalar(delta, "delta")
     require(step and math.isfinite((last - first) / step), f"no range leads from {first} to {last} in steps of {step}")
     count = math.ceil((last - first) / step) if start.dtype.kind == "f" else -((first - last) // step)
-    values = np.arange(*allocatable([max(count, 0)])).astype(start.dtype, copy=False)
+    dtype = call.operand(0).dtype
+    values = np.arange(allocatable([max(count, 0)])[0], dtype=np.float64 if dtype.is_float else np.int64)
     values *= step
     values += first
-    return values
+    return Typed(values.astype(dtype.wide, copy=False), dtype)

@@ -19,8 +19,11 @@ from vxcheck.ops.value import Bound, Typed
 from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, INT8, INT32, UINT8, Array
 
 _BYTES, _CODES = types("uint8 int8"), types(f"uint8 int8 {FLOAT8}")
-ByteA, ByteB = Annotated[Array, _BYTES], Annotated[Array, _BYTES.apart()]
-CodeA, CodeB, CodeY = Annotated[Array, _CODES], Annotated[Array, _CODES.apart()], Annotated[Array, _CODES.apart()]
+ByteA = Annotated[Array, _BYTES]
+ByteB = Annotated[Array, _BYTES.apart()]
+CodeA = Annotated[Array, _CODES]
+CodeB = Annotated[Array, _CODES.apart()]
+CodeY = Annotated[Array, _CODES.apart()]
 Scale = Annotated[Array, types("float32 float16 bfloat16")]
 
 

@@ -110,7 +110,7 @@ def SoftmaxCrossEntropyLoss(
 
 def _dropout_error(call: Call) -> list[Loss]:
     """Exact. Before opset 12 the text does not say what the mask holds in inference, so it is open."""
-    mask = Bound(*(np.full(call.result.shape, end) for end in (False, True))) if call.opset < 12 else None
+    mask = Bound(np.zeros((), bool), np.ones((), bool)) if call.opset < 12 else None
     return [Bound(*call.operand(0).span()) if 0 in call.inexact else None, mask]
 
 

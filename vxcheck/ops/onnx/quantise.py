@@ -19,7 +19,6 @@ from vxcheck.ops.quantised import Requantisation
 from vxcheck.ops.rules import corners, first, hull, opened, widen
 from vxcheck.ops.signature import Axis, Flag, Types, types
 from vxcheck.ops.value import Bound, Typed
-from vxcheck.tensor import quant
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, INT32, UINT8, Array, DType
 from vxcheck.tensor.tensor import Tensor
 
@@ -57,12 +56,22 @@ def _spread(
 
 
 def encoded(quotient: Array, zero: Array | float, dtype: DType, saturate: int = 1) -> Array:
-    """Quotients as codes of `dtype`, in its wide type. For an integer type, NaN becomes the zero point."""
+    """Quotients, which are overwritten, as codes in `dtype.wide`. For an integer type, NaN becomes the zero point."""
     if dtype.is_float:
-        return narrowed(np.where(zero == 0, quotient, quotient + zero), dtype, saturate)
-    steps = np.asarray(np.rint(quotient))
-    steps[np.isnan(steps)] = 0
-    return quant.saturate(steps + zero, dtype)
+        return narrowed(np.where(zero == 0, quotient, quotient + zero).astype(np.float64, copy=False), dtype, saturate)
+    steps = np.asarray(quotient)
+    np.rint(steps, out=steps)
+    if np.isnan(steps.max(initial=0)):
+        steps[np.isnan(steps)] = 0
+    steps += np.asarray(zero, steps.dtype)
+    return steps.clip(dtype.min, dtype.max, steps).astype(dtype.wide)
+
+
+def _divided(x: Array, scale: Array, precision: DType) -> Array:
+    """x / scale rounded to `precision`, in float32 or float64."""
+    if precision is FLOAT32:
+        return np.asarray(x.astype(np.float32, copy=False) / scale.astype(np.float32))
+    return precision.round(x / scale.astype(np.float64, copy=False))
 
 
 def _quotients(x: Array, scale: Array, precision: DType) -> Iterator[Array]:
@@ -156,6 +165,7 @@ def _pending(call: Call) -> Requantisation:
     outputs="y",
     added={"axis": 13, "saturate": 19, "block_size": 21, "output_dtype": 21},
     stored=True,
+    unwidened=True,
 )
 def QuantizeLinear_11(
     x: Real,
@@ -205,7 +215,7 @@ def QuantizeLinear(
     )
     require(not precision or precision.is_float, f"precision must be a float type, not {precision}")
     scale, zero = _spread(x.shape, y_scale, y_zero_point, axis, block_size)
-    return Typed(encoded((precision or _precision(call)).round(x / scale), zero, dtype, saturate), dtype)
+    return Typed(encoded(_divided(x, scale, precision or _precision(call)), zero, dtype, saturate), dtype)
 
 
 def _dequantise_error(call: Call) -> Loss:
@@ -236,6 +246,7 @@ def _draw_dequantise(d: Draw) -> Sample:
     outputs="y",
     added={"axis": 13, "block_size": 21},
     stored=True,
+    unwidened=True,
 )
 def DequantizeLinear_11(
     x: WideCode,
@@ -250,7 +261,7 @@ def DequantizeLinear_11(
     return DequantizeLinear(x, x_scale, x_zero_point, axis=axis, block_size=block_size, call=call)
 
 
-@op(error=_dequantise_error, draw=_draw_dequantise, since=23, outputs="y", stored=True)
+@op(error=_dequantise_error, draw=_draw_dequantise, since=23, outputs="y", stored=True, unwidened=True)
 def DequantizeLinear(
     x: WideCode,
     x_scale: Scale,
@@ -268,8 +279,10 @@ def DequantizeLinear(
     dtype = output_dtype or call.operand(1).dtype
     require(dtype in (FLOAT32, FLOAT16, BFLOAT16), f"output_dtype must be float32, float16 or bfloat16, not {dtype}")
     scale, zero = _spread(x.shape, x_scale, x_zero_point, axis, block_size)
-    real = x - zero
-    real *= scale
+    # With a float32 scale as stored, and codes that float32 holds, one float32 product is the correctly rounded one.
+    working = np.float32 if x_scale.dtype == np.float32 and dtype is FLOAT32 and x.itemsize <= 2 else np.float64
+    real = np.subtract(x, zero.astype(working), dtype=working)
+    real *= scale.astype(working, copy=False)
     return Typed(real, dtype)
 
 
@@ -296,11 +309,12 @@ def _draw_dynamic(d: Draw) -> Sample:
     return Sample([d.tensor(d.shape(1), FLOAT32, low, high)])
 
 
-@op(error=_dynamic_error, draw=_draw_dynamic, since=11, outputs="y y_scale y_zero_point", stored=True)
+@op(error=_dynamic_error, draw=_draw_dynamic, since=11, outputs="y y_scale y_zero_point", stored=True, unwidened=True)
 def DynamicQuantizeLinear(x: Annotated[Array, types("float32")]) -> tuple[Array, Array, Array]:
     """Quantises to uint8 over the input's own range, widened to hold 0. An input of zeros has scale 1."""
+    x = x.astype(np.float32, copy=False)
     least = x.min(initial=0)
-    width = FLOAT32.round(x.max(initial=0) - least)
-    scale = FLOAT32.round(width / 255) if width else np.asarray(1.0)
-    zero = encoded(FLOAT32.round(-least / scale), 0, UINT8)
-    return encoded(FLOAT32.round(x / scale), zero, UINT8), scale, zero
+    width = x.max(initial=0) - least
+    scale = np.asarray(width / 255 if width else 1, np.float32)
+    zero = encoded(-least / scale, 0, UINT8)
+    return encoded(x / scale, zero, UINT8), scale, zero

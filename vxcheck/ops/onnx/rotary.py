@@ -43,8 +43,11 @@ def _turned(inputs: Sequence[Any], attrs: Mapping[str, Any], sign: int = -1, res
         (slice(0, width, 2), slice(1, width, 2)) if attrs["interleaved"] else (slice(half), slice(half, width))
     )
     y = np.empty_like(x)
-    y[..., first] = cos * x[..., first] + sign * sin * x[..., second]
-    y[..., second] = sin * x[..., first] + cos * x[..., second]
+    sums, products = np.empty((2, *x.shape[:3], half))
+    for own, other, factor in ((first, second, sign * sin), (second, first, sin)):
+        np.multiply(cos, x[..., own], out=sums, dtype=np.float64)
+        sums += np.multiply(factor, x[..., other], out=products, dtype=np.float64)
+        y[..., own] = sums
     y[..., width:] = x[..., width:] if rest else 0
     return y if inputs[0].ndim == 4 else merge_heads(y)
 
@@ -76,7 +79,7 @@ def _draw_rotary(d: Draw) -> Sample:
     return Sample([x, *caches, positions], attrs | d.options("interleaved"))
 
 
-@op(error=_rotation_error, draw=_draw_rotary, since=23)
+@op(error=_rotation_error, draw=_draw_rotary, since=23, unwidened=True)
 def RotaryEmbedding(
     X: Float,
     cos_cache: Float,

@@ -18,6 +18,7 @@ from vxcheck.ops.value import Bound, Typed
 from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, FLOAT64, INT32, INT64, Array, DType
 from vxcheck.tensor.tensor import Tensor
 
+_ROW = 2048
 Hertz = Annotated[Array, FLOATS.apart()]
 
 
@@ -37,14 +38,17 @@ def _within(call: Call, values: Array, radius: Array | float) -> Bound:
     low, high = values - radius, values + radius
     if call.dtype.is_float:
         return Bound(low, high)
-    return Bound(*(np.maximum(end, call.dtype.min).astype(call.dtype.wide) for end in (low, high)))
+    low, high = (np.maximum(end, call.dtype.min).astype(call.dtype.wide) for end in (low, high))
+    return Bound(low, high)
 
 
 def _cosine_window(size: Array, periodic: int, dtype: DType, *coefficients: float) -> Typed:
     (length,) = allocatable([_count(size, "size")])
-    angles = np.arange(length) * (2 * np.pi / max(length - 1 + periodic, 1))
-    window = coefficients[0] + sum(c * np.cos(k * angles) for k, c in enumerate(coefficients) if k)
-    return _as_type(np.asarray(window), dtype)
+    rates = np.arange(len(coefficients)) * (2 * np.pi / max(length - 1 + periodic, 1))
+    # Cosines are slow, so a long window is built in rows, by cos(a + b) = cos a cos b - sin a sin b.
+    starts, offsets = np.outer(np.arange(0, length, _ROW), rates), np.outer(rates, np.arange(min(length, _ROW)))
+    weighted = np.hstack([np.cos(starts) * coefficients, -np.sin(starts) * coefficients])
+    return _as_type((weighted @ np.vstack([np.cos(offsets), np.sin(offsets)])).ravel()[:length], dtype)
 
 
 def _window_error(call: Call) -> Loss:
@@ -62,7 +66,7 @@ def _draw_window(d: Draw) -> Sample:
     return Sample([d.given(d.size(65, 2), d.choice((INT64, INT32)))], attrs)
 
 
-window = op(error=_window_error, draw=_draw_window, since=17, outputs="output")
+window = op(error=_window_error, draw=_draw_window, since=17, outputs="output", unwidened=True)
 
 
 @window
@@ -83,7 +87,7 @@ def HammingWindow_17(size: Index, *, output_datatype: DType = FLOAT32, periodic:
     return _cosine_window(size, periodic, output_datatype, 25 / 46, -21 / 46)
 
 
-@op(error=_window_error, draw=_draw_window, since=29, outputs="output")
+@op(error=_window_error, draw=_draw_window, since=29, outputs="output", unwidened=True)
 def HammingWindow(
     size: Index, *, alpha: float = 0.54, beta: float = 0.46, output_datatype: DType = FLOAT32, periodic: Flag = 1
 ) -> Typed:
@@ -264,7 +268,7 @@ def _draw_mel(d: Draw) -> Sample:
     return Sample(inputs, {"output_datatype": d.choice((None, FLOAT64))})
 
 
-@op(error=_mel_error, draw=_draw_mel, since=17, outputs="output")
+@op(error=_mel_error, draw=_draw_mel, since=17, outputs="output", unwidened=True)
 def MelWeightMatrix(
     num_mel_bins: Index,
     dft_length: Index,
@@ -280,6 +284,13 @@ def MelWeightMatrix(
     """
     corners = np.floor(_mel_edges(num_mel_bins, dft_length, sample_rate, lower_edge_hertz, upper_edge_hertz))
     left, peak, right = corners[:-2], corners[1:-1], corners[2:]
-    offsets = np.arange(dft_length.item() // 2 + 1)[:, None] - peak
-    reach = np.where(offsets < 0, np.maximum(peak - left, 1), np.maximum(right - peak, 1))
-    return _as_type(np.maximum(reach - np.abs(offsets), 0) / reach, output_datatype)
+    bins, bands = np.arange(dft_length.item() // 2 + 1), np.arange(len(peak))
+    weights = np.zeros((len(bins), len(bands)))
+    # A bin lies between two corners: on the rise of one triangle, and on the fall of the one before.
+    rising = np.searchsorted(corners, bins, "right") - 1
+    for band, foot in ((rising, left), (rising - 1, right)):
+        inside = (band >= 0) & (band < len(bands))
+        row, column = bins[inside], band[inside]
+        weights[row, column] = np.abs(row - foot[column]) / np.abs(peak - foot)[column]
+    weights[peak.astype(np.int64), bands] = 1
+    return _as_type(weights, output_datatype)
