@@ -15,7 +15,7 @@ from PIL import Image
 
 from vxcheck.cli import vxcheck
 from vxcheck.exchange.dumps.forking import forked_map
-from vxcheck.tensor.files import npz
+from vxcheck.tensor.files import npz, windows
 
 GOLDEN = np.random.default_rng(0).normal(size=(1, 3, 4, 5)).astype(np.float32)
 NHWC = GOLDEN.transpose(0, 2, 3, 1)
@@ -312,7 +312,9 @@ def test_work_that_a_child_loses_is_done_again():
 
 
 @pytest.mark.parametrize("actual", ["fortran.npy", "swapped.npy", "stored.npz", "packed.npz", "a.bin"])
-def test_large_files_are_streamed(actual, monkeypatch):
+@pytest.mark.parametrize("windowed", [False, True])
+def test_large_files_are_streamed(actual, windowed, monkeypatch):
+    monkeypatch.setattr(windows, "needed", lambda size: windowed)
     monkeypatch.setattr(npz, "_SPILLED_FROM", 1 << 20)
     golden = np.resize(np.arange(251, dtype=np.int16), (1, 3, 1000, 1001))
     save("g.npy", golden)
@@ -325,6 +327,15 @@ def test_large_files_are_streamed(actual, monkeypatch):
         )
     ran = diff(f"{actual} g.npy")
     assert (worst(ran), ran.report["results"][0]["outputs"][0]["mismatched"]) == ([0, 2, 998, 5], 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
+def test_files_larger_than_the_address_space(cli):
+    import resource
+
+    np.lib.format.open_memmap("a.npy", "w+", "i1", (300 << 20,))
+    ran = cli("diff", "a.npy", "a.npy", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (600 << 20,) * 2))
+    assert (ran.code, f"{300 << 20:,} compared" in ran.output) == (0, True)
 
 
 def test_two_files_load_no_slow_module():

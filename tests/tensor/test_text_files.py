@@ -103,6 +103,8 @@ def test_bit_patterns_only_when_declared(read):
         (",0,1\n0,1.5,2.5", None, "index=False"),
         ("index,value\n0,1.5", None, "index=False"),
         ("title\nheader\n1", None, ":2: 'header' is not a number"),
+        ("1,2\n#DIV/0!,3", None, ":2: '#DIV/0!' is not a number"),
+        ("1\n#N/A", None, ":2: '#N/A' is not a number"),
         ("1,5;2,5", None, "decimal commas"),
         ("1,5\t2,5", None, "decimal commas"),
         ('"1,5","2,5"', None, "decimal commas"),
@@ -136,6 +138,8 @@ def test_an_empty_cell_between_tabs(read):
 
 
 def test_the_count_must_fit_the_shape(read):
+    with pytest.raises(InputError, match=r"printed with shape \[2, 3\], not \[3, 2\]"):
+        read("[[1, 2, 3], [4, 5, 6]]", "int8", (3, 2))
     with pytest.raises(InputError, match=r"has 6 values, but shape \[3\] needs 3.*decimal commas"):
         read("1,5\n2,5\n3,5\n", "float32", (3,))
     with pytest.raises(InputError, match="first row is a header"):

@@ -95,10 +95,11 @@ class _Tally:
 
     def to_beat(self) -> tuple[bool, float]:
         """The rank that an element must pass to be listed."""
-        if not self.worst:
+        worst = self.worst  # read once: threads ask while the list is being replaced
+        if not worst:
             return False, -1.0
-        fails, error, _ = self.worst[-1]
-        return fails, -1.0 if fails and len(self.worst) < WORST else error
+        fails, error, _ = worst[-1]
+        return fails, -1.0 if fails and len(worst) < WORST else error
 
 
 class _Pair:
@@ -110,7 +111,7 @@ class _Pair:
         self.tolerance, self.limits = expected.tolerance, limits
         self.quant = value.quant.broadcast(got.shape) if value.quant else None
         self.intervals = ((bound.low, bound.high), *bound.also) if bound and self.tolerance.kind == "auto" else ()
-        self.work = DOUBLE
+        self.work: np.dtype = DOUBLE
         if got.size > tiles.TILE and not self.quant and not _judges_sums(self.tolerance):
             # No verdict rests on the sums, so they may take the faster type, if it holds the values.
             self.work = SINGLE if self.dtype.bits <= (32 if self.dtype.is_float else 16) else DOUBLE
@@ -144,7 +145,7 @@ class _Pair:
 
     def _each_task(self, work: Callable[[list[Tile]], R]) -> Iterator[R]:
         def run(box: Tile) -> R:
-            got, want = self.got[(*box, ...)], self.want[(*box, ...)]
+            got, want = (self.got[box], self.want[box]) if box else (self.got, self.want)
             with np.errstate(all="ignore"):
                 done = work([_within(box, got.shape, tile) for tile in tiles.tiles((got, want), tiles.TILE)])
             tiles.release(got)

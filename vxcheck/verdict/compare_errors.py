@@ -15,7 +15,7 @@ UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 # BLAS starts threads of its own on longer rows, and float32 sums drift on them.
 _ROW = 4096
-_ONES = {4: np.ones(_ROW, SINGLE), 8: np.ones(_ROW, DOUBLE)}
+_ONES: dict[int, Array] = {4: np.ones(_ROW, SINGLE), 8: np.ones(_ROW, DOUBLE)}
 # Sums of squares in this range have neither overflowed nor lost their terms to underflow.
 _SAFE = {4: (1e-28, 1e36), 8: (1e-280, 1e300)}
 
@@ -134,7 +134,7 @@ class Block:
         return True
 
     def _whole_error(self, keep: Array | None, max_steps: int) -> Array:
-        """The error in stored integers. Subtracting real values would round twice, or lose a 64-bit integer's low bits."""
+        """The error in stored integers. Subtracting real values would round twice, or lose low bits."""
         if max_steps >> 63:
             return np.where(self.got < self.want, -1.0, 1.0) * self.steps
         error = self.got.astype(np.int64, copy=False) - self.want.astype(np.int64, copy=False)

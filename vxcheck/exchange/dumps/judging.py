@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from vxcheck.errors import InputError, Where
 from vxcheck.exchange.dumps.converting import converted
@@ -12,6 +12,7 @@ from vxcheck.exchange.dumps.forking import forked_map
 from vxcheck.exchange.dumps.listing import Dump
 from vxcheck.exchange.dumps.loading import load
 from vxcheck.exchange.dumps.pairing import Pair
+from vxcheck.tensor.files.windows import Windows
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare
 from vxcheck.verdict.expected import Expected
@@ -20,7 +21,7 @@ from vxcheck.verdict.result import INVALID, Finding, Result, Stats, Status
 
 ENGINE = "diff"
 _BATCH = 100
-EXPLAINED = 100
+EXPLAINED = 500
 """A process diagnoses this many failures: the first ones have the cause, and diagnosis is the slow part."""
 
 
@@ -42,16 +43,15 @@ class Judge:
         if len(pairs) < 4 * _BATCH or self.on_failure:
             yield from map(self._guarded, pairs)
             return
-        for results, notes, turned in forked_map(
-            self._batch, [pairs[i : i + _BATCH] for i in range(0, len(pairs), _BATCH)]
-        ):
+        batches = [pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH)]
+        for results, notes, turned in forked_map(self._batch, batches):
             self.notes += notes
             self.turned |= turned
             yield from results
 
     def _batch(self, pairs: Sequence[Pair]) -> tuple[list[Result], list[str], bool]:
         """All that judging changes is returned, since this may run in another process."""
-        judge = Judge(self.partial, failures=self.failures)
+        judge = replace(self, notes=[])
         results = list(map(judge._guarded, pairs))
         self.failures = judge.failures
         return results, judge.notes, judge.turned
@@ -73,7 +73,8 @@ class Judge:
         result = _result(pair, "pass" if stats.passed else "fail", outputs=[stats])
         if not stats.passed:
             self.failures += 1
-            if self.failures <= EXPLAINED:
+            windowed = isinstance(actual.data, Windows) or isinstance(expected.value.data, Windows)
+            if self.failures <= EXPLAINED and not windowed:
                 result.findings = _causes((pair.actual, pair.golden), actual, expected, stats)
                 stats.picture = picture(actual, expected, stats) if self.pictures else None
             if self.on_failure:

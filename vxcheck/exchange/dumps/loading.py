@@ -117,7 +117,7 @@ def _may_be_float32(side: _Side, form: Form) -> bool:
 
 
 def _type_text(a: Array, got: _Side, b: Array, want: _Side, form: Form) -> tuple[Array, Array]:
-    """Give a dtype to text that was read without one: int64 if it is all integers, else the float type that it shows."""
+    """Give a dtype to text that was read without one: int64, or the float type that its digits show."""
     from vxcheck.tensor.files import numerals
 
     def typed(array: Array, side: _Side, dtype: DType) -> Array:

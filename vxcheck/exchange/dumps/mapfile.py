@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 from vxcheck import limits
 from vxcheck.errors import InputError, InputErrors, Where
@@ -47,14 +48,12 @@ def _rule(entries: Map, name: str, defaults: Form) -> Rule:
     for key in node.keys() & tensors.TYPE_KEYS:
         typed.take(node, key)
     dtype, shape, quant = tensors.read_type(typed)
-    stated = {
+    stated: dict[str, Any] = {
         "dtype": dtype if "dtype" in node else None,
         "shape": shape,
         "quant": quant,
         "layout": tensors.field(node, "layout", lambda _: parse_layout(node.text("layout"))),
         "tolerance": tensors.field(node, "tolerance", settings.read_tolerance),
     }
-    form = defaults._make(
-        default if (own := stated.get(key)) is None else own for key, default in defaults._asdict().items()
-    )
+    form = defaults._replace(**{key: value for key, value in stated.items() if value is not None})
     return Rule(name, node.text("golden") if "golden" in node else name, form, entries.at(name))

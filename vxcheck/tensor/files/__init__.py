@@ -39,7 +39,7 @@ def read(path: str | Path, key: str | None = None, dtype: DType | None = None, s
     Text read without a dtype gives int64 if it is all written as integers, else float64.
     """
     array = find(path, key).load(Request(dtype, None if shape is None else tuple(shape)))
-    return np.require(array, array.dtype if array.dtype.isnative else array.dtype.newbyteorder("="), "CA")
+    return np.require(array, array.dtype if array.dtype.isnative else array.dtype.newbyteorder("="), ["C", "A"])
 
 
 def describe(path: str | Path, key: str | None = None) -> tuple[DType | None, Shape | None]:

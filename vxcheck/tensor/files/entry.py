@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 import mmap
 from collections.abc import Callable
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 import numpy as np
 
 from vxcheck import limits
 from vxcheck.errors import InputError
 from vxcheck.tensor.dtypes import Array, DType
+from vxcheck.tensor.files import windows
 from vxcheck.tensor.tiles import FileMap
 
 Shape = tuple[int, ...]
@@ -61,6 +62,8 @@ def refuse_lfs_pointer(head: bytes) -> None:
 
 
 def read_bytes(path: str, offset: int, size: int, mapped: bool) -> Array:
+    if mapped and size >= MAPPED_FROM and windows.needed(size):
+        return cast(Array, windows.Windows(path, offset, np.dtype(np.uint8), (size,), (1,)))
     with open(path, "rb", buffering=0) as stream:
         if mapped and size >= MAPPED_FROM:
             return map_bytes(stream, offset, size)

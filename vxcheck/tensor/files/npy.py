@@ -118,7 +118,7 @@ def _header(text: bytes) -> _Header:
     if dtype is None and kind + width not in ("V1", "V2", "f1"):
         found = f"'{kind}{width}' values" if kind else "records"
         raise InputError(f"holds {found}, which are not tensors here; save bool, integer or float values")
-    stored = dtype.numpy.newbyteorder(order or "=") if dtype else np.dtype(f"V{width}")
+    stored = dtype.numpy.newbyteorder(">" if order == ">" else "<") if dtype else np.dtype(f"V{width}")
     shape = tuple(map(int, re.findall(rb"\d+", axes[1])))
     return _Header(dtype, stored, shape, fortran[1] == b"True", checked_count(shape) * stored.itemsize)
 

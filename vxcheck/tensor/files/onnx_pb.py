@@ -10,7 +10,15 @@ from vxcheck.errors import InputError
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.files import raw
-from vxcheck.tensor.files.entry import Entry, Request, check_bytes, checked_count, read_bytes, refuse_lfs_pointer
+from vxcheck.tensor.files.entry import (
+    MAPPED_FROM,
+    Entry,
+    Request,
+    check_bytes,
+    checked_count,
+    map_bytes,
+    refuse_lfs_pointer,
+)
 
 # Field numbers of TensorProto. Where it has `segment`, a sequence or optional has its tensors.
 DIMS, DATA_TYPE, SEGMENT, FLOATS, INT32S, INT64S, RAW, DOUBLES, UINT64S, EXTERNAL = 1, 2, 3, 4, 5, 7, 9, 10, 11, 13
@@ -22,7 +30,8 @@ _NOT_A_TENSOR = "is not an ONNX TensorProto, or is truncated; save one tensor wi
 def entry(path: str, size: int) -> Entry:
     if not size:
         raise InputError("is empty: 0 bytes; write it again")
-    data = read_bytes(path, 0, size, mapped=True)
+    with open(path, "rb") as stream:
+        data = map_bytes(stream, 0, size)
     refuse_lfs_pointer(data[:32].tobytes())
     spans = _fields(data.data)
 
@@ -49,7 +58,7 @@ def entry(path: str, size: int) -> Entry:
     def load(request: Request) -> Array:
         number = RAW if spans[RAW] else _TYPED.get(dtype.name, INT32S)
         stored = field(number) if number in (RAW, FLOATS, DOUBLES) else _low_bytes(_varints(field(number)), dtype)
-        if not request.mapped:
+        if not request.mapped or stored.size < MAPPED_FROM:
             check_bytes(stored.size)
             stored = stored.copy()
         return raw.decode(stored, dtype, shape)

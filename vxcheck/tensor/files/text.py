@@ -20,7 +20,8 @@ _HEX_SUFFIXES = (".hex", ".mem")
 _CHUNK = 1 << 17
 _SEPARATORS = str.maketrans(',;|"[]{}', " " * 8)
 # Each pattern starts with a literal, which makes searching a large file fast.
-_COMMENT = re.compile(r"#(?<!1\.#).*|//.*")
+# 1.#INF is a value, and #DIV/0! a spreadsheet's error in the place of one.
+_COMMENT = re.compile(r"#(?<!1\.#)(?!N/A|[A-Z/0]+[!?](?![ \w])).*|//.*")
 _WRAPPING = re.compile(r"\A\s*(?:np\.|torch\.)?(?:array|tensor)\(|(?:,\s*\w+=[^\[\]]{0,200})?\)\s*\Z")
 _INDEX_NAMES = ("", "index", "idx", "i", "unnamed: 0")
 
@@ -48,6 +49,9 @@ class _Reader:
         self.first_row = ""
         self.rows = 0
         self.printed: Shape | None = None
+        """The axes that brackets show, but for the last."""
+        self.nested = False
+        """Whether it is one list of lists, whose shape means more than its line breaks."""
 
     def read(self, stream: TextIO) -> Array:
         parts, size = [], 0
@@ -78,9 +82,14 @@ class _Reader:
             refuse_lfs_pointer(line[:32].encode())
             row = _COMMENT.sub("", line[:4096])
             if words := _words(row):
-                self._refuse_index(row, words)
-                if skipped or not self._is_header(row, words):
+                if not skipped:
+                    self._refuse_index(row, words)
+                if not self._is_header(row, words):
                     return line
+                if skipped:
+                    raise self._error(
+                        f"{words[0][:40]!r} is not a number, and only one header row is skipped; begin others with #"
+                    )
                 skipped = True
                 if self.request.note:
                     self.request.note(f"skipped line {self.line}, a header: {row.strip()[:60]!r}")
@@ -112,7 +121,7 @@ class _Reader:
         lists = np.bincount(depth[opens])[1:].tolist()
         if lists and all(inner % outer == 0 for outer, inner in itertools.pairwise(lists)):
             outer = [inner // outer for outer, inner in itertools.pairwise(lists)]
-            self.printed = (*lists[: lists[0] > 1], *outer)
+            self.printed, self.nested = (*lists[: lists[0] > 1], *outer), lists[0] == 1 and bool(outer)
         return text
 
     def _parse(self, chunk: str) -> Array:
@@ -155,11 +164,16 @@ class _Reader:
 
     def _shape(self, count: int) -> Shape:
         if (shape := self.request.shape) is not None:
+            if self.nested and _squeezed(printed := self._own_shape(count)) != _squeezed(shape):
+                raise InputError(f"is printed with shape {list(printed)}, not {list(shape)}; correct one of them")
             if count != (needed := checked_count(shape)):
                 raise InputError(
                     f"has {count:,} values, but shape {list(shape)} needs {needed:,}; {self._remedy(count, needed)}"
                 )
             return shape
+        return self._own_shape(count)
+
+    def _own_shape(self, count: int) -> Shape:
         if not count and self.printed is None:
             raise InputError("holds no numbers; write it again")
         if self.printed is not None:
@@ -177,6 +191,10 @@ class _Reader:
         if needed < count <= 2 * needed and re.search(r"\d,\d", self.first_row):
             return "if it has decimal commas or an index column, write the values alone, as 1.5"
         return "check the shape, and that the file was written once and to its end"
+
+
+def _squeezed(shape: Shape) -> list[int]:
+    return [n for n in shape if n != 1]
 
 
 def _line_feeds(chunk: str) -> int:
