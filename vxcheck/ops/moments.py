@@ -26,7 +26,8 @@ class Moments(NamedTuple):
     mean: Array
     centred: Array
     variance: Array
-    count: int
+    size: int
+    """How many values each mean is of."""
 
 
 def moments(x: Array, axes: tuple[int, ...], centre: bool = True) -> Moments:
@@ -47,16 +48,16 @@ class MomentErrors(NamedTuple):
 def _stall(call: Call, axes: tuple[int, ...], of: Moments) -> Array:
     """How far off a running mean may stay, where most deviations grow too small to move it."""
     step = call.accumulator.ulp(of.mean) / 2
-    share = (np.abs(of.centred) < of.count * step).sum(axes, keepdims=True) / of.count
+    share = (np.abs(of.centred) < of.size * step).sum(axes, keepdims=True) / of.size
     # It stalls after n values, when its sampling error, deviation / sqrt(n), is n steps.
-    return share**4 * np.minimum(4 * np.cbrt(of.variance * step), of.count * step)
+    return share**4 * np.minimum(4 * np.cbrt(of.variance * step), of.size * step)
 
 
 def moment_errors(
     call: Call, x: Array, radius: Array | None, axes: tuple[int, ...], of: Moments, offset: float = ONE_PASS_OFFSET
 ) -> MomentErrors:
     """For two-pass and Welford kernels, and one-pass ones up to a mean of `offset` standard deviations."""
-    unit, count, deviation = call.accumulator.unit, of.count, np.sqrt(of.variance)
+    unit, count, deviation = call.accumulator.unit, of.size, np.sqrt(of.variance)
     variance = summed(call, np.square(of.centred), axes) / count + 2 * unit * of.variance
     mean = np.zeros(of.variance.shape)
     if of.centred is not x:

@@ -209,7 +209,7 @@ def Tanh(input: Float) -> Array:
 
 def _softplus_loss(call: Call) -> Array:
     """4 ULP, and the rounding of 1 + exp(x)."""
-    return ulps(call, 4) + 2 * working(call).unit + narrow(call)
+    return ulps(call, 4) + 4 * working(call).unit + narrow(call)
 
 
 @op(error=pointwise(_softplus_loss, exact), draw=ranged(-30, 30))

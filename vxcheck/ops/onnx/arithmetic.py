@@ -121,9 +121,16 @@ def Div(A: Numeric, B: Numeric) -> Array:
 
 
 def _remainder_error(call: Call) -> Loss:
-    """Correctly rounded; where inexact operands may change the quotient, anything up to the divisor."""
-    if not call.inexact:
-        return 0.0 if call.dtype.is_float else None
+    """One rounding of quotient times divisor; where inexact operands may change the quotient, any remainder."""
+    loss = _remainders(call) if call.inexact else None
+    if not call.dtype.is_float:
+        return loss
+    a, b = map(np.abs, call.inputs)
+    # Past a modest quotient that product has lost the remainder, and only an exact method is right.
+    return widen(loss, np.where(a < b, 0, working(call).unit * np.minimum(a, 1024 * b)))
+
+
+def _remainders(call: Call) -> Bound:
     dividends, divisors = (call.operand(i).span() for i in (0, 1))
     whole = np.trunc if call.attrs["fmod"] else np.floor
     quotients = hull([whole(a / b) for a in dividends for b in divisors])

@@ -78,7 +78,7 @@ def _lrn_error(call: Call) -> Loss:
 
 def _draw_lrn(d: Draw) -> Sample:
     shape = (d.integer(1, 2), d.size(17), *(d.shape(0, 3, 40) if d.flag(0.2) else d.shape(2, 2, 40)))
-    attrs = {
+    attrs: dict[str, list[float | None]] = {
         "alpha": [None, 1.0, 0.02],
         "beta": [None, 0.5, 1.0, 0.3],
         "bias": [None, 2.0, 0.5],

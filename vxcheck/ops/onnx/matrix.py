@@ -16,7 +16,7 @@ from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx.arithmetic import broadcast, broadcast_to
-from vxcheck.ops.rules import carried_products, exact, narrow, opened, products, ulps
+from vxcheck.ops.rules import carried_products, exact, first, narrow, opened, products, ulps
 from vxcheck.ops.signature import FLOATS, Flag, Float, Index, Numeric, types
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.tensor import Tensor
@@ -109,7 +109,9 @@ def _gemm_error(call: Call) -> Loss:
         return float(fractions)
     left, right = _oriented(a, b, *flags)
     start = None if c is None or beta == 0 else beta * c
-    loss = _linear_error(call, lambda x: _product(*_oriented(*x, *flags)), [left, right.T], len(right), alpha, start)
+    loss = _linear_error(
+        call, lambda x: _product(*_oriented(x[0], x[1], *flags)), [left, right.T], len(right), alpha, start
+    )
     if start is not None and (radius := call.radius(2)) is not None:
         loss = loss + abs(beta) * radius
     if not call.dtype.is_float:
@@ -239,7 +241,7 @@ def _einsum_error(call: Call) -> Loss:
         axes = [named.index(c) for c in letters if c in named]
         factors.append(np.moveaxis(x, axes, range(-len(axes), 0)))
     if len(terms) == 1 and not letters:
-        return exact(call)
+        return first(exact(call))
     if not call.dtype.is_float and not call.inexact:
         return None
     loss = _linear_error(call, lambda x: call.rerun(x)[0], factors, math.prod(sizes.get(c, 1) for c in letters))

@@ -95,8 +95,8 @@ def _standard(
     normal = found.centred * inverse
     if offset < math.inf:
         # Whatever its input, no standardised value exceeds the root of the count.
-        loss = np.fmin(loss, np.abs(normal) + math.sqrt(found.count) * (1 + 8 * unit))
-    loss = np.where(found.variance * found.count > call.accumulator.max, np.inf, loss)
+        loss = np.fmin(loss, np.abs(normal) + math.sqrt(found.size) * (1 + 8 * unit))
+    loss = np.where(found.variance * found.size > call.accumulator.max, np.inf, loss)
     return Standard(normal, loss, found, errors, inverse_loss)
 
 
@@ -262,8 +262,12 @@ def _mean_variance_error(call: Call) -> Loss:
     axes = _listed(call.attrs["axes"], call.inputs[0])
     standard = _standard(call, axes, offset=math.inf if one_pass else ONE_PASS_OFFSET)
     loss = standard.loss + narrow(call)
-    # One pass may leave a negative variance, whose root is NaN.
-    return opened(call, loss, standard.errors.variance > standard.moments.variance) if one_pass else loss
+    if not one_pass:
+        return loss
+    # The text has no epsilon and the function body has one.
+    loss = loss + np.abs(call.result) * np.nan_to_num(1e-9 / np.sqrt(standard.moments.variance), posinf=0)
+    # One pass may leave a negative variance, whose root is NaN, and no variance at all is 0 / 0.
+    return opened(call, loss, standard.errors.variance >= standard.moments.variance)
 
 
 def _draw_mean_variance(d: Draw) -> Sample:

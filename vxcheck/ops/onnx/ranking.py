@@ -53,7 +53,8 @@ def _place_error(call: Call) -> Loss:
         # The first and the last rival on their own, and those between them as one interval.
         rank = np.cumsum(rivals, axis)
         between = rivals & (rank > 1) & (rank < rank.max(axis, keepdims=True))
-        loss = Bound(*ends(between), (*((end, end) for end in ends(rivals)), (call.result, call.result)))
+        start, stop = ends(between)
+        loss = Bound(start, stop, (*((end, end) for end in ends(rivals)), (call.result, call.result)))
     return opened(call, loss, np.isnan(x).any(axis, keepdims=bool(keepdims))) if x.dtype.kind == "f" else loss
 
 

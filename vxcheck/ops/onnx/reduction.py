@@ -41,7 +41,7 @@ def _count(data: Array, axes: Axes) -> int:
 
 
 def _total(terms: Array, axes: Axes, keepdims: int) -> Array:
-    return np.add.reduce(terms, axes, terms.dtype, keepdims=bool(keepdims))
+    return terms.sum(axes, terms.dtype, keepdims=bool(keepdims))
 
 
 def _mean(data: Array, axes: Axes, keepdims: int) -> Array:
@@ -49,7 +49,7 @@ def _mean(data: Array, axes: Axes, keepdims: int) -> Array:
     if data.dtype.kind == "f":
         return _total(data, axes, keepdims) / count
     wide = data.astype(np.int64 if data.dtype.kind == "i" else np.uint64)
-    return truncated_quotient(_total(wide, axes, keepdims), wide.dtype.type(count or 1)).astype(data.dtype)
+    return truncated_quotient(_total(wide, axes, keepdims), np.array(count or 1, wide.dtype)).astype(data.dtype)
 
 
 def _real(data: Array) -> Array:
@@ -182,7 +182,7 @@ def _extreme_error(call: Call) -> Loss:
     if not call.dtype.is_float or not np.isnan(call.result).any():
         return loss
     low, high, also = loss if isinstance(loss, Bound) else Bound(call.result, call.result)
-    ends = (pick.reduce(x, _axes(call), keepdims=bool(call.attrs["keepdims"])) for pick in (np.fmin, np.fmax))
+    ends = (pick.reduce(x, _axes(call), keepdims=True).reshape(call.result.shape) for pick in (np.fmin, np.fmax))
     least, most = (np.where(np.isnan(call.result), end, call.result) for end in ends)
     return Bound(low, high, (*also, (least, most)))
 
@@ -335,13 +335,13 @@ def ReduceProd(
     data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
 ) -> Array:
     """The product."""
-    return np.multiply.reduce(data, reduced_axes(data, axes, noop_with_empty_axes), data.dtype, keepdims=bool(keepdims))
+    return data.prod(reduced_axes(data, axes, noop_with_empty_axes), data.dtype, keepdims=bool(keepdims))
 
 
 @reducing(error=_product_error)
 def ReduceProd_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The product."""
-    return np.multiply.reduce(data, reduced_axes(data, axes), data.dtype, keepdims=bool(keepdims))
+    return data.prod(reduced_axes(data, axes), data.dtype, keepdims=bool(keepdims))
 
 
 @reducing(error=_extreme_error, since=18)

@@ -11,7 +11,7 @@ from vxcheck.ops import drift
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.rules import merely_rounded, narrow, opened, rerounded, summed, ulps, widen, working
+from vxcheck.ops.rules import hull, merely_rounded, narrow, opened, rerounded, summed, ulps, widen, working
 from vxcheck.ops.signature import Axis, Float
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, Array
@@ -107,7 +107,7 @@ def _softmax_error(call: Call) -> Loss:
     if call.dtype.bits < 32:
         # A narrow kernel may store the exponentials before it divides them.
         loss += rerounded(call, np.exp(shifted)) * y.max(axes, keepdims=True)
-    carried = Bound(*map(np.exp, _log_limits(call, axes))) if call.inexact else None
+    carried = hull([np.exp(end) for end in _log_limits(call, axes)]) if call.inexact else None
     return _without_answer(call, widen(carried, loss), axes)
 
 
