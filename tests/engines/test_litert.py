@@ -83,6 +83,25 @@ def test_quantised_draws_pass_or_are_declined(name):
     assert ran
 
 
+def test_named_rules_reproduce_the_other_reference_kernels(check):
+    spec = """
+        x-x: &x {dtype: int8, shape: [6, 50], quant: {scale: $x, zero_point: -9}, random: uniform}
+        matrix: {x: [0.0625, 0.037, 0.071], y: [0.25, 0.093, 0.0598, 0.21]}
+        golden: {dtype: int8, quant: {scale: $y, zero_point: 4, rounding: tflite_double}, data: reference}
+        cases:
+          - {name: relu6, op: timvx.Relu6, inputs: [*x]}
+          - {name: clip, op: Clip, inputs: [*x, -1, 1]}
+          - {name: leaky, op: LeakyRelu, attrs: {alpha: 0.25}, inputs: [*x]}
+          - {name: requantise, op: Identity, inputs: [*x]}
+          - {name: mean, op: ReduceMean, inputs: [*x, [0]]}
+          - {name: add, op: Add, inputs: [*x, {<<: *x, quant: {scale: 0.05}}]}
+          - {name: sub, op: Sub, inputs: [*x, {<<: *x, quant: {scale: 0.05}}]}
+          - {name: mul, op: Mul, inputs: [*x, {<<: *x, quant: {scale: 0.015625}}]}
+    """
+    results = check(spec, "litert:reference")
+    assert len(results) == 96 and not [name for name, result in results.items() if result.status != "pass"]
+
+
 def test_a_float_graph(check):
     spec = """
         graph:

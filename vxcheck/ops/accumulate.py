@@ -36,6 +36,8 @@ class Accumulator(NamedTuple):
     """For a sum of two tensors, which has no one scale."""
     raw: bool = True
     """False once it has been computed, as opposed to moved, from stored integers."""
+    clamp: tuple[float, float] | None = None
+    """The real limits of a Clip. They are its only flaw, and kernels apply them after rounding."""
 
     def counts(self, real: Array) -> Array:
         return np.rint(real * (self.divisor / self.scale))
@@ -55,7 +57,7 @@ def accumulator_of(value: Value | None) -> Accumulator | None:
 
 def _plain(value: Value | None) -> Accumulator | None:
     found = accumulator_of(value)
-    return found if found and not found.terms and found.divisor is ONE else None
+    return found if found and not (found.terms or found.clamp) and found.divisor is ONE else None
 
 
 def _along(value: Value, scale: Array, axes: tuple[int, ...]) -> Array | None:
@@ -246,8 +248,11 @@ def _selected(call: Call) -> list[Accumulator | None]:
     first = next(iter(found.values()))
     if name == "Identity":
         return [first]
-    if any(each.terms or each.divisor.ndim or each.divisor != first.divisor for each in found.values()):
+    if any(each.terms or each.clamp or each.divisor.ndim or each.divisor != first.divisor for each in found.values()):
         return []
+    if name == "Clip" and not first.flaw and len(call.operands) == 3:
+        low, high = (float(x.item()) if x is not None else end for x, end in zip(call.inputs[1:], (-np.inf, np.inf)))
+        first = first._replace(clamp=(low, high) if low <= high else None)
     if any(v.data.any() for i, v in floats.items() if i not in found):
         first = first._replace(flaw="it mixes in values that are not on its input's scale")
     first = first._replace(raw=all(each.raw for each in found.values()))

@@ -70,7 +70,7 @@ class Requantisation(NamedTuple):
             return "it has no integer accumulator with one scale"
         if self.accumulator.terms and rule not in SUM_RULES:
             return "no kernel adds that way"
-        return self.accumulator.flaw
+        return "" if self.accumulator.clamp else self.accumulator.flaw
 
     def value(self, rule: str | None = None) -> Array:
         """The stored integers, in `dtype.wide`. Without a rule, the real values are rounded with ties to even."""
@@ -118,13 +118,18 @@ class Requantisation(NamedTuple):
     def _multiplier(self, accumulator: Accumulator) -> Multiplier:
         return Multiplier(accumulator.scale, self.scale, accumulator.divisor)
 
+    def _clamped(self, steps: Array, real: Array, low: float, high: float) -> Array:
+        least, most = (REAL_RULES["half_away"](_steps(np.asarray(end), self.scale)) for end in (low, high))
+        return np.where(real <= low, least, np.where(real >= high, most, np.clip(steps, least, most)))
+
     def _round(self, real: Array, rule: str, moved: bool = False) -> Array:
         found = self.accumulator
         if rule in REAL_RULES and (found is None or found.flaw or found.terms):
             return REAL_RULES[rule](_steps(real, self.scale))
         assert found is not None
         if not found.terms:
-            return rescale(found.counts(np.nan_to_num(real)), self._multiplier(found), rule, found.wide)
+            steps = rescale(found.counts(np.nan_to_num(real)), self._multiplier(found), rule, found.wide)
+            return steps if found.clamp is None or rule in REAL_RULES else self._clamped(steps, real, *found.clamp)
         steps = rescale_sum(found.terms, self.scale, rule, found.bits)
         if not moved:
             return steps
