@@ -191,7 +191,7 @@ def QuantizeLinear_11(
     )
 
 
-@op(error=_quantise_error, draw=_draw_quantise, since=23, outputs="y", stored=True, accumulate=_pending)
+@op(error=_quantise_error, draw=_draw_quantise, since=23, outputs="y", stored=True, unwidened=True, accumulate=_pending)
 def QuantizeLinear(
     x: Real,
     y_scale: Divisor,
