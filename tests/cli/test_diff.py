@@ -147,13 +147,21 @@ def test_too_few_printed_digits_are_named_and_the_remedy_works(style):
 def test_layout(actual, shape):
     save("g.npy", GOLDEN)
     assert diff(f"{save(actual, NHWC)} g.npy --layout NHWC {shape}").code == 0
-    assert diff(f"{actual} g.npy").code == 1
+    ran = diff(f"{actual} g.npy")
+    assert (ran.code, "add --layout nhwc:nchw" in ran.output) == (1, True)
     assert worst(diff(f"{save(actual, spoilt(GOLDEN).transpose(0, 2, 3, 1))} g.npy --layout nhwc {shape}")) == [
         0,
         2,
         1,
         2,
     ]
+
+
+def test_a_transposed_view_saved_without_copying():
+    matrix = GOLDEN.reshape(6, 10)
+    ran = diff(f"{save('a.npy', matrix.reshape(10, 6))} {save('g.npy', matrix.T)}")
+    assert (ran.code, ran.report["results"][0]["findings"][0]["kind"]) == (1, "layout")
+    assert "contiguous" in ran.output
 
 
 def test_layout_of_two_raw_files_and_the_other_way_round():

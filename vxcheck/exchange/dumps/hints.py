@@ -6,43 +6,53 @@ import math
 import re
 from collections.abc import Iterator
 
+from vxcheck.exchange.dumps.form import Layout, parse_layout
 from vxcheck.exchange.dumps.listing import Dump
 from vxcheck.tensor import files
 from vxcheck.tensor.tensor import Tensor
+from vxcheck.verdict.compare import compare
+from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.result import Finding, Stats
 
 _LAYOUTS = ("nhwc:nchw", "nchw:nhwc", "hwc:chw", "chw:hwc", "ndhwc:ncdhw", "ncdhw:ndhwc", "wh:hw")
+_RETRIED = 1 << 22
+"""The most elements that are compared again in other layouts."""
 
 
-def hints(dumps: tuple[Dump, Dump], actual: Tensor, golden: Tensor, stats: Stats) -> Iterator[Finding]:
+def hints(dumps: tuple[Dump, Dump], actual: Tensor, expected: Expected, stats: Stats) -> Iterator[Finding]:
+    golden = expected.value
     texts = [dump.path for dump in dumps if files.format_of(dump.path) == "text"]
+    layouts = {text: layout for text in _LAYOUTS if len((layout := parse_layout(text)).actual) == len(golden.shape)}
     if actual.shape != golden.shape:
-        for layout in _LAYOUTS:
-            mine, theirs = layout.split(":")
-            if (
-                len(mine) == len(actual.shape)
-                and tuple(actual.shape[mine.index(axis)] for axis in theirs) == golden.shape
-            ):
-                yield Finding(
-                    "layout", f"the shapes are the same axes in another order; if that is meant, add --layout {layout}"
-                )
+        for text, layout in layouts.items():
+            if actual.shape == tuple(golden.shape[axis] for axis in layout.to_actual):
+                yield Finding("layout", f"the shapes have the same axes; if their order is meant, add --layout {text}")
         if len(texts) == 2 and actual.data.size == golden.data.size:
-            yield Finding(
-                "shape", "the files hold as many values, in rows of other lengths; if rows mean nothing, add --shape"
-            )
+            yield Finding("shape", "the files hold as many values, in other rows; if rows mean nothing, add --shape")
     elif actual.dtype is not golden.dtype:
         if actual.dtype.is_float != golden.dtype.is_float:
             yield Finding("dtype", "if the integers are quantised values, add --quant scale=S,zero_point=Z")
         else:
             yield Finding("dtype", f"to compare with the golden as {actual.dtype}, add --cast")
-    elif (
-        actual.dtype.is_float
-        and stats.worst
-        and stats.mismatched
-        and math.isfinite(stats.worst[0].got - stats.worst[0].want)
-    ):
-        for path in texts:
-            yield from _printing(path, stats, max(abs(each.want) for each in stats.worst) * 2 * actual.dtype.unit)
+    elif stats.mismatched:
+        if 4 * stats.mismatched > stats.compared and actual.data.size <= _RETRIED and actual.data.flags.c_contiguous:
+            yield from _other_layouts(dumps[0], actual, expected, layouts)
+        if actual.dtype.is_float and math.isfinite(stats.worst[0].got - stats.worst[0].want):
+            for path in texts:
+                yield from _printing(path, stats, max(abs(each.want) for each in stats.worst) * 2 * actual.dtype.unit)
+
+
+def _other_layouts(dump: Dump, actual: Tensor, expected: Expected, layouts: dict[str, Layout]) -> Iterator[Finding]:
+    """The first layout in which the dump's bytes pass."""
+    for text, layout in layouts.items():
+        lying = actual.data.reshape([actual.shape[axis] for axis in layout.to_actual])
+        if compare(Tensor(lying.transpose(layout.to_golden)), expected).passed:
+            if files.describe(dump.path, dump.key)[1] is None and dump.shape is None:
+                remedy = f"add --layout {text}"
+            else:
+                remedy = "save a contiguous copy, under its true shape"
+            yield Finding("layout", f"the values pass if they lie as {layout.actual}, not {layout.golden}; {remedy}")
+            return
 
 
 def _printing(path: str, stats: Stats, rounding: float) -> Iterator[Finding]:

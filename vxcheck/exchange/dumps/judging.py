@@ -111,6 +111,6 @@ def _causes(dumps: tuple[Dump, Dump], actual: Tensor, expected: Expected, stats:
     from vxcheck.exchange.dumps.hints import hints
     from vxcheck.verdict.diagnose import from_tensors
 
-    own = list(hints(dumps, actual, expected.value, stats))
+    own = list(hints(dumps, actual, expected, stats))
     kinds = {finding.kind for finding in own}
     return own + [finding for finding in from_tensors(actual, expected) if finding.kind not in kinds]
