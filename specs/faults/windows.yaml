@@ -2,7 +2,7 @@
 # Seen on x86-64 with onnxruntime 1.32.0, OpenVINO 2026.5.1, torch 2.13 and onnx.reference 1.24.0.
 tags: [faults]
 cases:
-  # WRONG: onnxruntime and OpenVINO give shape [1, 1, 3]; onnx.reference moves the values one place on.
+  # WRONG: onnxruntime and OpenVINO give shape [1, 1, 3]; onnx.reference gives [0, 10, 0, 20].
   # Text: SAME_* makes the output input times stride long.
   - name: convtranspose_same_stride_past_kernel
     op: ConvTranspose

@@ -174,7 +174,7 @@ cases:
     op: GlobalAveragePool
     matrix:
       dtype, x_zero, y_zero: *types
-      shape, y_scale: [[[2, 33, 2, 2], 0.25], [[3, 17, 2, 4], 0.125], [[2, 19, 7, 7], 0.03], [[1, 5, 19, 17], 0.02]]
+      shape, y_scale: [[[2, 33, 2, 2], 0.25], [[3, 17, 2, 4], 0.125], [[2, 19, 7, 7], 0.05], [[1, 17, 19, 17], 0.03]]
     inputs: [{dtype: $dtype, shape: $shape, quant: {scale: 0.25, zero_point: $x_zero}, random: uniform}]
     golden: {dtype: $dtype, quant: {scale: $y_scale, zero_point: $y_zero}, data: frozen}
 

@@ -131,6 +131,6 @@ cases:
     matrix:
       shape: [[3, 4], [2, 3], [7, 8], [8, 9], [2, 9], [5, 1]]
       axes: [[0, 1], [-2, 0]]
-      dtype: [float32, uint8]
+      dtype: [float32, int8]
     attrs: {axes: $axes}
     inputs: [{dtype: $dtype, shape: [5, 6, 2], random: uniform}, $shape]

@@ -266,3 +266,29 @@ IMAGE = np.ones((1, 1, 2, 2), single)
 def test_invalid_cases_name_their_constraint(op, inputs, attrs, reason):
     with pytest.raises(Rejected, match=reason):
         result(op, *inputs, **attrs)
+
+
+CHAIN = """
+matrix: {mode: [linear, nearest, cubic], padding: [zeros, reflection], dtype: [float32, float16]}
+graph:
+  - {op: Conv, inputs: [x, w], outputs: [features]}
+  - {op: AffineGrid, inputs: [theta, size], outputs: [grid]}
+  - {op: GridSample, attrs: {mode: $mode, padding_mode: $padding}, inputs: [features, grid], outputs: [warped]}
+  - {op: MaxPool, attrs: {kernel_shape: [2, 3]}, inputs: [warped], outputs: [pooled, indices]}
+  - {op: Resize, attrs: {mode: $mode}, inputs: [pooled, '', scales], outputs: [resized]}
+  - {op: RoiAlign, attrs: {output_height: 2, output_width: 3}, inputs: [resized, rois, images], outputs: [y]}
+inputs:
+  x: {dtype: $dtype, shape: [1, 3, 12, 15], random: normal}
+  w: {dtype: $dtype, shape: [2, 3, 3, 3], random: normal}
+  theta: {dtype: $dtype, shape: [1, 2, 3], random: normal}
+  size: {dtype: int64, data: [1, 2, 9, 11]}
+  scales: [1, 1, 1.7, 2]
+  rois: {dtype: $dtype, data: [[0.3, 1, 7, 9.5]]}
+  images: {dtype: int64, data: [0]}
+golden: {warped: {data: reference}, indices: {data: reference}, y: {data: reference}}
+"""
+
+
+def test_bounds_carry_inexact_pixels_and_coordinates_through_a_graph(check):
+    pytest.importorskip("onnxruntime")
+    assert [result.status for result in check(CHAIN, "onnxruntime").values()] == ["pass"] * 12

@@ -231,7 +231,7 @@ _col2im_loss = _folding(
 )
 
 
-@op(error=_col2im_loss, draw=_draw_col2im, since=18, outputs="output")
+@op(error=_col2im_loss, draw=_draw_col2im, since=18, outputs="output", unwidened=True)
 def Col2Im(
     input: Anything,
     image_shape: Index,
@@ -251,7 +251,8 @@ def Col2Im(
         input.shape[1] % taps == 0 and input.shape[2] == positions,
         f"input must be [N, a multiple of {taps}, {positions}] for this image and block, not {list(input.shape)}",
     )
-    return windows.fold(input.reshape(input.shape[0], input.shape[1] // taps, *block, *window.steps), window)
+    columns = input.reshape(input.shape[0], input.shape[1] // taps, *block, *window.steps)
+    return windows.fold(columns, window).astype(input.dtype, copy=False)
 
 
 def _draw_causal(d: Draw) -> Sample:

@@ -218,6 +218,7 @@ def _max_pool_loss(call: Call) -> list[Loss]:
     error=_max_pool_loss,
     draw=_drawer("ceil_mode", "storage_order"),
     since=8,
+    unwidened=True,
     outputs="Y Indices?",
     added={"ceil_mode": 10, "dilations": 10},
 )
@@ -242,7 +243,7 @@ def MaxPool(
     return [y] if call.wanted == 1 else [y, _first(*_candidates(X, y, window, storage_order))]
 
 
-@op(error=_maximum_loss, draw=_global_drawer())
+@op(error=_maximum_loss, draw=_global_drawer(), unwidened=True)
 def GlobalMaxPool(X: Float) -> Array:
     """The largest pixel of each channel of X [N, C, *image]."""
     return X.max(_spatial_axes(X), keepdims=True)
@@ -318,7 +319,7 @@ def _unpool_loss(call: Call) -> Loss:
     return Bound(ends[0], ends[1], ((call.result, call.result),))
 
 
-@op(error=_unpool_loss, draw=_draw_unpool, since=9, outputs="output")
+@op(error=_unpool_loss, draw=_draw_unpool, since=9, outputs="output", unwidened=True)
 def MaxUnpool(
     X: Float,
     I: Index,  # noqa: E741
@@ -337,7 +338,7 @@ def MaxUnpool(
         shape = windows.per_axis("output_shape", vector(output_shape, "output_shape"), X.ndim, 0)
         require(shape[:2] == X.shape[:2], f"output_shape {list(shape)} must begin as X {list(X.shape)} does")
     allocatable(shape)
-    y = np.zeros(math.prod(shape))
+    y = np.zeros(math.prod(shape), X.dtype)
     if I.size:
         require(I.min() >= 0 and I.max() < y.size, f"I must be from 0 to {y.size - 1}, not {I.min()} to {I.max()}")
     y[I.ravel()] = X.ravel()

@@ -219,6 +219,7 @@ def _draw_resize(d: Draw) -> Sample:
     error=_resize_loss,
     draw=_draw_resize,
     since=13,
+    unwidened=True,
     added={
         "antialias": 18,
         "axes": 18,
@@ -262,7 +263,7 @@ def Resize(
     return _resize(X, roi, scales, sizes, attrs)
 
 
-@op(error=_resize_loss, draw=_draw_resize, since=11)
+@op(error=_resize_loss, draw=_draw_resize, since=11, unwidened=True)
 def Resize_11(
     X: Image,
     roi: Roi,
@@ -297,7 +298,7 @@ def _draw_upsample(d: Draw) -> Sample:
     return Sample([x, d.given(scales, FLOAT32)], attrs)
 
 
-@op(error=_resize_loss, draw=_draw_upsample, since=9)
+@op(error=_resize_loss, draw=_draw_upsample, since=9, unwidened=True)
 def Upsample(X: Image, scales: Scales, *, mode: Literal["nearest", "linear"] = "nearest") -> Array:
     """Resize by scales of at least 1, with asymmetric coordinates and floor. ONNX deprecates it after opset 9."""
     require((scales >= 1).all(), f"scales {scales.tolist()} must be at least 1")
@@ -312,7 +313,7 @@ def _draw_center(d: Draw) -> Sample:
     return Sample([d.tensor(shape, dtype, special=True), d.given(sizes)], attrs)
 
 
-@op(error=exact, draw=_draw_center, since=18, outputs="output_data")
+@op(error=exact, draw=_draw_center, since=18, outputs="output_data", lossless=True)
 def CenterCropPad(input_data: Anything, shape: Index, *, axes: Ints | None = None) -> Array:
     """Crops, or pads with zeros, about the centre. An odd element is taken from the end, or added there."""
     listed = listed_axes(axes, input_data.ndim)

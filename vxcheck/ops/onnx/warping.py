@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import numpy as np
 
@@ -16,8 +16,9 @@ from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx import convolution, sampling, windows
 from vxcheck.ops.onnx.sampling import PLAIN, Image, Probe, Taps
 from vxcheck.ops.operands import allocatable, shaped, vector
-from vxcheck.ops.rules import narrow, opened, summation, working
+from vxcheck.ops.rules import narrow, opened, summation, widen, working
 from vxcheck.ops.signature import FLOATS, Flag, Float, Index, Ints
+from vxcheck.ops.value import Bound
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import FLOAT32, Array
 from vxcheck.tensor.quant import saturate
@@ -187,18 +188,18 @@ def _draw_affine(d: Draw) -> Sample:
 
 
 def _affine_loss(call: Call) -> Loss:
-    """That of a sum of products, with positions rounded to the type. One aligned pixel may be anywhere from -1 to 1."""
+    """That of a sum of products, with positions rounded to the type. One aligned pixel may be at -1, 0 or 1."""
     theta, size = call.inputs
-    spread = (len(theta), *(1,) * theta.shape[1], theta.shape[1])
-    magnitude = np.abs(theta).sum(axis=2).reshape(spread)
-    loss = summation(call, magnitude, theta.shape[2]) + 2 * call.dtype.unit * np.abs(theta[..., :-1]).sum(2).reshape(
-        spread
-    )
+    spread, linear = (len(theta), *(1,) * theta.shape[1], theta.shape[1]), theta[..., :-1]
+    loss = summation(call, np.abs(theta).sum(axis=2).reshape(spread), theta.shape[2])
+    loss = loss + 2 * call.dtype.unit * np.abs(linear).sum(axis=2).reshape(spread)
     if (radius := call.radius(0)) is not None:
         loss = loss + radius.sum(axis=2).reshape(spread)
-    if call.attrs["align_corners"]:
-        loss = loss + (np.abs(theta[..., :-1]) * (size[:1:-1] == 1)).sum(axis=2).reshape(spread)
-    return loss
+    single = size[:1:-1] == 1
+    if not (call.attrs["align_corners"] and single.any()):
+        return loss
+    centres = (call.result + end * linear[..., single].sum(axis=2).reshape(spread) for end in (0, -1, 1))
+    return sampling.either(*(cast(Bound, widen(Bound(centre, centre), loss)) for centre in centres))
 
 
 @op(error=_affine_loss, draw=_draw_affine, since=20, outputs="grid")
@@ -208,14 +209,17 @@ def AffineGrid(theta: Float, size: Index, *, align_corners: Flag = 0) -> Array:
     require(len(sizes) in (4, 5), f"size must be [N, C, H, W] or [N, C, D, H, W], not {sizes}")
     batch, image, rank = sizes[0], sizes[2:], len(sizes) - 2
     shaped(theta, "theta", batch, rank, rank + 1)
-    grid = np.empty(allocatable((batch, *image, rank)))
-    columns = theta.reshape(batch, *(1,) * rank, rank, rank + 1)
-    total = columns[..., rank]
-    for axis, n in enumerate(image):
-        positions = (2 * np.arange(n) - (n - 1)) / max(n - align_corners, 1)
-        term = positions.reshape(n, *(1,) * (rank - axis)) * columns[..., rank - 1 - axis]
-        total = np.add(total, term, out=grid if axis == rank - 1 else None)
-    return grid
+    allocatable((batch, *image, rank))
+    *outer, last = ((2 * np.arange(n) - (n - 1)) / max(n - align_corners, 1) for n in image)
+    # Where each row starts, and then the rows, so that NumPy's inner loop is a whole row.
+    starts = theta[:, :, rank]
+    for axis, positions in enumerate(outer):
+        column = theta[:, :, rank - 1 - axis].reshape(batch, *(1,) * (axis + 1), rank)
+        starts = starts[..., None, :] + positions[:, None] * column
+    along = (last[:, None] * theta[:, None, :, 0]).reshape(batch, *(1,) * (rank - 1), len(last) * rank)
+    grid = np.tile(starts, len(last))
+    grid += along
+    return grid.reshape(batch, *image, rank)
 
 
 def _deformed(window: windows.Window, offset: Array, groups: int) -> list[Array]:

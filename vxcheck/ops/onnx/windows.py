@@ -208,10 +208,10 @@ def patches(frame: Array, window: Window) -> Array:
 
 
 def fold(columns: Array, window: Window) -> Array:
-    """Patches [batch, channels, *kernel, *steps] added into the image that they lie on."""
+    """Patches [batch, channels, *kernel, *steps] added into the image that they lie on; floats in float64."""
     shape, inside = _frame(window)
     allocatable(columns.shape[:2] + shape)
-    frame = np.zeros(columns.shape[:2] + shape, columns.dtype)
+    frame = np.zeros(columns.shape[:2] + shape, np.float64 if columns.dtype.kind == "f" else columns.dtype)
     target, rank = patches(frame, window), len(shape)
     # One tap's positions never overlap, nor do one position's taps: loop over whichever are fewer.
     loops = [2 + i + rank * (window.steps[i] < window.kernel[i]) for i in range(rank)]
