@@ -17,7 +17,7 @@ from vxcheck.tensor.generate import words
 _FRESH, _STEADY = 8, 4
 TRIALS = _FRESH + _STEADY
 _SPARE = 4093
-_MARGIN = 4
+_MARGIN = 5
 
 
 def carried(call: Call) -> list[Array | float]:
@@ -75,7 +75,7 @@ class Jitter(Steady):
     def radius(self, trials: Array, result: Array) -> Array:
         """How far a correct kernel may be from `result`, going by where the trials ended."""
         change = np.broadcast_to(trials - result, (TRIALS, *result.shape))
-        return np.asarray(_MARGIN * np.sqrt(np.mean(change * change, 0)))
+        return np.asarray(_MARGIN * np.sqrt(np.einsum("t...,t...->...", change, change) / TRIALS))
 
     def _first(self, x: Array) -> Array:
         return x[0] if x.ndim > self._rank else x

@@ -91,7 +91,7 @@ def _results(inputs: Sequence[Any], attrs: Mapping[str, Any], call: Call) -> lis
 
 
 def _linear_error(call: Call) -> list[Loss]:
-    """Statistical: four times the RMS change over 12 runs in which every step is disturbed by float32's errors."""
+    """Statistical: five times the RMS change over 12 runs in which every step is disturbed by float32's errors."""
     math = Jitter(call.accumulator, call.accumulator, 4)
     trials = _recurrence(call.inputs, call.attrs, math, call.wanted == 3)
     return [math.radius(*pair) + more for *pair, more in zip(trials, call.results, carried(call))]

@@ -63,7 +63,7 @@ class _Layer(NamedTuple):
     attrs: dict[str, Any]
 
     def recur(self, h: Array, gates: slice = slice(None)) -> Array:
-        return self.math.matmul(h, self.recurrence[:, gates]) + self.bias[gates]
+        return self.math.rounded(self.math.matmul(h, self.recurrence[:, gates]) + self.bias[gates])
 
     def gate(self, which: int, x: Array) -> Array:
         x, clip = self.math.rounded(x), self.attrs["clip"]
@@ -151,7 +151,7 @@ def _unrolled(
 def _projection(x: Array, weights: Array, bias: Array, math: Steady) -> Callable[[int], Array]:
     """The gates' share of the input at each step."""
     if isinstance(math, Jitter):
-        return lambda t: math.matmul(x[t], weights) + bias
+        return lambda t: math.rounded(math.matmul(x[t], weights) + bias)
     whole = x.reshape(x.shape[0] * x.shape[1], x.shape[2]) @ weights + bias
     return whole.reshape(*x.shape[:2], len(bias)).__getitem__
 
@@ -196,7 +196,7 @@ def _network(name: str, operands: Sequence[Any], attrs: dict[str, Any], math: St
 
 
 def _recurrent_error(call: Call) -> list[Loss]:
-    """Statistical: four times the RMS change over 12 runs in which every step is disturbed by its rounding errors.
+    """Statistical: five times the RMS change over 12 runs in which every step is disturbed by its rounding errors.
 
     A narrow kernel may round each intermediate to its own type. The last state of an empty sequence is open.
     """
