@@ -71,6 +71,7 @@ def test_special_values(read):
 @pytest.mark.parametrize("copies", [1, 3000])
 def test_minus_zero_and_large_integers_survive(read, copies):
     assert np.signbit(read("1\n-0\n" * copies, "float32")).tolist() == [False, True] * copies
+    assert np.signbit(read("1,-0\n" * copies, "float32")).ravel().tolist() == [False, True] * copies
     assert read("9007199254740993\n1.0\n" * copies, "int64").tolist() == [2**53 + 1, 1] * copies
     assert read("9.007199254740993e15\n" * copies, "int64").tolist() == [2**53 + 1] * copies
     assert read("9007199254740993\n" * copies).tolist() == [2**53 + 1] * copies
@@ -82,6 +83,15 @@ def test_many_chunks_read_back_exactly(tmp_path, form):
     array = np.random.default_rng(0).normal(size=(10_000, 3)).astype(np.float32)
     np.savetxt(tmp_path / "a.txt", array, form)
     np.testing.assert_array_equal(files.read(tmp_path / "a.txt", dtype=dtypes.FLOAT32), array, strict=True)
+
+
+@pytest.mark.parametrize("separator", [",", " ", "\t", ", "])
+@pytest.mark.parametrize("digits", [2, 9, 18])
+def test_many_integers_read_back_exactly(tmp_path, separator, digits):
+    random = np.random.default_rng(0)
+    array = random.integers(1 - 10**digits, 10**digits, (2000, 3)) // 10 ** random.integers(0, digits, (2000, 3))
+    np.savetxt(tmp_path / "a.txt", array, "%d", separator)
+    np.testing.assert_array_equal(files.read(tmp_path / "a.txt"), array, strict=True)
 
 
 def test_bit_patterns_only_when_declared(read):
@@ -122,6 +132,9 @@ def test_bit_patterns_only_when_declared(read):
         ("inf", "float8_e4m3fn", "not representable"),
         ("1e999", "float64", "not representable"),
         ("1.25\n" * 40_000 + "oops\n", None, ":40001: 'oops'"),
+        ("1.25\n" * 2000 + "1-2\n", None, ":2001: '1-2'"),
+        ("1\n" * 3000 + "1-2\n", None, ":3001: '1-2'"),
+        ("1,2\n" * 3000 + "1,,2\n", None, ":3001: a value is missing"),
         ("1\n" * 80_000 + "300\n", "int8", ":80001: 300"),
     ],
     ids=lambda value: str(value)[:20],

@@ -25,19 +25,26 @@ def plain(chunk: str, dtype: DType | None) -> Array | None:
     """Regular rows of ordinary numbers, faster than word by word; None for anything else."""
     if len(chunk) < 4096:
         return None
+    whole = not dtype.is_float if dtype else not any(mark in chunk for mark in ".eE")
+    spaced = "," not in chunk and ";" not in chunk
+    listed = "" if spaced and not whole else _with_commas(chunk)
+    values = _short_integers(listed) if whole else None
+    if values is None:
+        values = _json_numbers(chunk + "\n" if spaced else f"[{listed}\n]", whole, spaced)
+    if values is None or dtype is None:
+        return values if values is None else values.astype("i8" if whole else "f8", copy=False)
+    fits = dtype.min <= values.min().item() and values.max().item() <= dtype.max
+    return dtype.store(values) if fits else None
+
+
+def _with_commas(chunk: str) -> str:
+    """One row, with commas for the first row's separator and for line breaks."""
     text = chunk.strip()
     first = text[: text.find("\n")]
     separator = next((mark for mark in ",;\t " if mark in first.strip()), ",")
     if separator != ",":
         text = text.replace(separator, ",")
-    text = text.replace(",\n" if first.endswith(separator) else "\n", ",").removesuffix(",")
-    whole = not dtype.is_float if dtype else not any(mark in text for mark in ".eE")
-    values = _short_integers(text) if whole else None
-    values = _json_numbers(text, whole) if values is None else values
-    if values is None or dtype is None:
-        return values if values is None else values.astype("i8" if whole else "f8", copy=False)
-    fits = dtype.min <= values.min().item() and values.max().item() <= dtype.max
-    return dtype.store(values) if fits else None
+    return text.replace(",\n" if first.endswith(separator) else "\n", ",").removesuffix(",")
 
 
 def _short_integers(text: str) -> Array | None:
@@ -55,25 +62,34 @@ def _short_integers(text: str) -> Array | None:
     return values * (1 - 2 * negative.view(np.int8))
 
 
-def _json_numbers(text: str, whole: bool) -> Array | None:
+def _json_numbers(text: str, whole: bool, spaced: bool) -> Array | None:
+    """A JSON list or, if `spaced`, JSON numbers with white space after each."""
     import msgspec
 
-    code = "q" if whole else "d"
+    encoded, code = text.encode(), "q" if whole else "d"
+    decoder = _decoder(whole, spaced)
     try:
-        numbers = _decoder(whole).decode(f"[{text}]")
+        numbers = decoder.decode_lines(encoded) if spaced else decoder.decode(encoded)
         values = np.frombuffer(struct.Struct(f"{len(numbers)}{code}").pack(*numbers), code)
     except (msgspec.MsgspecError, struct.error):
         return None
-    # JSON reads -0 as the integer, which has no sign.
-    if not numbers or (not whole and not values.all() and re.search(r"-0(?![.\deE])", text)):
+    data = np.frombuffer(encoded, np.uint8)
+    # The decoder would read 1-2 as two numbers.
+    if not numbers or (spaced and np.count_nonzero(np.diff(data > ord(" "), prepend=False)) != 2 * len(numbers)):
         return None
+    # JSON reads -0 as the integer, which has no sign.
+    if not whole and not values.all():
+        minus_zero = (data[:-2] == ord("-")) & (data[1:-1] == ord("0")) & (data[2:] < ord("."))
+        return None if minus_zero.any() else values
     return values
 
 
 @cache
-def _decoder(whole: bool) -> Any:
+def _decoder(whole: bool, spaced: bool) -> Any:
     import msgspec
 
+    if spaced:
+        return msgspec.json.Decoder(int if whole else float)
     return msgspec.json.Decoder(list[int] if whole else list[float])
 
 

@@ -126,7 +126,9 @@ class _Reader:
 
     def _parse(self, chunk: str) -> Array:
         request = self.request
-        if not request.hex and (plain := numerals.plain(chunk, request.dtype)) is not None:
+        # Between tabs, a .tsv file may have empty cells.
+        tabbed = self.path.lower().endswith(".tsv") and ("\t\t" in chunk or "\n\t" in chunk or chunk[0] == "\t")
+        if not request.hex and not tabbed and (plain := numerals.plain(chunk, request.dtype)) is not None:
             self.rows += _line_feeds(chunk.strip()) + 1 if request.shape is None else 0
             return plain
         chunk = _COMMENT.sub("", chunk) if "#" in chunk or "//" in chunk else chunk
