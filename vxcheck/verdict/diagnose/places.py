@@ -1,0 +1,168 @@
+"""Errors that keep to one part of a tensor: a tail, a border, some channels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from vxcheck.tensor.dtypes import Array
+from vxcheck.verdict.diagnose.cause import Cause, Rank, axis_noun, blocks_leaving, listed, remainder
+from vxcheck.verdict.diagnose.sample import Sample
+
+_SIDES = {1: ("left", "right"), 2: ("top", "bottom", "left", "right")}
+_SIDES[3] = ("front", "back", *_SIDES[2])
+
+
+class _Region(NamedTuple):
+    kind: str
+    text: str
+    held: int
+    """How many elements of the sample lie in it."""
+    cost: float
+    """The bits that it takes to name it: the more regions of its sort there are, the more easily one fits."""
+
+
+def places(sample: Sample, windowed: bool | None) -> Iterator[Cause]:
+    """The regions that hold every error, the most telling first. `windowed`: whether the op reads past edges."""
+    if sample.count == sample.got.size:
+        return
+    spots = [each[sample.wrong] for each in sample.coordinates]
+    regions = [*_flat_tail(sample), *_borders(sample, spots, windowed)]
+    for axis in range(len(sample.shape)):
+        regions += _along(sample, axis, spots[axis])
+
+    def bits(region: _Region) -> float:
+        return sample.count * math.log2(sample.got.size / region.held) - region.cost
+
+    # A region that is far larger than the errors in it describes them badly.
+    regions = [region for region in regions if bits(region) > 0.5 and region.held <= 24 * sample.count]
+    regions.sort(key=bits, reverse=True)
+    for region in regions:
+        if region is regions[0] or (region.held == regions[0].held and region.kind != "channel"):
+            rank = Rank.PLACE if regions[0].kind == "channel" else Rank.EDGE
+            cause = Cause(rank, region.kind, region.text)
+            yield cause if bits(region) >= 3 else cause.doubted()
+
+
+def _tail_cost(blocks: list[int]) -> float:
+    return 1.0 if blocks[0] % 4 == 0 else 4.0
+
+
+def _flat_tail(sample: Sample) -> Iterator[_Region]:
+    start = int(sample.flat[sample.wrong.argmax()])
+    length, held = sample.size - start, int(np.count_nonzero(sample.flat >= start))
+    what = f"{length:,} elements" if length > 1 else "element"
+    text = f"only the last {what} of {sample.size:,}"
+    if blocks := blocks_leaving(sample.size, start):
+        yield _Region("tail", f"{text}: {remainder(blocks)}", held, _tail_cost(blocks) + 0.25)
+    elif held == sample.count:
+        yield _Region("tail", text, held, 2.5 if length == 1 else 6 + math.log2(sample.size))
+
+
+def _along(sample: Sample, axis: int, spots: Array) -> Iterator[_Region]:
+    length, rank = sample.shape[axis], len(sample.shape)
+    if length == 1:
+        return
+    every = sample.coordinates[axis]
+    if length <= every.size:
+        seen = np.bincount(spots, minlength=length) > 0
+        indices, held = np.flatnonzero(seen), int(np.count_nonzero(seen[every]))
+    else:
+        indices = np.unique(spots)
+        held = int(np.count_nonzero(np.isin(every, indices)))
+    first, count = int(indices[0]), indices.size
+    noun, suffix = axis_noun(axis, rank), f" of {length:,}" + (f" (axis {axis})" if rank > 1 else "")
+    if blocks := blocks_leaving(length, first):
+        text = f"only {_named(noun, np.arange(first, length))}{suffix}: {remainder(blocks)}"
+        # One last channel of three is more likely wrong as a channel than as a remainder.
+        cost = _tail_cost(blocks) + 3 * (noun == "channel" and blocks[0] < 4 and length <= 8)
+        yield _Region("tail", text, int(np.count_nonzero(every >= first)), cost)
+    if held == every.size:
+        return
+    gaps = np.diff(indices)
+    regular = count > 2 and (gaps == gaps[0]).all()
+    if length == sample.size and not regular:
+        return
+    choices = (math.lgamma(length + 1) - math.lgamma(count + 1) - math.lgamma(length - count + 1)) / math.log(2)
+    cost = 3.5 + (min(choices, 2 * math.log2(length)) if regular else choices)
+    # Stray errors always lie in some channels, so those must be wrong for much of their extent.
+    if 8 * sample.count >= held and sample.count >= (count if regular else 2 * count):
+        yield _Region("channel", f"only {_named(noun, indices)}{suffix}", held, cost)
+
+
+def _named(noun: str, indices: Array) -> str:
+    first, last, gaps = int(indices[0]), int(indices[-1]), np.diff(indices)
+    if indices.size == 1:
+        return f"{noun} {first}"
+    if (gaps == 1).all():
+        return f"{noun}s {first}..{last}"
+    if indices.size > 3 and (gaps == gaps[0]).all():
+        return f"{noun}s {first}, {first + int(gaps[0])}, ... {last}"
+    more = [f"{indices.size - 6:,} more"] if indices.size > 8 else []
+    return f"{noun}s {listed([*indices[: 6 if more else 8].tolist(), *more])}"
+
+
+def _planes(shape: tuple[int, ...]) -> list[tuple[int, ...]]:
+    """The axes that may be an image's, with channels first or last."""
+    rank = len(shape)
+    last = {0: [], 1: [(0,)], 2: [(0, 1)], 3: [(2,), (1, 2), (0, 1)], 4: [(2, 3), (1, 2)], 5: [(2, 3, 4), (1, 2, 3)]}
+    return last.get(rank, [(rank - 2, rank - 1)])
+
+
+def _borders(sample: Sample, spots: list[Array], windowed: bool | None) -> Iterator[_Region]:
+    shape = sample.shape
+    for position, axes in enumerate(_planes(shape)):
+        depths = _depths([spots[axis] for axis in axes], [shape[axis] for axis in axes])
+        if not depths:
+            continue
+        inside = np.ones(sample.got.size, bool)
+        for axis, before, after in zip(axes, depths[::2], depths[1::2]):
+            inside &= (sample.coordinates[axis] >= before) & (sample.coordinates[axis] < shape[axis] - after)
+        held = inside.size - int(np.count_nonzero(inside))
+        sides = {side: depth for side, depth in zip(_SIDES[len(axes)], depths) if depth}
+        # Axis 1 of a tensor with channels first is no side of an image.
+        if held == inside.size or (len(shape) > 2 and axes[-1] != len(shape) - 1 and not all(_cut(depths))):
+            continue
+        if len(shape) == 3 and axes == (1, 2) and len(sides) == 1 and not any(depths[2:]) and not windowed:
+            continue
+        of_axes = f" of ax{'es' if len(axes) > 1 else 'is'} {listed(axes)}" if len(shape) > 2 else ""
+        cost = {True: 0.5, None: 3.0, False: 12.0}[windowed] + position / 8 + max(depths) - 1
+        yield _Region("border", f"only the border{of_axes}: {_deep(sides, len(depths))}", held, cost)
+        if list(sides) == ["bottom", "right"]:
+            blocks = [blocks_leaving(shape[axis], shape[axis] - n) for axis, n in zip(axes[-2:], sides.values())]
+            if all(each and each[0] >= 4 for each in blocks):
+                rows, columns = (f"{n} of {shape[axis]}" for axis, n in zip(axes[-2:], sides.values()))
+                text = f"only the last {rows} rows and {columns} columns: the remainder after tiles of "
+                yield _Region("tail", f"{text}{blocks[0][-1]}x{blocks[1][-1]} or smaller", held, 3.5)
+
+
+def _cut(depths: list[int]) -> list[bool]:
+    """For each axis, whether a side of it has errors."""
+    return [bool(before or after) for before, after in zip(depths[::2], depths[1::2])]
+
+
+def _depths(spots: list[Array], lengths: list[int]) -> list[int]:
+    """How deep each side must be to hold every spot; empty if the errors reach the middle."""
+    gaps = [gap for at, n in zip(spots, lengths) for gap in (at, n - 1 - at)]
+    limits = [min(n // 2, 16) for n in lengths for _ in "ab"]
+    if not np.logical_or.reduce([gap < limit for gap, limit in zip(gaps, limits)]).all():
+        return []
+    usable = [np.where(gap < limit, gap, 99) for gap, limit in zip(gaps, limits)]
+    deepest = int(np.minimum.reduce(usable).max()) + 1
+    depths = [min(deepest, limit) for limit in limits]
+    # Corners belong to two sides, so the sides with the fewest errors give theirs up first.
+    shares = [np.count_nonzero(gap == 0) * lengths[side // 2] for side, gap in enumerate(gaps)]
+    for side in sorted(range(len(gaps)), key=shares.__getitem__):
+        covered = np.logical_or.reduce([gap < depths[i] for i, gap in enumerate(gaps) if i != side])
+        depths[side] = int(gaps[side][~covered].max(initial=-1)) + 1
+    return [] if any(a + b >= n for a, b, n in zip(depths[::2], depths[1::2], lengths)) else depths
+
+
+def _deep(sides: dict[str, int], possible: int) -> str:
+    depths = set(sides.values())
+    if len(depths) > 1:
+        return listed([f"{side} {depth} deep" for side, depth in sides.items()])
+    return f"{'every side' if len(sides) == possible > 2 else listed(list(sides))}, {depths.pop()} deep"
