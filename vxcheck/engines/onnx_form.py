@@ -15,7 +15,8 @@ from vxcheck.tensor.tensor import Tensor
 
 GAP = re.compile(
     r"not (yet |currently )?(be )?(support|implement)|n't support|unsupported|unimplemented|only supports?\b"
-    r"|supports? only|only .{0,60}(supported|implemented)|not currently registered|unknown activation",
+    r"|supports? only|only .{0,60}(supported|implemented)|not currently registered|unknown activation"
+    r"|DeformConv.{0,60}must be (4D|of rank 4)|Col2Im.{0,40}must have size .2.|exclude_outside can be set to 1 when",
     re.IGNORECASE,
 )
 """Runtimes report most things under one error code, so only their words tell a gap from a refusal."""
