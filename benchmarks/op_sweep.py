@@ -116,7 +116,7 @@ def moving_jobs() -> Iterator[Job]:
     yield from jobs("TensorScatter", x.reshape(4, 8, 512, 64), normal(4, 8, 128, 64), below(256, 4))
     yield from jobs("NonZero", np.maximum(x, 0))
     yield from jobs("Unique", np.rint(x * 100), outputs=4)
-    yield from jobs("OneHot", below(N, N), N, np.float32([0, 1]))
+    yield from jobs("OneHot", below(N, N), N, np.array([0, 1], np.float32))
     yield from jobs("Constant", value=Tensor(x))
     yield from jobs("ConstantOfShape", [N, N])
     yield from jobs("Range", np.float32(0), np.float32(N * N), np.float32(1))
@@ -125,7 +125,7 @@ def moving_jobs() -> Iterator[Job]:
 def converting_jobs() -> Iterator[Job]:
     x, codes, scale, zero = normal(N, N), octets(N, N), np.float32(0.02), np.uint8(128)
     yield from jobs("Cast", x, to="float16")
-    yield from jobs("CastLike", x, np.float16([1]))
+    yield from jobs("CastLike", x, np.ones(1, np.float16))
     yield from jobs("BitCast", x, to="int32")
     yield from jobs("QuantizeLinear", x, scale, zero)
     yield from jobs("DequantizeLinear", codes, scale, zero)
@@ -166,7 +166,7 @@ def sampling_jobs() -> Iterator[Job]:
 def every_job() -> Iterator[Job]:
     for family in (elementwise_jobs, summing_jobs, moving_jobs, converting_jobs, sequence_jobs, sampling_jobs):
         yield from family()
-    yield from (Job(op, inputs, attrs) for _, op, inputs, attrs in millions())
+    yield from (Job(op, list(inputs), attrs) for _, op, inputs, attrs in millions())
 
 
 @contextmanager

@@ -134,3 +134,10 @@ cases:
     attrs: {reduction: sum}
     inputs: [{dtype: float16, data: [[-1], [-2048], [-1]]}, [0, 0, 0]]
     golden: {dtype: float16, shape: [], data: [2050]}
+
+  # WRONG: onnxruntime refuses it, as it does QLinearMatMul with scales per row.
+  # Text: the zero point of a matrix [M, K] may be a vector of M.
+  - name: matmul_integer_zero_point_per_row
+    op: MatMulInteger
+    inputs: [{dtype: uint8, data: [[3], [5]]}, {dtype: uint8, data: [[2]]}, {dtype: uint8, data: [1, 7]}]
+    golden: {dtype: int32, data: [[4], [-4]]}

@@ -14,7 +14,9 @@ from vxcheck.tensor.dtypes import FLOAT32
 
 X = np.float32([[1, 2, 3], [4, 5, 6]])
 HUGE = 1 << 40
-FAMILIES = "shape layout indexing scatter casts quantise integer_matmul recurrent attention linear_attention rotary signal losses"
+FAMILIES = """
+shape layout indexing scatter casts quantise integer_matmul recurrent attention linear_attention rotary signal losses
+"""
 OPS = [op for name in registry.names() if "." not in name for op in registry.versions(name)]
 
 

@@ -128,7 +128,7 @@ def Range(start: Step, limit: Step, delta: Step, *, stash_type: DType = FLOAT32,
     require(step and math.isfinite((last - first) / step), f"no range leads from {first} to {last} in steps of {step}")
     count = math.ceil((last - first) / step) if start.dtype.kind == "f" else -((first - last) // step)
     dtype = call.operand(0).dtype
-    values = np.arange(allocatable([max(count, 0)])[0], dtype=np.float64 if dtype.is_float else np.int64)
+    values: Array = np.arange(allocatable([max(count, 0)])[0], dtype=np.float64 if dtype.is_float else np.int64)
     values *= step
     values += first
     return Typed(values.astype(dtype.wide, copy=False), dtype)
