@@ -77,6 +77,4 @@ def moment_errors(
     shift = radius.sum(axes, keepdims=True) / count * (of.centred is not x)
     variance = variance + (radius * (2 * np.abs(of.centred) + radius)).sum(axes, keepdims=True) / count
     # A shift that all elements share cancels, so over many elements the two errors do not add up.
-    return MomentErrors(
-        mean + shift, variance, np.maximum(radius - shift, 0) + shift * min(1, 3 / math.sqrt(count or 1))
-    )
+    return MomentErrors(mean + shift, variance, np.maximum(radius, shift) + shift * min(1, 3 / math.sqrt(count or 1)))

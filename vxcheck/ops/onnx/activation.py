@@ -9,6 +9,7 @@ import numpy as np
 
 from vxcheck.errors import require
 from vxcheck.ops import accumulate
+from vxcheck.ops.blocks import blockwise, unary_op
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Drawer, Sample, elementwise
@@ -38,7 +39,7 @@ def _logistic(x: Array) -> Array:
     return 1 / (1 + np.exp(-x))
 
 
-@op(error=exact, draw=elementwise(), since=6)
+@op(error=exact, draw=elementwise(), since=6, lossless=True)
 def Relu(X: Signed) -> Array:
     """max(X, 0). NaN stays NaN."""
     return np.maximum(X, 0)
@@ -49,7 +50,7 @@ def _slope_loss(call: Call) -> Array:
     return np.where(call.inputs[0] < 0, 2 * narrow(call), 0.0)
 
 
-@op(
+@unary_op(
     error=pointwise(_slope_loss, at(0)),
     draw=elementwise(alpha=(*_ALPHAS, -0.5)),
     since=6,
@@ -57,7 +58,8 @@ def _slope_loss(call: Call) -> Array:
 )
 def LeakyRelu(X: Float, *, alpha: float = 0.01) -> Array:
     """alpha * X below zero, else X."""
-    return np.where(X < 0, alpha * X, X)
+    # A product by one of two factors has no branch to mispredict.
+    return X * np.array([1, alpha]).take((X < 0).view(np.uint8))
 
 
 def _draw_prelu(d: Draw) -> Sample:
@@ -87,7 +89,7 @@ def _either_side(call: Call, loss: Loss, x: Array, threshold: float) -> Loss:
     return opened(call, loss, np.isnan(x) | ((x == rounded) & (rounded != threshold)))
 
 
-@op(error=_threshold_error, draw=elementwise(alpha=(*_ALPHAS, -1.0)), since=10)
+@unary_op(error=_threshold_error, draw=elementwise(alpha=(*_ALPHAS, -1.0)), since=10)
 def ThresholdedRelu(X: Float, *, alpha: float = 1.0) -> Array:
     """X above alpha, else 0."""
     return np.where(alpha < X, X, 0.0)
@@ -127,23 +129,23 @@ def _elu_loss(call: Call) -> Array:
 elu_error = pointwise(_elu_loss, at(0))
 
 
-@op(error=elu_error, draw=elementwise(alpha=_ALPHAS), since=6)
+@unary_op(error=elu_error, draw=elementwise(alpha=_ALPHAS), since=6)
 def Elu(X: Float, *, alpha: float = 1.0) -> Array:
     """alpha * (exp(X) - 1) below zero, else X."""
     return np.where(X < 0, alpha * np.expm1(X), X)
 
 
-@op(error=elu_error, draw=elementwise(alpha=_ALPHAS, gamma=_ALPHAS), since=6)
+@unary_op(error=elu_error, draw=elementwise(alpha=_ALPHAS, gamma=_ALPHAS), since=6)
 def Selu(X: Float, *, alpha: float = 1.67326319217681884765625, gamma: float = 1.05070102214813232421875) -> Array:
     """gamma * Elu(X)."""
     return gamma * Elu(X, alpha=alpha)
 
 
-@op(error=elu_error, draw=elementwise(alpha=_ALPHAS), since=12)
+@unary_op(error=elu_error, draw=elementwise(alpha=_ALPHAS), since=12)
 def Celu(X: Float, *, alpha: float = 1.0) -> Array:
     """alpha * (exp(X / alpha) - 1) below zero, else X."""
     require(alpha != 0, "alpha cannot be zero")
-    return np.where(X < 0, alpha * np.expm1(X / alpha), X)
+    return np.maximum(X, 0) + alpha * np.expm1(np.minimum(X, 0) / alpha)
 
 
 def _line_loss(call: Call, alpha: float, beta: float) -> Array:
@@ -158,7 +160,7 @@ def _hard_sigmoid_loss(call: Call) -> Array:
     return _line_loss(call, call.attrs["alpha"], call.attrs["beta"])
 
 
-@op(error=pointwise(_hard_sigmoid_loss), draw=elementwise(alpha=_ALPHAS, beta=(None, 0.25, 0.6)), since=6)
+@unary_op(error=pointwise(_hard_sigmoid_loss), draw=elementwise(alpha=_ALPHAS, beta=(None, 0.25, 0.6)), since=6)
 def HardSigmoid(X: Float, *, alpha: float = 0.2, beta: float = 0.5) -> Array:
     """alpha * X + beta, limited to 0 to 1."""
     return np.clip(alpha * X + beta, 0, 1)
@@ -184,7 +186,7 @@ def _hard_swish_error(call: Call) -> Loss:
     return _gated_error(call, gate, -1.5)
 
 
-@op(error=_hard_swish_error, draw=elementwise(), since=14)
+@unary_op(error=_hard_swish_error, draw=elementwise(), since=14)
 def HardSwish(X: Float) -> Array:
     """X times (X / 6 + 0.5, limited to 0 to 1)."""
     return X * np.clip(X / 6 + 0.5, 0, 1)
@@ -195,13 +197,13 @@ def _sigmoid_loss(call: Call) -> Array:
     return _SIGMOID_FLOOR * working(call).unit + ulps(call, 1) + narrow(call)
 
 
-@op(error=pointwise(_sigmoid_loss, exact), draw=ranged(-20, 20), since=6)
+@unary_op(error=pointwise(_sigmoid_loss, exact), draw=ranged(-20, 20), since=6)
 def Sigmoid(X: Float) -> Array:
     """1 / (1 + exp(-X))."""
     return _logistic(X)
 
 
-@op(error=pointwise(polynomial, exact), draw=elementwise(), since=6, outputs="output")
+@unary_op(error=pointwise(polynomial, exact), draw=elementwise(), since=6, outputs="output")
 def Tanh(input: Float) -> Array:
     """The hyperbolic tangent."""
     return np.tanh(input)
@@ -212,7 +214,7 @@ def _softplus_loss(call: Call) -> Array:
     return ulps(call, 4) + 4 * working(call).unit + narrow(call)
 
 
-@op(error=pointwise(_softplus_loss, exact), draw=ranged(-30, 30))
+@unary_op(error=pointwise(_softplus_loss, exact), draw=ranged(-30, 30))
 def Softplus(X: Float) -> Array:
     """log(1 + exp(X)), without overflow."""
     return np.maximum(X, 0) + np.log1p(np.exp(-np.abs(X)))
@@ -223,7 +225,7 @@ def _softsign_error(call: Call) -> Loss:
     return opened(call, widen(first(exact(call)), ulps(call, 3) + 2 * narrow(call)), np.isinf(call.inputs[0]))
 
 
-@op(error=_softsign_error, draw=elementwise(), outputs="output")
+@unary_op(error=_softsign_error, draw=elementwise(), outputs="output")
 def Softsign(input: Float) -> Array:
     """x / (1 + |x|)."""
     return input / (1 + np.abs(input))
@@ -235,7 +237,7 @@ def _mish_error(call: Call) -> Loss:
     return _gated_error(call, (2 + 6 * gate) * working(call).unit + 2 * narrow(call, gate), _MISH_LEAST)
 
 
-@op(error=_mish_error, draw=ranged(-20, 20), since=18)
+@unary_op(error=_mish_error, draw=ranged(-20, 20), since=18)
 def Mish(X: Float) -> Array:
     """X * tanh(log(1 + exp(X)))."""
     return X * np.tanh(Softplus(X))
@@ -265,17 +267,17 @@ def _same_shape(a: Array, b: Array) -> None:
     require(a.shape == b.shape, f"A and B must have one shape, not {list(a.shape)} and {list(b.shape)}")
 
 
-@op(error=_swish_error, draw=elementwise(alpha=(*_ALPHAS, 1.702)), since=24)
+@unary_op(error=_swish_error, draw=elementwise(alpha=(*_ALPHAS, 1.702)), since=24)
 def Swish(X: Float, *, alpha: float = 1.0) -> Array:
     """X * Sigmoid(alpha * X)."""
     return X * _logistic(alpha * X)
 
 
-@op(error=_swish_error, draw=_draw_gated(alpha=(*_ALPHAS, 1.702)), since=28)
+@op(error=_swish_error, draw=_draw_gated(alpha=(*_ALPHAS, 1.702)), since=28, unwidened=True)
 def SwiGLU(A: Float, B: Float, *, alpha: float = 1.0) -> Array:
     """Swish(A) * B."""
     _same_shape(A, B)
-    return Swish(A, alpha=alpha) * B
+    return blockwise(lambda a, b: Swish(a, alpha=alpha) * b, A, B)
 
 
 def _gelu_error(call: Call) -> Loss:
@@ -286,7 +288,7 @@ def _gelu_error(call: Call) -> Loss:
     return _gated_error(call, gate, _GELU_LEAST[approximate])
 
 
-@op(error=_gelu_error, draw=elementwise(approximate=(None, "tanh", "none")), since=20)
+@unary_op(error=_gelu_error, draw=elementwise(approximate=(None, "tanh", "none")), since=20)
 def Gelu(X: Float, *, approximate: Approximation = "none") -> Array:
     """X times the normal distribution function at X, or times its approximation by tanh."""
     if approximate == "none":
@@ -298,8 +300,8 @@ def Gelu(X: Float, *, approximate: Approximation = "none") -> Array:
     return X * _logistic(X * (root + 0.044715 * root * X * X))
 
 
-@op(error=_gelu_error, draw=_draw_gated(approximate=(None, "tanh", "none")), since=29)
+@op(error=_gelu_error, draw=_draw_gated(approximate=(None, "tanh", "none")), since=29, unwidened=True)
 def GeGLU(A: Float, B: Float, *, approximate: Approximation = "none") -> Array:
     """Gelu(A) * B."""
     _same_shape(A, B)
-    return Gelu(A, approximate=approximate) * B
+    return blockwise(lambda a, b: Gelu(a, approximate=approximate) * b, A, B)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial, reduce
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from vxcheck.errors import Rejected, require
 from vxcheck.ops import accumulate
+from vxcheck.ops.blocks import blockwise
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample, elementwise
@@ -52,7 +54,7 @@ def broadcast_to(name: str, operand: Array, shape: tuple[int, ...]) -> None:
     require(fits, f"{name} of shape {list(operand.shape)} must broadcast to {list(shape)}")
 
 
-binary = partial(op, error=correctly_rounded, draw=elementwise(2), since=7, outputs="C")
+binary = partial(op, error=correctly_rounded, draw=elementwise(2), since=7, outputs="C", unwidened=True)
 
 
 @binary(error=pointwise(one_rounding, exact), accumulate=accumulate.addition)
@@ -194,12 +196,13 @@ def _draw_pow(d: Draw) -> Sample:
     return Sample([d.tensor(d.broadcastable(shape), dtype, d.choice([0, None]), special=True), y])
 
 
-@op(error=_power_error, draw=_draw_pow, since=12, outputs="Z")
+@op(error=_power_error, draw=_draw_pow, since=12, outputs="Z", unwidened=True)
 def Pow(X: Base, Y: Exponent) -> Array:
     """X to the power Y, in X's type. Integer results round toward zero."""
     broadcast(X, Y)
     if X.dtype.kind == "f":
-        return np.power(X, Y, dtype=np.float64)
+        return blockwise(np.power, X, Y)
+    Y = Y.astype(np.float64) if Y.dtype.kind == "f" else Y
     negative = Y < 0
     whole = np.abs(Y).astype(np.uint64)
     # A negative power keeps its parity, which is all that matters for 1 and -1.
@@ -225,16 +228,21 @@ def _folded(combine: Any, operands: tuple[Array, ...]) -> Array:
     return reduce(combine, operands)
 
 
-@op(error=exact, draw=_draw_several, since=8, outputs="max")
+@op(error=exact, draw=_draw_several, since=8, outputs="max", lossless=True)
 def Max(*data_0: Numeric) -> Array:
     """The largest of the operands. NaN wins."""
     return _folded(np.maximum, data_0)
 
 
-@op(error=exact, draw=_draw_several, since=8, outputs="min")
+@op(error=exact, draw=_draw_several, since=8, outputs="min", lossless=True)
 def Min(*data_0: Numeric) -> Array:
     """The smallest of the operands. NaN wins."""
     return _folded(np.minimum, data_0)
+
+
+def _in_float64(finish: Callable[[Array], Array], operands: tuple[Array, ...]) -> Array:
+    broadcast(*operands)
+    return blockwise(lambda *blocks: finish(reduce(np.add, blocks)), *operands)
 
 
 def _total_error(call: Call) -> Loss:
@@ -249,16 +257,16 @@ def _total_error(call: Call) -> Loss:
     return opened(call, widen(carried, loss), reduce(np.add, sizes) > call.dtype.max)
 
 
-@op(error=_total_error, draw=_draw_several, since=8, outputs="sum")
+@op(error=_total_error, draw=_draw_several, since=8, outputs="sum", unwidened=True)
 def Sum(*data_0: Float) -> Array:
     """The sum of the operands."""
-    return _folded(np.add, data_0)
+    return _folded(np.add, data_0) if len(data_0) <= 2 else _in_float64(lambda total: total, data_0)
 
 
-@op(error=_total_error, draw=_draw_several, since=8, outputs="mean")
+@op(error=_total_error, draw=_draw_several, since=8, outputs="mean", unwidened=True)
 def Mean(*data_0: Float) -> Array:
     """The mean of the operands."""
-    return _folded(np.add, data_0) / len(data_0)
+    return _in_float64(lambda total: total / len(data_0), data_0)
 
 
 def _clip_error(call: Call) -> Loss:
@@ -280,11 +288,11 @@ def _draw_clip(d: Draw) -> Sample:
     return Sample([x, *(d.tensor((), dtype) if d.flag(0.8) else None for _ in range(2))])
 
 
-@op(error=_clip_error, draw=_draw_clip, since=11, outputs="output")
+@op(error=_clip_error, draw=_draw_clip, since=11, unwidened=True, outputs="output")
 def Clip(input: Numeric, min: Numeric | None = None, max: Numeric | None = None) -> Array:
     """The input limited to `min` and then to `max`, so `max` wins where they cross. NaN stays NaN."""
-    for name, limit, combine in (("min", min, np.maximum), ("max", max, np.minimum)):
+    for name, limit in (("min", min), ("max", max)):
         if limit is not None:
             require(limit.size == 1, f"{name} must be a scalar, not of shape {list(limit.shape)}")
-            input = combine(input, limit.reshape(()))
-    return input
+    low, high = (None if limit is None else limit.reshape(()) for limit in (min, max))
+    return input if low is None and high is None else np.clip(input, low, high)

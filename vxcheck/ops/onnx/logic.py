@@ -48,7 +48,7 @@ def _bitwise_error(call: Call) -> Loss:
     return opened(call, None, np.any(np.broadcast_arrays(False, *(low < high for low, high in spans)), 0))
 
 
-comparison = partial(op, error=_comparison_error, draw=_draw_comparison, outputs="C")
+comparison = partial(op, error=_comparison_error, draw=_draw_comparison, outputs="C", lossless=True)
 logical = op(error=corners, draw=elementwise(2), since=7, outputs="C")
 bitwise = op(error=_bitwise_error, draw=elementwise(2), since=18, outputs="C")
 
@@ -185,7 +185,7 @@ def _draw_where(d: Draw) -> Sample:
     return Sample([condition, *(d.tensor(d.broadcastable(shape), dtype, special=True) for _ in range(2))])
 
 
-@op(error=_choice_error, draw=_draw_where, since=9, outputs="output")
+@op(error=_choice_error, draw=_draw_where, since=9, outputs="output", lossless=True)
 def Where(condition: Bool, X: Anything, Y: Anything) -> Array:
     """X where the condition holds, else Y."""
     broadcast(condition, X, Y)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from vxcheck.errors import require
+from vxcheck.ops.blocks import blockwise
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
@@ -86,7 +87,8 @@ def _standard(
         return 1 / (np.sqrt(variance) + epsilon if "axes" in call.attrs else np.sqrt(variance + epsilon))
 
     inverse, largest = reciprocal(found.variance), reciprocal(np.maximum(found.variance - errors.variance, 0))
-    inverse_loss = largest - inverse + 4 * unit * inverse
+    inverse_loss = np.maximum(largest - inverse, inverse - reciprocal(found.variance + errors.variance))
+    inverse_loss = inverse_loss + 4 * unit * inverse
     # Many kernels compute x * inverse - mean * inverse.
     shift = errors.mean + errors.centred + 2 * unit * np.abs(found.mean)
     if call.op.name in _SAVING:
@@ -108,14 +110,16 @@ def _affine_loss(call: Call, normal: Array, loss: Array, rank: int | None = None
 
     has_bias = len(call.operands) > 2
     scale, bias = np.abs(placed(call.inputs[1])), np.abs(placed(call.inputs[2] if has_bias else None))
-    size = np.abs(normal)
+    size, by_scale = np.abs(normal), placed(call.radius(1))
     # The operator text rounds the standardised value to the input's type, and then the product.
     dtype = call.operand(0).dtype
     loss = loss + (dtype.ulp(normal) / 2 if dtype.bits < 32 else 0)
-    loss = np.where(scale == 0, 0, loss * scale) + 2 * working(call).unit * (size * scale + bias)
+    loss = np.where(scale + by_scale == 0, 0, loss * (scale + by_scale)) + 2 * working(call).unit * (
+        size * scale + bias
+    )
     if has_bias and call.inputs[2] is not None:
         loss = loss + narrow(call, size * scale) + placed(call.radius(2))
-    return loss + size * placed(call.radius(1))
+    return loss + size * by_scale
 
 
 def _draw_values(d: Draw, shape: Axes, dtype: DType) -> Tensor:
@@ -201,13 +205,19 @@ def _draw_instance(d: Draw) -> Sample:
     return Sample(inputs, {"epsilon": d.choice(_EPSILONS)})
 
 
-@op(error=_instance_error, draw=_draw_instance, since=6, outputs="output")
+@op(error=_instance_error, draw=_draw_instance, since=6, outputs="output", unwidened=True)
 def InstanceNormalization(input: Float, scale: Float, B: Float, *, epsilon: float = 1e-5) -> Array:
     """(x - mean) / sqrt(variance + epsilon) * scale + B, for each channel of each item."""
     require(input.ndim >= 3, f"the input must be [N, C, D1, ...], not {list(input.shape)}")
     _check_channels(input, input.shape[1], scale=scale, B=B)
-    normal, _ = _standardised(input, tuple(range(2, input.ndim)), epsilon)
-    return _affine(normal, _per_channel(scale, input.ndim), _per_channel(B, input.ndim))
+    axes = tuple(range(2, input.ndim))
+    return blockwise(
+        lambda x, *weights: _affine(_standardised(x, axes, epsilon)[0], *weights),
+        input,
+        _per_channel(scale, input.ndim),
+        _per_channel(B, input.ndim),
+        whole=len(axes),
+    )
 
 
 def _grouped(x: Array, groups: int) -> Axes:
@@ -277,14 +287,20 @@ def _draw_mean_variance(d: Draw) -> Sample:
     return Sample([_draw_values(d, shape, dtype)], {"axes": axes, **attrs})
 
 
-@op(error=_mean_variance_error, draw=_draw_mean_variance, since=29)
+@op(error=_mean_variance_error, draw=_draw_mean_variance, unwidened=True, since=29)
 def MeanVarianceNormalization(X: Float, *, axes: Ints = (0, 2, 3), epsilon: float = 1e-9) -> Array:
     """(X - mean) / (sqrt(variance) + epsilon) over the axes, or over all of them if none is listed."""
-    found = moments(X, _listed(axes, X))
-    return found.centred / (np.sqrt(found.variance) + epsilon)
+    listed = _listed(axes, X)
+    last = tuple(range(-len(listed), 0))
+
+    def standardise(x: Array) -> Array:
+        found = moments(x, last)
+        return found.centred / (np.sqrt(found.variance) + epsilon)
+
+    return np.moveaxis(blockwise(standardise, np.moveaxis(X, listed, last), whole=len(last)), last, listed)
 
 
-@op(error=_mean_variance_error, draw=_draw_mean_variance, since=9)
+@op(error=_mean_variance_error, draw=_draw_mean_variance, unwidened=True, since=9)
 def MeanVarianceNormalization_9(X: Float, *, axes: Ints = (0, 2, 3)) -> Array:
     """(X - mean) / (sqrt(variance) + 1e-9) over the axes."""
     return MeanVarianceNormalization(X, axes=axes, epsilon=float(np.float32(1e-9)))
@@ -292,17 +308,21 @@ def MeanVarianceNormalization_9(X: Float, *, axes: Ints = (0, 2, 3)) -> Array:
 
 def _batch(inputs: list[Array], epsilon: float, momentum: float, training: bool, call: Call) -> list[Array | Typed]:
     """Y; in training also the running mean and variance, and the batch's own."""
-    x, scale, bias, mean, var = inputs
+    x, (scale, bias, mean, var) = inputs[0], (vector.astype(np.float64) for vector in inputs[1:])
     require(x.ndim, "X cannot be a scalar")
     _check_channels(x, x.shape[1] if x.ndim > 1 else 1, scale=scale, B=bias, mean=mean, var=var)
     scale, bias = _per_channel(scale, x.ndim), _per_channel(bias, x.ndim)
     if not training:
         require(call.wanted == 1, "only training_mode gives more than one output")
-        return [_affine(x - _per_channel(mean, x.ndim), scale / np.sqrt(_per_channel(var, x.ndim) + epsilon), bias)]
-    normal, found = _standardised(x, (0, *range(2, x.ndim)), epsilon)
+        gain = scale / np.sqrt(_per_channel(var, x.ndim) + epsilon)
+        return [blockwise(lambda x, mean, *rest: _affine(x - mean, *rest), x, _per_channel(mean, x.ndim), gain, bias)]
+    normal, found = _standardised(x.astype(np.float64, copy=False), (0, *range(2, x.ndim)), epsilon)
     own = [found.mean.ravel(), found.variance.ravel()]
     running = [old * momentum + new * (1 - momentum) for old, new in zip((mean, var), own)]
-    return [_affine(normal, scale, bias), *(Typed(each, call.operand(3).dtype) for each in running + own)]
+    return [
+        _affine(normal, scale, bias).astype(x.dtype, copy=False),
+        *(Typed(each, call.operand(3).dtype) for each in running + own),
+    ]
 
 
 def _batch_error(call: Call) -> Loss | list[Loss]:
@@ -347,7 +367,7 @@ def _draw_batch(d: Draw) -> Sample:
     return Sample(inputs, attrs)
 
 
-batch = partial(op, error=_batch_error, draw=_draw_batch, outputs="Y running_mean? running_var?")
+batch = partial(op, error=_batch_error, draw=_draw_batch, unwidened=True, outputs="Y running_mean? running_var?")
 
 
 @batch(since=15)

@@ -66,7 +66,9 @@ def _draw_place(d: Draw) -> Sample:
     )
 
 
-placing = partial(op, error=_place_error, draw=_draw_place, outputs="reduced", added={"select_last_index": 12})
+placing = partial(
+    op, error=_place_error, draw=_draw_place, outputs="reduced", unwidened=True, added={"select_last_index": 12}
+)
 
 
 @placing()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from vxcheck.errors import require
 from vxcheck.ops import accumulate
+from vxcheck.ops.blocks import blockwise
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
@@ -56,8 +58,18 @@ def _real(data: Array) -> Array:
     return data.astype(np.float64, copy=False)
 
 
+def _in_blocks(reduce: Callable[[Array], Array], data: Array, axes: Axes, keepdims: int) -> Array:
+    """`reduce` keeps the axes."""
+    y = blockwise(reduce, data, whole=data.ndim - min(axes, default=data.ndim))
+    return y if keepdims else y.squeeze(axes)
+
+
+def _total_of(term: np.ufunc, data: Array, axes: Axes, keepdims: int) -> Array:
+    return _in_blocks(lambda x: _total(term(x), axes, 1), data, axes, keepdims)
+
+
 def _length(data: Array, axes: Axes, keepdims: int) -> Array:
-    return np.sqrt(_total(np.square(_real(data)), axes, keepdims)).astype(data.dtype)
+    return _in_blocks(lambda x: np.sqrt(_total(np.square(_real(x)), axes, 1)), data, axes, keepdims)
 
 
 def _log_sum(data: Array, axes: Axes, keepdims: int) -> Array:
@@ -70,9 +82,11 @@ def _peak(data: Array, axes: Axes) -> Array:
 
 
 def _log_sum_exp(data: Array, axes: Axes, keepdims: int) -> Array:
-    top = _peak(_real(data), axes)
-    y = np.log(_total(np.exp(data - top), axes, keepdims))
-    return (y + top.reshape(y.shape)).astype(data.dtype)
+    def reduce(x: Array) -> Array:
+        top = _peak(_real(x), axes)
+        return np.log(_total(np.exp(x - top), axes, 1)) + top
+
+    return _in_blocks(reduce, data, axes, keepdims)
 
 
 def _extreme(pick: np.ufunc, data: Array, axes: Axes, keepdims: int) -> Array:
@@ -264,39 +278,39 @@ def ReduceMean_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1)
     return _mean(data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_size_error, since=18)
+@reducing(error=_size_error, unwidened=True, since=18)
 def ReduceL1(data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
     """The sum of the absolute values."""
-    return _total(np.abs(data), reduced_axes(data, axes, noop_with_empty_axes), keepdims)
+    return _total_of(np.abs, data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_size_error)
+@reducing(error=_size_error, unwidened=True)
 def ReduceL1_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The sum of the absolute values."""
-    return _total(np.abs(data), reduced_axes(data, axes), keepdims)
+    return _total_of(np.abs, data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_size_error, since=18)
+@reducing(error=_size_error, unwidened=True, since=18)
 def ReduceSumSquare(
     data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
 ) -> Array:
     """The sum of the squares."""
-    return _total(data * data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
+    return _total_of(np.square, data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_size_error)
+@reducing(error=_size_error, unwidened=True)
 def ReduceSumSquare_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The sum of the squares."""
-    return _total(data * data, reduced_axes(data, axes), keepdims)
+    return _total_of(np.square, data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_length_error, since=18)
+@reducing(error=_length_error, unwidened=True, since=18)
 def ReduceL2(data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
     """The root of the sum of the squares."""
     return _length(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_length_error)
+@reducing(error=_length_error, unwidened=True)
 def ReduceL2_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The root of the sum of the squares."""
     return _length(data, reduced_axes(data, axes), keepdims)
@@ -316,7 +330,7 @@ def ReduceLogSum_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 
     return _log_sum(data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_log_sum_exp_error, since=18)
+@reducing(error=_log_sum_exp_error, unwidened=True, since=18)
 def ReduceLogSumExp(
     data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
 ) -> Array:
@@ -324,7 +338,7 @@ def ReduceLogSumExp(
     return _log_sum_exp(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_log_sum_exp_error)
+@reducing(error=_log_sum_exp_error, unwidened=True)
 def ReduceLogSumExp_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The logarithm of the sum of the exponentials, without their overflow."""
     return _log_sum_exp(data, reduced_axes(data, axes), keepdims)
@@ -344,25 +358,25 @@ def ReduceProd_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1)
     return data.prod(reduced_axes(data, axes), data.dtype, keepdims=bool(keepdims))
 
 
-@reducing(error=_extreme_error, since=18)
+@reducing(error=_extreme_error, unwidened=True, since=18)
 def ReduceMax(data: Ordered, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
     """The largest value; of no values, the type's least."""
     return _extreme(np.maximum, data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_extreme_error)
+@reducing(error=_extreme_error, unwidened=True)
 def ReduceMax_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The largest value; of no values, the type's least."""
     return _extreme(np.maximum, data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_extreme_error, since=18)
+@reducing(error=_extreme_error, unwidened=True, since=18)
 def ReduceMin(data: Ordered, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
     """The smallest value; of no values, the type's greatest."""
     return _extreme(np.minimum, data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_extreme_error)
+@reducing(error=_extreme_error, unwidened=True)
 def ReduceMin_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The smallest value; of no values, the type's greatest."""
     return _extreme(np.minimum, data, reduced_axes(data, axes), keepdims)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from vxcheck.ops import drift
+from vxcheck.ops.blocks import blockwise
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
@@ -52,6 +54,10 @@ def _log_softmax(x: Array, axes: Axes) -> Array:
     return y
 
 
+def _along(function: Callable[[Array, Axes], Array], x: Array, axes: Axes) -> Array:
+    return blockwise(lambda block: function(block, axes), x, whole=x.ndim - axes[0])
+
+
 def _joined(x: Array, axes: Axes) -> Array:
     """`x` with neighbouring axes as one, in the place of the first."""
     return x if len(axes) == 1 else x.reshape(*x.shape[: axes[0]], -1)
@@ -61,7 +67,7 @@ def _hardmax(x: Array, axes: Axes) -> Array:
     if not x.size:
         return x
     rows = _joined(x, axes)
-    y = np.zeros(rows.shape)
+    y = np.zeros(rows.shape, x.dtype)
     np.put_along_axis(y, rows.argmax(axes[0], keepdims=True), 1.0, axes[0])
     return y.reshape(x.shape)
 
@@ -157,31 +163,31 @@ def _draw(d: Draw) -> Sample:
     return Sample([x], {"axis": None if has_default and d.flag(0.3) else d.axis(len(shape))})
 
 
-family = partial(op, draw=_draw, outputs="output")
+family = partial(op, draw=_draw, outputs="output", unwidened=True)
 
 
 @family(error=_softmax_error, since=13)
 def Softmax(input: Float, *, axis: Axis = -1) -> Array:
     """exp(x) over its sum along the axis."""
-    return _softmax(input, _from(axis, input.ndim)[:1])
+    return _along(_softmax, input, _from(axis, input.ndim)[:1])
 
 
 @family(error=_softmax_error)
 def Softmax_1(input: Float, *, axis: Axis = 1) -> Array:
     """exp(x) over its sum along all the axes from `axis` on."""
-    return _softmax(input, _from(axis, input.ndim))
+    return _along(_softmax, input, _from(axis, input.ndim))
 
 
 @family(error=_log_softmax_error, since=13)
 def LogSoftmax(input: Float, *, axis: Axis = -1) -> Array:
     """The logarithm of Softmax, without its underflow."""
-    return _log_softmax(input, _from(axis, input.ndim)[:1])
+    return _along(_log_softmax, input, _from(axis, input.ndim)[:1])
 
 
 @family(error=_log_softmax_error)
 def LogSoftmax_1(input: Float, *, axis: Axis = 1) -> Array:
     """The logarithm of Softmax along all the axes from `axis` on."""
-    return _log_softmax(input, _from(axis, input.ndim))
+    return _along(_log_softmax, input, _from(axis, input.ndim))
 
 
 @family(error=_hardmax_error, since=13)

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import numpy as np
 
+from vxcheck.ops.blocks import unary_op
 from vxcheck.ops.call import Call, Loss, Rule
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Drawer, Sample, elementwise
@@ -110,18 +111,18 @@ def _draw_special(d: Draw) -> Sample:
 
 
 anywhere = elementwise()
-function = partial(op, error=pointwise(within(4)), draw=anywhere, outputs="output")
-rounding = partial(op, error=exact, draw=anywhere)
+function = partial(unary_op, error=pointwise(within(4)), draw=anywhere, outputs="output")
+rounding = partial(op, error=exact, draw=anywhere, lossless=True)
 exponential = partial(function, error=pointwise(_exponential), draw=ranged(-20, 20))
 
 
-@op(error=at(0), draw=anywhere, since=6)
+@op(error=at(0), draw=anywhere, since=6, lossless=True)
 def Abs(X: Numeric) -> Array:
     """The absolute value. The least signed integer wraps to itself."""
     return np.abs(X)
 
 
-@op(error=corners, draw=anywhere, since=6)
+@op(error=corners, draw=anywhere, since=6, lossless=True)
 def Neg(X: Signed) -> Array:
     """-X. The least integer wraps to itself."""
     return -X
@@ -151,25 +152,27 @@ def Round(X: Float) -> Array:
     return np.rint(X)
 
 
-@op(error=_nan_error, draw=_draw_special, since=9)
+@op(error=_nan_error, draw=_draw_special, since=9, lossless=True)
 def IsNaN(X: Float) -> Array:
     """Whether X is NaN."""
     return np.isnan(X)
 
 
-@op(error=at(0), draw=_draw_special, since=10)
+@op(error=at(0), draw=_draw_special, since=10, lossless=True)
 def IsInf(X: Float, *, detect_negative: Flag = 1, detect_positive: Flag = 1) -> Array:
     """Whether X is an infinity of a sign that is asked for."""
-    return np.isinf(X) & np.where(X < 0, bool(detect_negative), bool(detect_positive))
+    if detect_negative == detect_positive:
+        return np.isinf(X) if detect_positive else np.zeros(X.shape, bool)
+    return np.equal(X, np.inf if detect_positive else -np.inf)
 
 
-@op(error=pointwise(within(2), _beside_zero), draw=anywhere, since=6)
+@op(error=pointwise(within(2), _beside_zero), draw=anywhere, since=6, unwidened=True)
 def Reciprocal(X: Float) -> Array:
     """1 / X."""
     return 1 / X
 
 
-@op(error=pointwise(within(1), at(0)), draw=ranged(0, 100), since=6)
+@op(error=pointwise(within(1), at(0)), draw=ranged(0, 100), since=6, unwidened=True)
 def Sqrt(X: Float) -> Array:
     """The square root; NaN below zero."""
     return np.sqrt(X)
