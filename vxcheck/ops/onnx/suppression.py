@@ -29,7 +29,7 @@ def _survivors(low: Array, high: Array, order: Array, most: int, threshold: floa
     while order.size and len(kept) < most:
         best, order = order[0], order[1:]
         kept.append(best)
-        sides = np.minimum(high[:, order], high[:, best, None]) - np.maximum(low[:, order], low[:, best, None])
+        sides = np.minimum(high.take(order, 1), high[:, [best]]) - np.maximum(low.take(order, 1), low[:, [best]])
         shared = np.maximum(sides, 0).prod(axis=0)
         order = order[~(shared / (area[order] + area[best] - shared) > threshold)]
     return kept
@@ -45,7 +45,7 @@ def _suppress(inputs: list[Any], centred: int, work: Any = np.float32, last_of_t
     most, overlap = _scalar("max_output_boxes_per_class", inputs[2], 0), _scalar("iou_threshold", inputs[3], 0.0)
     least = _scalar("score_threshold", inputs[4], -np.inf)
     require(0 <= overlap <= 1, f"iou_threshold must be from 0 to 1, not {overlap}")
-    first, second = np.split(boxes.astype(work).swapaxes(1, 2), 2, axis=1)
+    first, second = np.split(boxes.swapaxes(1, 2).astype(work, order="C"), 2, axis=1)
     if centred:
         first, second = first - second / 2, first + second / 2
     low, high = np.minimum(first, second), np.maximum(first, second)
