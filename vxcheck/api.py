@@ -88,7 +88,7 @@ def compare(actual: Any, golden: Any, tolerance: Tolerance = "auto", **limits: A
         return Comparison(stats, [])
     from vxcheck.verdict.diagnose import from_tensors
 
-    return Comparison(stats, from_tensors(got, expected))
+    return Comparison(stats, from_tensors(got, expected, stats))
 
 
 def assert_close(actual: Any, golden: Any, tolerance: Tolerance = "auto", **limits: Any) -> None:

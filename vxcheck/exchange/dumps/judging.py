@@ -113,4 +113,5 @@ def _causes(dumps: tuple[Dump, Dump], actual: Tensor, expected: Expected, stats:
 
     own = list(hints(dumps, actual, expected, stats))
     kinds = {finding.kind for finding in own}
-    return own + [finding for finding in from_tensors(actual, expected) if finding.kind not in kinds]
+    said = kinds | {"unknown"} if own else kinds
+    return own + [finding for finding in from_tensors(actual, expected, stats) if finding.kind not in said]
