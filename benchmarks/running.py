@@ -27,7 +27,8 @@ OPTIONS.intra_op_num_threads = 1
 @pytest.mark.parametrize("h,w,m,stride,pad", itertools.product(*{axes}))
 def test_conv(h, w, m, stride, pad):
     rng = np.random.default_rng([h, w, m, stride, pad])
-    feeds = {{name: rng.uniform(-1, 1, shape).astype("f") for name, shape in (("x", (1, 3, h, w)), ("k", (m, 3, 3, 3)))}}
+    shapes = {{"x": (1, 3, h, w), "k": (m, 3, 3, 3)}}
+    feeds = {{name: rng.uniform(-1, 1, shape).astype("f") for name, shape in shapes.items()}}
     node = helper.make_node("Conv", ["x", "k"], ["y"], strides=[stride] * 2, pads=[pad] * 4)
     inputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, x.shape) for name, x in feeds.items()]
     graph = helper.make_graph([node], "g", inputs, [helper.make_tensor_value_info("y", TensorProto.FLOAT, None)])

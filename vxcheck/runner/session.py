@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from vxcheck.runner.check import Checker, Options
 from vxcheck.runner.task import Lost, Task, Watch
 from vxcheck.spec.case import Case
+from vxcheck.tensor.tiles import cores
 from vxcheck.verdict.result import Result
 
 DEFAULT_TIMEOUT = 120.0
@@ -40,7 +41,7 @@ def answers(
             done += 1
     if done == len(items):
         return
-    from vxcheck.runner.workers import Workers, cores
+    from vxcheck.runner.workers import Workers
 
     jobs = min(placement.jobs or cores(), len(items) - done)
     with Workers(_Indexed(task), jobs, placement.timeout, placement.fork) as workers:

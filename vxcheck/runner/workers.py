@@ -24,16 +24,13 @@ from vxcheck.errors import InputError
 from vxcheck.runner import worker
 from vxcheck.runner.task import Lost, Task
 from vxcheck.runner.worker import CLOCK, LENGTH, Channels
+from vxcheck.tensor.tiles import cores
 
 T = TypeVar("T")
 _TICK = 0.05
 _BATCH_SECONDS = 0.04
 _START_SECONDS = 120
 _LOG_LIMIT = 16 << 20
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _scratch_file() -> int:
