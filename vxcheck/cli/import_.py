@@ -13,7 +13,7 @@ from vxcheck.errors import InputError, Where
 from vxcheck.reports.text import plural, printable
 
 if TYPE_CHECKING:
-    from vxcheck.exchange.imported import Imported
+    from vxcheck.exchange.importing.imported import Imported
 
 NODE_TESTS = "onnx-node"
 
@@ -51,13 +51,13 @@ def import_(source: str, output: Path, expanded: bool, force: bool, verbose: boo
 
 def _read(source: str, expanded: bool) -> Imported:
     """Each kind of source is one branch, whose importer gives an `Imported`."""
-    from vxcheck.exchange import onnx_import
+    from vxcheck.exchange.importing import onnx_tests
 
     path = Path(source)
     if source == NODE_TESTS:
-        return onnx_import.import_node_tests(expanded)
+        return onnx_tests.import_node_tests(expanded)
     if path.is_dir():
-        return onnx_import.import_test_folders(path)
+        return onnx_tests.import_test_folders(path)
     problem = "is not a folder" if path.exists() else "no such file or folder"
     raise InputError(f"{problem}; give {NODE_TESTS} or an ONNX test folder", Where(source))
 

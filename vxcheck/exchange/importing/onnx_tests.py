@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from vxcheck.errors import InputError, Rejected, Unsupported, Where
-from vxcheck.exchange.imported import Imported
-from vxcheck.exchange.onnx_graph import graph_of, read_model, require_onnx, tensor_of
+from vxcheck.exchange.importing.imported import Imported
+from vxcheck.exchange.importing.onnx_graph import graph_of, read_model, require_onnx, tensor_of
 from vxcheck.ops.evaluate import evaluate
 from vxcheck.ops.graph import Graph
 from vxcheck.spec import tolerance

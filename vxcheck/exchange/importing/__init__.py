@@ -1,0 +1,1 @@
+"""Specs from ONNX's tests, and from whole models."""
