@@ -27,15 +27,8 @@ _USUAL: dict[str, tuple[float, ...]] = {
 _NEUTRAL = {"strides": 1, "stride": 1, "dilations": 1, "dilation": 1, "pads": 0, "pad": 0, "output_padding": 0}
 """Lists that change nothing when they hold only this value."""
 _RESTATED = {
-    "ksize",
-    "weights",
-    "oc_count_",
-    "input_cnt",
-    "num_inputs",
-    "output_num",
-    "stash_type",
-    "seed",
-    "chunk_size",
+    *("ksize", "weights", "oc_count_", "input_cnt", "num_inputs", "output_num", "dims", "spectrogram_length"),
+    *("stash_type", "seed", "chunk_size", "sorted", "ratio"),
 }
 """Attributes that repeat what the tensors say, or that leave a correct kernel's result as it is."""
 
@@ -49,7 +42,7 @@ def ignored(site: Site) -> Iterator[Variant]:
         text = f"{name}={shown(value)} ignored" + ("" if default is None else f", as {name}={shown(default)}")
         # Without a default to compare with, a stated value may be just what the op would have chosen.
         matters = (default is not None or name in _NEUTRAL) and name not in _RESTATED
-        matters &= str(value).lower() != "valid"
+        matters &= str(value).lower() != "valid" and default != "undefined"
         remedy = "choose inputs or sizes on which it has an effect, or remove it" if matters else ""
         build = partial(site.with_attrs, {name: default})
         yield site.variant("attribute", text, build, remedy, f"{name} ignored")
@@ -59,7 +52,7 @@ def _same(site: Site, attribute: Attribute, a: Any, b: Any) -> bool:
     if attribute.is_axis and isinstance(a, int) and isinstance(b, int) and (rank := _rank(site)):
         return (a - b) % rank == 0
     if isinstance(a, tuple) and attribute.name in _NEUTRAL and (b is None or isinstance(b, tuple)):
-        return all(n in (0, _NEUTRAL[attribute.name]) for n in (*a, *(b or ())))
+        return a == b or all(n in (0, _NEUTRAL[attribute.name]) for n in (*a, *(b or ())))
     return bool(a == b)
 
 

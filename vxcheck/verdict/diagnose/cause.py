@@ -40,12 +40,13 @@ class Cause(NamedTuple):
 
 
 def likeliest(causes: Iterable[Cause]) -> list[Finding]:
-    """Causes of one rank keep their order. Guesses are left out when there is something better."""
+    """Causes of one rank keep their order. Those far less likely than the first are left out."""
     ranked = sorted(causes, key=lambda cause: cause.rank)
     kept: list[Cause] = []
     for cause in ranked:
-        repeats = cause.rank is not Rank.MATCH and any(cause.kind == each.kind for each in kept)
-        if not repeats and (cause.rank < Rank.HINT or ranked[0].rank >= Rank.HINT):
+        best = ranked[0].rank
+        least = Rank.EDGE if best <= Rank.RULE else Rank.PLACE if best <= Rank.PLACE else Rank.CHANCE
+        if cause.rank <= least and all(cause.kind != each.kind for each in kept):
             kept.append(cause)
     return [Finding(cause.kind, cause.text) for cause in kept[:MOST]]
 

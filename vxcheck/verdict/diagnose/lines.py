@@ -19,6 +19,8 @@ class _Line(NamedTuple):
     gain: Array
     offset: Array
     """One of each for every group."""
+    exact: bool
+    """Otherwise it accounts for most of the error, and not all."""
 
 
 class _Points:
@@ -32,10 +34,10 @@ class _Points:
             self.free &= (sample.got > dtype.min) & (sample.got < dtype.max)
         self.step = dtype.ulp(np.nan_to_num(sample.got)) if dtype.is_float else 1.0
 
-    def line(self, groups: Array | None, gain: bool, offset: bool, among: Array | slice = slice(None)) -> _Line | None:
-        """The least-squares line of each group, if it accounts for every element `among` the sample."""
-        sample, free = self.sample, self.free[among]
-        x, y, room = self.x[among], self.y[among], sample.room[among]
+    def line(self, groups: Array | None, gain: bool, offset: bool) -> _Line | None:
+        """The least-squares line of each group, if it accounts for the errors."""
+        sample, free = self.sample, self.free
+        x, y, room = self.x, self.y, sample.room
         index = np.zeros(x.size, np.intp) if groups is None else groups
         used, size = index[free], int(index.max()) + 1
         counts = np.bincount(used, minlength=size)
@@ -53,7 +55,7 @@ class _Points:
             spread = mean(centred * centred)
             gains = np.where(spread > 0, mean(centred * (v - centre[1][used])) / spread, 1.0)
         offsets = centre[1] - gains * centre[0]
-        step = self.step if isinstance(self.step, float) else self.step[among]
+        step = self.step
         slope = np.abs(gains)[index]
         if sample.dtype.is_float:
             # The line itself is off by about the mean of what its points may be.
@@ -66,27 +68,26 @@ class _Points:
             slack = room + (0.99 if groups is not None or np.abs(offsets).max() > 1.5 else 0.49)
         predicted = gains[index] * x + offsets[index]
         residual = distance(predicted, y)
-        if (residual[free] > slack[free]).any() or not self._bears(predicted, slack, among, counts[index] > 0):
-            return None
-        error = sample.error[among][free]
-        clear = 2.5 if sample.dtype.is_integer else 8.0
+        exact = not (residual[free] > slack[free]).any() and self._bears(predicted, slack, counts[index] > 0)
+        error = sample.error[free]
+        clear = (2.5 if sample.dtype.is_integer else 8.0) if exact else 30.0
         if error @ error < clear**2 * (residual[free] @ residual[free]) or (gain and not np.abs(gains).max() > 1e-12):
             return None
-        return _Line(gains, offsets)
+        return _Line(gains, offsets, exact)
 
-    def _bears(self, predicted: Array, slack: Array, among: Array | slice, placed: Array) -> bool:
+    def _bears(self, predicted: Array, slack: Array, placed: Array) -> bool:
         """Whether the elements that are not finite, or that saturate, agree with the line."""
-        sample, rest = self.sample, ~self.free[among]
+        sample, rest = self.sample, ~self.free
         if not rest.any():
             return True
-        got, want, dtype = sample.got[among], sample.want[among], sample.dtype
-        predicted = predicted + got - self.y[among] if dtype.is_integer else predicted
+        got, want, dtype = sample.got, sample.want, sample.dtype
+        predicted = predicted + got - self.y if dtype.is_integer else predicted
         if dtype.is_float:
             return bool((distance(dtype.round(predicted), got)[rest] == 0).all())
         miss = got - np.clip(predicted, dtype.min, dtype.max)
         # The true value behind a saturated one may lie any way beyond it.
         miss = np.where(want >= dtype.max, np.minimum(miss, 0), np.where(want <= dtype.min, np.maximum(miss, 0), miss))
-        return bool((np.abs(miss) <= slack)[rest & (placed | sample.wrong[among])].all())
+        return bool((np.abs(miss) <= slack)[rest & (placed | sample.wrong)].all())
 
 
 def lines(sample: Sample) -> Iterator[Cause]:
@@ -99,6 +100,7 @@ def lines(sample: Sample) -> Iterator[Cause]:
     if not (points.free & sample.wrong).any():
         return
     probe = int((points.free & sample.wrong).argmax())
+    rough = []
     for groups, where in _groupings(sample):
         # One group is enough to refute most lines.
         among = np.arange(sample.got.size) if groups is None else np.flatnonzero(groups == groups[probe])
@@ -107,8 +109,12 @@ def lines(sample: Sample) -> Iterator[Cause]:
             continue
         for gain, offset in _FORMS:
             if line := points.line(groups, gain, offset):
-                yield _cause(sample, line, gain, offset, where)
-                return
+                cause = _cause(sample, line, gain, offset, where)
+                if line.exact:
+                    yield cause
+                    return
+                rough.append(Cause(Rank.HINT, cause.kind, f"roughly, {cause.text}"))
+    yield from rough[:1]
 
 
 def _roughly_straight(points: _Points, among: Array) -> bool:

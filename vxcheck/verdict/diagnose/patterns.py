@@ -27,10 +27,10 @@ def patterns(sample: Sample, windowed: bool | None = None) -> list[Cause]:
     rules = [*values.precision(sample), *values.saturation(sample)]
     if not any(cause.rank is Rank.RULE for cause in rules):
         fitted = [*lines(sample), *moves(sample)]
-        rules += fitted if not fitted or sample.telling else [cause.doubted() for cause in fitted]
+        rules[:0] = fitted if not fitted or sample.telling else [cause.doubted() for cause in fitted]
     sorts = [*values.nonfinite(sample), *values.blank(sample), *values.rounding(sample)]
-    caveat = sample.caveat()
-    return [cause._replace(text=cause.text + caveat) for cause in (*rules, *places(sample, windowed), *sorts)]
+    found = [(cause, False) for cause in rules] + [(cause, True) for cause in (*places(sample, windowed), *sorts)]
+    return [cause._replace(text=cause.text + sample.caveat(exclusive)) for cause, exclusive in found]
 
 
 def reshaped(actual: Tensor, expected: Expected, most: int) -> list[Cause]:

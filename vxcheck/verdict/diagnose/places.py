@@ -41,25 +41,32 @@ def places(sample: Sample, windowed: bool | None) -> Iterator[Cause]:
     regions = [region for region in regions if bits(region) > 0.5 and region.held <= 24 * sample.count]
     regions.sort(key=bits, reverse=True)
     for region in regions:
-        if region is regions[0] or (region.held == regions[0].held and region.kind != "channel"):
+        if region is regions[0] or (region.held == regions[0].held and "channel" not in (region.kind, regions[0].kind)):
             rank = Rank.PLACE if regions[0].kind == "channel" else Rank.EDGE
             cause = Cause(rank, region.kind, region.text)
             yield cause if bits(region) >= 3 else cause.doubted()
 
 
-def _tail_cost(blocks: list[int]) -> float:
-    return 1.0 if blocks[0] % 4 == 0 else 4.0
+def _remainders(length: int, first: int) -> Iterator[tuple[int, list[int], float]]:
+    """The start, block sizes and cost of each remainder from `first`, or from before it: some may be right by chance."""
+    starts = (length - length % block for block in (4, 8, 16, 32, 64, 128))
+    for start in {first, next((start for start in starts if start <= first), first)}:
+        if blocks := blocks_leaving(length, start):
+            yield start, blocks, (1.0 if blocks[0] % 4 == 0 else 4.0) + 2 * (start < first)
 
 
 def _flat_tail(sample: Sample) -> Iterator[_Region]:
-    start = int(sample.flat[sample.wrong.argmax()])
-    length, held = sample.size - start, int(np.count_nonzero(sample.flat >= start))
-    what = f"{length:,} elements" if length > 1 else "element"
-    text = f"only the last {what} of {sample.size:,}"
-    if blocks := blocks_leaving(sample.size, start):
-        yield _Region("tail", f"{text}: {remainder(blocks)}", held, _tail_cost(blocks) + 0.25)
-    elif held == sample.count:
-        yield _Region("tail", text, held, 2.5 if length == 1 else 6 + math.log2(sample.size))
+    size, first = sample.size, int(sample.flat[sample.wrong.argmax()])
+
+    def region(start: int, note: str, cost: float) -> _Region:
+        what = f"{size - start:,} elements" if size - start > 1 else "element"
+        return _Region("tail", f"only the last {what} of {size:,}{note}", np.count_nonzero(sample.flat >= start), cost)
+
+    for start, blocks, cost in _remainders(size, first):
+        yield region(start, f": {remainder(blocks)}", cost + 0.25)
+    last = region(first, "", 1.5 if first == size - 1 else 6 + math.log2(size))
+    if last.held == sample.count:
+        yield last
 
 
 def _along(sample: Sample, axis: int, spots: Array) -> Iterator[_Region]:
@@ -75,11 +82,11 @@ def _along(sample: Sample, axis: int, spots: Array) -> Iterator[_Region]:
         held = int(np.count_nonzero(np.isin(every, indices)))
     first, count = int(indices[0]), indices.size
     noun, suffix = axis_noun(axis, rank), f" of {length:,}" + (f" (axis {axis})" if rank > 1 else "")
-    if blocks := blocks_leaving(length, first):
-        text = f"only {_named(noun, np.arange(first, length))}{suffix}: {remainder(blocks)}"
+    for start, blocks, cost in _remainders(length, first):
+        text = f"only {_named(noun, np.arange(start, length))}{suffix}: {remainder(blocks)}"
         # One last channel of three is more likely wrong as a channel than as a remainder.
-        cost = _tail_cost(blocks) + 3 * (noun == "channel" and blocks[0] < 4 and length <= 8)
-        yield _Region("tail", text, int(np.count_nonzero(every >= first)), cost)
+        cost += 3 * (noun in ("channel", "batch item") and blocks[0] < 4 and length <= 8)
+        yield _Region("tail", text, int(np.count_nonzero(every >= start)), cost)
     if held == every.size:
         return
     gaps = np.diff(indices)

@@ -81,7 +81,8 @@ class Reruns:
             candidates += variants.narrowed(self.trial.graph, self.trial.inputs, self.actual.dtype)
         if len(candidates) > min(MOST_RERUNS, self.left // self.cost - _BOUND_WORK):
             candidates.sort(key=lambda variant: variant.kind not in seen)
-        found += self._matches(candidates, certain=bool(found))
+        # An attribute, such as a rounding policy, may be why another rule was used.
+        found += self._matches([each for each in candidates if not found or each.kind == "attribute"])
         if not found and self._slight:
             found += self._accumulator()
         found.sort(key=lambda cause: (*_ORDER, cause.kind).index(cause.kind))
@@ -124,21 +125,21 @@ class Reruns:
         scale = np.maximum(np.abs(sample.want[sample.wrong]), sample.typical)
         return bool(2 * np.count_nonzero((errors < scale / 4) | np.isinf(errors)) >= errors.size)
 
-    def _matches(self, candidates: list[Variant], certain: bool) -> Iterator[Cause]:
-        """Once one change matches, only others of its kind are tried: they may be the same fault by another name."""
-        kinds = {"attribute"} if certain else set()
-        found = 0
+    def _matches(self, candidates: list[Variant]) -> Iterator[Cause]:
+        """The first change that matches, with others of its family that the output cannot tell from it."""
+        matched: dict[str, str] = {}
+        first = None
         for variant in candidates:
-            if found == 2 or (kinds and variant.kind not in kinds):
+            if first and (len(matched) == 3 or variant.key in matched or _sort(variant) != _sort(first)):
                 continue
             if self.tried == MOST_RERUNS or not self._afford(1, _BOUND_WORK):
                 self.untried += 1
                 continue
             self.tried += 1
-            if self._nearer(variant.evaluate()) and self._afford(_BOUND_WORK) and (cause := self._verified(variant)):
-                kinds.add(variant.kind)
-                found += 1 + (variant.kind == "precision")
-                yield cause
+            if self._nearer(variant.evaluate()) and self._afford(_BOUND_WORK) and (text := self._verified(variant)):
+                first, matched[variant.key] = first or variant, text
+        if first:
+            yield Cause(Rank.MATCH, first.kind, f"matches the reference with {'; or with '.join(matched.values())}")
 
     @cached_property
     def _probes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -160,20 +161,18 @@ class Reruns:
         left = distance(wide(gather(value.tensor().data, value.shape, flat)), got)
         return bool(2 * np.count_nonzero(left < 0.6 * error) >= flat.size)
 
-    def _verified(self, variant: Variant) -> Cause | None:
+    def _verified(self, variant: Variant) -> str:
+        """What may be said to match; empty if nothing."""
         evaluation = variant.evaluate(bounds=True)
         if evaluation is None:
-            return None
+            return ""
         value, stated = evaluation.values[self.name], self.expected.tolerance
         claims = {"": self._expecting(value)}
         if variant.kind == "precision" and self._fits:
             claims[f", and its result to {self._fits}"] = _rounded(claims[""], self._fits)
         if stated.kind == "limits":
             claims[", within the stated tolerance"] = self._expecting(value, stated)
-        for words, expected in claims.items():
-            if self._meets(expected):
-                return Cause(Rank.MATCH, variant.kind, f"matches the reference with {variant.text}{words}")
-        return None
+        return next((variant.text + words for words, expected in claims.items() if self._meets(expected)), "")
 
     def _meets(self, expected: Expected) -> bool:
         """Whether the output passes `expected`, and not merely because that leaves out or allows too much."""
@@ -229,6 +228,10 @@ class Reruns:
             inside = (self.actual.data.ravel().astype(np.int64) - low) % (1 << sample.dtype.bits) <= high - low
             if (inside | ~mismatches(self.actual, self._own).ravel()).all():
                 yield Cause(Rank.MATCH, "saturation", "matches the reference with wrap-around in place of saturation")
+
+
+def _sort(variant: Variant) -> tuple[str, str]:
+    return variant.family, variant.kind
 
 
 def _open_share(expected: Expected) -> float:

@@ -77,10 +77,10 @@ class Sample:
         self.actual, self.expected = actual, expected
         self.shape, self.dtype, self.size = expected.value.shape, expected.value.dtype, expected.value.data.size
         self.whole = self.size <= most
-        self._flat = None if self.whole else _positions(self.shape, most // 8, suspects)
+        self.flat = np.arange(self.size) if self.whole else _positions(self.shape, most // 8, suspects)
+        """Row-major positions, ascending."""
         if expected.counted is not None:
-            self._flat = self.flat[self._cut(expected.counted).astype(bool)]
-        self.flat = np.arange(self.size) if self._flat is None else self._flat
+            self.flat = self.flat[self._cut(expected.counted).astype(bool)]
         self.stored, stored_want = self._cut(actual.data), self._cut(expected.value.data)
         self.got, self.want = wide(self.stored), wide(stored_want)
         self.error = distance(self.got, self.want)
@@ -94,12 +94,8 @@ class Sample:
             self._overlook_noise()
         self.count = int(np.count_nonzero(self.wrong))
 
-    @cached_property
-    def flat(self) -> Array:
-        return np.arange(self.size)
-
     def _cut(self, array: Array) -> Array:
-        return gather(array, self.shape, self._flat)
+        return gather(array, self.shape, None if self.flat.size == self.size else self.flat)
 
     @cached_property
     def _bound(self) -> Bound | None:
@@ -189,8 +185,8 @@ class Sample:
         precision = np.log2(1 + self.error[at] / (self.room[at] + step))[~plain].sum()
         return bool(rarity + precision >= TELLING)
 
-    def caveat(self) -> str:
-        """What a claim about the sample must add to be true of the output."""
+    def caveat(self, exclusive: bool = False) -> str:
+        """What a claim must add to be true of the output. An `exclusive` one says that nothing else is wrong."""
         notes = [] if self.whole else [f"in a sample of {self.got.size:,} elements"]
-        notes += [f"apart from errors under {self.noise:.2g}"] if self.noise else []
+        notes += [f"apart from errors under {self.noise:.2g}"] if self.noise and exclusive else []
         return f" ({', '.join(notes)})" if notes else ""

@@ -90,7 +90,7 @@ def rounding(sample: Sample) -> Iterator[Cause]:
     ways["away from zero"] = abs(got) > abs(want)
     way = next((name for name, moved in ways.items() if moved.all()), "") if sample.count > 3 else ""
     share = sample.count / sample.got.size
-    text = f"every error is one {unit}{f' {way}' if way else ''}, in {share:.2%} of the values".replace(".00%", "%")
+    text = f"every error is one {unit}{f' {way}' if way else ''}, in {100 * share:.3g}% of the values"
     if whole and sample.count > 5 and not (want % 2).any():
         text += ", and only even ones: ties are not rounded to even"
     elif whole and sample.count > 5 and not (got % 2).any():
@@ -129,7 +129,7 @@ def precision(sample: Sample) -> Iterator[Cause]:
         bits = -math.log2(math.sqrt(np.mean((sample.error / scale) ** 2)) or 1.0)
         like = "bfloat16" if 6.5 < bits < 10 else "float16 or TF32" if 10 <= bits < 13.5 else ""
         if like and dtype.fraction > bits + 1:
-            text = f"errors are everywhere and about {bits:.0f} bits are right, as from {like} or an approximation"
+            text = f"errors are everywhere and about {bits:.0f} bits are right: an approximation, or working in {like}"
             yield Cause(Rank.HINT, "precision", text)
 
 

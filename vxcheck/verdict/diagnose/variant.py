@@ -25,6 +25,8 @@ class Variant(NamedTuple):
     """Set if a case that this variant passes is a weak one: how to make it fail."""
     key: str = ""
     """Names the fault across the cases of a sweep, where `text` holds values of one of them."""
+    family: str = ""
+    """Variants of one family may be hard to tell apart, so a match lists the others that match too."""
 
     def evaluate(self, bounds: bool = False) -> Evaluation | None:
         """None if the change makes the case invalid, in whichever way the op finds that out."""

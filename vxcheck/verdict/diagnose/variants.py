@@ -51,7 +51,7 @@ def variants(evaluation: Evaluation, inputs: Inputs, outputs: Iterable[str]) -> 
     sites = _sites(evaluation, inputs, outputs)
     for source in _SOURCES:
         for site in sites:
-            yield from source(site)
+            yield from (variant._replace(family=source.__name__) for variant in source(site))
 
 
 def lowered(evaluation: Evaluation, inputs: Inputs, output: str) -> Iterator[Variant]:
@@ -96,4 +96,5 @@ def narrowed(graph: Graph, inputs: Inputs, dtype: DType) -> Iterator[Variant]:
         rules |= {"toward_zero": f"truncated to {narrow}"} if narrow in (TF32, BFLOAT16) else {}
         for what, group in groups.items():
             for rule, how in rules.items():
-                yield Variant("precision", f"{what} {how}", partial(_narrowed, graph, inputs, group, narrow, rule))
+                build = partial(_narrowed, graph, inputs, group, narrow, rule)
+                yield Variant("precision", f"{what} {how}", build, key=narrow.name, family="narrowed")

@@ -1,0 +1,212 @@
+"""The checks. Each says nothing of a case that it does not apply to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterator
+
+import numpy as np
+
+from vxcheck.lint.subject import Remark, Subject
+from vxcheck.ops.graph import Node
+from vxcheck.spec.case import reason_for
+from vxcheck.tensor.dtypes import Array
+from vxcheck.tensor.tensor import Tensor
+from vxcheck.verdict.compare import compare, mismatches
+from vxcheck.verdict.diagnose.variants import variants
+from vxcheck.verdict.expected import Expected
+
+Settled = Container[tuple[str, str]]
+"""The checks and keys that an earlier case of the sweep has stood, and that need no more work."""
+_COPIES = {
+    *("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Dropout", "BitCast"),
+    *("timvx.Reshape", "timvx.Squeeze", "timvx.Dropout"),
+}
+_CONVERSIONS = {"Cast", "CastLike", "timvx.Cast", "timvx.DataConvert"}
+_JOINS = {"Concat", "Sum", "Mean", "Max", "Min", "timvx.Concat", "timvx.Stack", "timvx.AddN"}
+_RATIONAL = {"QuantizeLinear", "Div", "timvx.Div"}
+"""Ops without an integer accumulator whose results can still be made to fall on ties."""
+_FAR = {16: 16, 32: 256, 64: 256}
+"""By the bits of a float type: how many times the derived bound is far wider than it."""
+_FAR_STEPS = 3
+
+
+def zeros(subject: Subject, settled: Settled) -> Iterator[Remark]:
+    wanted = {name: target.expected.value for name, target in subject.checked.items()}
+    blanks = {"all zeros": {name: np.zeros_like(tensor.data) for name, tensor in wanted.items()}}
+    if any(tensor.quant and any(tensor.quant.zero_point) for tensor in wanted.values()):
+        blanks["nothing but the zero point"] = {name: _real_zeros(tensor) for name, tensor in wanted.items()}
+    words = next((words for words, outputs in blanks.items() if subject.passes_with(outputs)), "")
+    remedy = "choose inputs whose result is not zero" + _or_tighten(subject)
+    yield Remark("zeros", "", words and f"an output of {words} would pass; {remedy}")
+
+
+def _real_zeros(tensor: Tensor) -> Array:
+    zero = tensor.quant.broadcast(tensor.shape)[1] if tensor.quant else 0
+    return tensor.dtype.store(np.broadcast_to(zero, tensor.shape).astype(tensor.dtype.wide))
+
+
+def _is_stated(subject: Subject) -> bool:
+    return any(target.expected.tolerance.kind == "limits" for target in subject.checked.values())
+
+
+def _or_tighten(subject: Subject) -> str:
+    return ", or tighten the tolerance" * _is_stated(subject)
+
+
+def _copies(subject: Subject, node: Node) -> bool:
+    """Whether the node's right answer is its input's memory by definition."""
+    types = subject.trial.graph.types
+    if node.op in _CONVERSIONS:
+        return types[node.inputs[0]].dtype is types[node.outputs[0]].dtype
+    return node.op in _COPIES or (node.op in _JOINS and len(node.inputs) == 1)
+
+
+def copy(subject: Subject, settled: Settled) -> Iterator[Remark]:
+    if all(_copies(subject, node) for node in subject.trial.graph.nodes):
+        return
+    sources = {}
+    for name, target in subject.checked.items():
+        want = target.expected.value
+        alike = (n for n, t in subject.trial.inputs.items() if (t.dtype, t.data.size) == (want.dtype, want.data.size))
+        copies = {source: subject.trial.inputs[source].data.reshape(want.shape) for source in alike}
+        # That one value is also among the inputs, as a maximum's is, shows no weakness.
+        if want.data.size == 1:
+            copies = dict(list(copies.items())[: all(t.data.size == 1 for t in subject.trial.inputs.values())])
+        sources[name] = next((source for source, data in copies.items() if subject.passes_with({name: data})), "")
+    problem = ""
+    if all(sources.values()):
+        remedy = "choose inputs or attributes that the op changes" + _or_tighten(subject)
+        problem = f"a copy of {' and '.join(dict.fromkeys(sources.values()))} would pass; {remedy}"
+    yield Remark("copy", "", problem)
+
+
+def fault(subject: Subject, settled: Settled) -> Iterator[Remark]:
+    reference = subject.trial.reference
+    if reference is None:
+        return
+    stated = _is_stated(subject)
+    for variant in variants(reference, subject.trial.inputs, subject.checked):
+        hidden = stated and variant.family in ("others", "readings") and variant.kind != "rounding"
+        if not (variant.remedy or hidden) or ("fault", variant.key) in settled:
+            continue
+        changed = variant.evaluate()
+        outputs = {name: changed.values[name].tensor() for name in subject.checked} if changed else {}
+        problem = ""
+        if outputs and subject.passes_with({name: tensor.data for name, tensor in outputs.items()}):
+            caught = stated and any(mismatches(t, subject.under_auto(name)).any() for name, t in outputs.items())
+            remedy = "tolerance: auto would catch it" if caught else variant.remedy
+            if not remedy or (not caught and _within_the_standard(subject, outputs)):
+                continue
+            problem = f"a kernel with {variant.text} would pass; {remedy}"
+        yield Remark("fault", variant.key, problem)
+
+
+def _within_the_standard(subject: Subject, outputs: dict[str, Tensor]) -> bool:
+    """Whether plain integers differ from the reference's and pass: the op allows both, whatever the inputs."""
+    assert subject.trial.reference
+    values = subject.trial.reference.values
+    plain = (name for name, tensor in outputs.items() if tensor.dtype.is_integer and not tensor.quant)
+    differs = any(not np.array_equal(outputs[name].data, values[name].tensor().data) for name in plain)
+    return differs and not subject.requantised
+
+
+def tolerance(subject: Subject, settled: Settled) -> Iterator[Remark]:
+    for name, target in subject.checked.items():
+        expected, dtype = target.expected, target.expected.value.dtype
+        if expected.tolerance.kind != "limits" or subject.trial.reference is None or dtype.kind == "bool":
+            continue
+        own = subject.under_auto(name)
+        if own.value.type[:2] != expected.value.type[:2]:
+            continue
+        factor = _FAR.get(dtype.bits, 4)
+        stats = compare(Tensor(_spoiled(expected, own, factor), expected.value.quant), expected)
+        problem = ""
+        if stats.differing and not stats.problem and 2 * stats.mismatched < stats.differing:
+            size = f"{factor} times" if dtype.is_float else f"{_FAR_STEPS} steps more than"
+            problem = (
+                f"{expected.tolerance} lets {subject.called(name)} be off by {size} what a correct kernel may lose"
+            )
+            problem += "; use tolerance: auto"
+        yield Remark("tolerance", name, problem)
+
+
+def _spoiled(expected: Expected, own: Expected, factor: int) -> Array:
+    """The golden with errors far beyond the derived bound. They alternate, so as to have no bias."""
+    dtype = expected.value.dtype
+    want, centre = (each.value.data.astype(np.float64) for each in (expected, own))
+    low, high = (np.asarray(end, np.float64) for end in own.accepted[:2]) if own.accepted else (centre, centre)
+    radius = np.nan_to_num(np.maximum(high - centre, centre - low), posinf=0.0)
+    signs = 1 - 2 * (np.arange(want.size).reshape(want.shape) % 2)
+    if dtype.is_float:
+        # An exact zero has no size of its own to measure an error by.
+        sizes = np.abs(centre[np.isfinite(centre) & (centre != 0)])
+        radius = np.maximum(radius, dtype.ulp(np.where(centre == 0, np.median(sizes) if sizes.size else 1.0, centre)))
+    error = signs * (factor * radius if dtype.is_float else radius + _FAR_STEPS)
+    inside = (want + error >= dtype.min) & (want + error <= dtype.max)
+    if dtype.is_float:
+        return dtype.store(np.where(np.isfinite(want), np.where(inside, want + error, want - error), want))
+    return dtype.store(expected.value.data.astype(dtype.wide) + np.where(inside, error, -error).astype(np.int64))
+
+
+def saturation(subject: Subject, settled: Settled) -> Iterator[Remark]:
+    shares = {}
+    for name, last in subject.requantised:
+        steps = subject.counted(name, np.asarray(last.real / last.scale + last.zero))
+        shares[name] = np.mean((steps > last.dtype.max + 0.5) | (steps < last.dtype.min - 0.5))
+    graph = subject.trial.graph
+    for node in graph.nodes if subject.trial.reference else ():
+        if (
+            node.attrs.get("policy", node.attrs.get("overflow_policy")) == "saturate"
+            and node.outputs[0] in subject.checked
+        ):
+            want = subject.checked[node.outputs[0]].expected.value
+            ends = (want.data == want.dtype.max) | (want.data == want.dtype.min)
+            shares[node.outputs[0]] = np.mean(subject.counted(node.outputs[0], np.asarray(ends)))
+    for name, share in shares.items():
+        problem = f"{share:.0%} of {subject.called(name)} saturates, which hides errors; "
+        remedy = "raise its scale, or shrink the inputs" if graph.types[name].quant else "shrink the inputs"
+        yield Remark("saturation", name, problem + remedy if share > 0.5 else "")
+
+
+def ties(subject: Subject, settled: Settled) -> Iterator[Remark]:
+    for name, last in subject.requantised:
+        producer = next(node for node in subject.trial.graph.nodes if name in node.outputs)
+        if ("ties", "") in settled or (last.accumulator is None and producer.op not in _RATIONAL):
+            continue
+        steps = np.asarray(last.real / last.scale)
+        inside = (steps + last.zero > last.dtype.min) & (steps + last.zero < last.dtype.max)
+        parts = np.abs(subject.counted(name, np.where(inside, steps - np.rint(steps), 0.0)))
+        if parts.max(initial=0) > 1e-4:
+            remedy = "add scales that are powers of two, with the output's at least twice that of the exact result"
+            problem = f"no result lies half way between two steps, so the rule for ties is not tested; {remedy}"
+            yield Remark("ties", "", "" if (parts > 0.5 - 1e-9).any() else problem)
+
+
+def golden(subject: Subject, settled: Settled) -> Iterator[Remark]:
+    if subject.trial.reference is None or reason_for(subject.case.xfail, "reference") is not None:
+        return
+    if subject.case.rejected:
+        yield Remark("golden", "", "the reference runs this case, which is to be rejected; make it invalid")
+    for name, target in zip(subject.names, subject.targets):
+        if target is None or target.expected.source not in ("typed", "file", "frozen"):
+            continue
+        if target.golden is not None:
+            given, own = target.golden, target.expected
+        elif compare(subject.trial.reference.values[name].tensor(), target.expected).passed:
+            continue
+        else:
+            given, own = target.expected.value, subject.under_auto(name)
+        if not (stats := compare(given, own)).passed:
+            detail = f"it has {stats.problem}"
+            if not stats.problem:
+                first = stats.worst[0]
+                detail = f"{stats.mismatched:,} of {stats.compared:,} differ, and at {first.index} it has "
+                detail += f"{first.got:.9g} for the reference's {first.want:.9g}"
+            remedy = "freeze it from a correct engine" if target.expected.source == "frozen" else "correct it"
+            whose = f"the golden of {name}" if len(subject.names) > 1 else "the golden"
+            yield Remark("golden", name, f"the reference contradicts {whose}: {detail}; {remedy}")
+
+
+Check = Callable[[Subject, Settled], Iterator[Remark]]
+ON_VALUES: tuple[Check, ...] = (zeros, copy, fault, tolerance, saturation, ties)
+"""These need an output with values to compare."""
