@@ -50,17 +50,24 @@ engines = click.option(
     shell_complete=_engine_names,
     help="An engine; repeat it for several. `vxcheck engines` lists them.  [default: reference]",
 )
-placement = _together(
-    click.option("-j", "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Workers.  [default: the cores]"),
-    click.option(
-        "--timeout",
-        type=click.FloatRange(0),
-        default=120,
-        metavar="S",
-        help="Seconds that an engine may take for one case; 0 for no limit.  [default: 120]",
-    ),
-    click.option("--in-process", is_flag=True, help="No workers and no timeout, for a debugger."),
-)
+
+
+def placement_within(seconds: int) -> Callable[[Command], Command]:
+    """The options for workers, with that timeout as the default."""
+    return _together(
+        click.option("-j", "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Workers.  [default: the cores]"),
+        click.option(
+            "--timeout",
+            type=click.FloatRange(0),
+            default=seconds,
+            metavar="S",
+            help=f"Seconds that an engine may take for one case; 0 for no limit.  [default: {seconds}]",
+        ),
+        click.option("--in-process", is_flag=True, help="No workers and no timeout, for a debugger."),
+    )
+
+
+placement = placement_within(120)
 tolerance = click.option(
     "--tolerance",
     metavar="T",

@@ -106,12 +106,11 @@ class Draw:
         allowed = self.op.operand(operand).types.allowed
         common = [t for t in allowed if t.native or t is dtypes.BFLOAT16] or list(allowed)
         options = common + [t for t in allowed if t not in common and (t.is_integer or t.name in _NARROW)]
+        return options[self._choose(len(options), lambda: self._pick_dtype(options, len(common)))]
 
-        def fresh() -> int:
-            chance = self._random.random()
-            return 0 if chance < 0.5 else self._random.randrange(len(common) if chance < 0.97 else len(options))
-
-        return options[self._choose(len(options), fresh)]
+    def _pick_dtype(self, options: Sequence[DType], common: int) -> int:
+        chance = self._random.random()
+        return 0 if chance < 0.5 else self._random.randrange(common if chance < 0.97 else len(options))
 
     def options(self, *names: str) -> dict[str, Any]:
         """Values for those enum and flag attributes. One that has a default is often left out."""

@@ -1,0 +1,117 @@
+"""Simpler forms of a case, made from the case itself. Some are invalid, and the reference weeds those out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from vxcheck.fuzz.drawing import Drawn
+from vxcheck.tensor.dtypes import Array
+from vxcheck.tensor.tensor import Tensor
+
+_ONE_BY_ONE = 12
+"""Up to this many elements are simplified one at a time."""
+
+
+def with_fewer_parts(drawn: Drawn) -> Iterator[Drawn]:
+    """Without an attribute or an optional operand."""
+    op, node = drawn.op, drawn.graph.nodes[0]
+    for name in node.attrs:
+        if not op.attributes[name].required:
+            attrs = {key: value for key, value in node.attrs.items() if key != name}
+            yield drawn._replace(graph=drawn.graph._replace(nodes=(node._replace(attrs=attrs),)))
+    for position, name in enumerate(node.inputs):
+        if name and op.operand(position).optional:
+            names = ["" if each == name else each for each in node.inputs]
+            while names and not names[-1]:
+                names.pop()
+            inputs = {key: tensor for key, tensor in drawn.inputs.items() if key != name}
+            graph = drawn.graph._replace(nodes=(node._replace(inputs=tuple(names)),), inputs=tuple(inputs))
+            yield Drawn(graph, inputs, drawn.const and len(inputs) > 1)
+
+
+def cropped(drawn: Drawn) -> Iterator[Drawn]:
+    """With some axes cut short. Unlike a smaller draw, this keeps the values that a failure may need."""
+    lengths: dict[int, list[tuple[str, int]]] = {}
+    for name in _data(drawn):
+        for axis, length in enumerate(drawn.inputs[name].shape):
+            if length > 1:
+                lengths.setdefault(length, []).append((name, axis))
+    for length, axes in sorted(lengths.items(), reverse=True):
+        half = length // 2
+        # Axes of one length are often one axis of the op, seen in several operands.
+        for chosen in [axes, *([axis] for axis in axes if len(axes) > 1)]:
+            for start, stop in dict.fromkeys([(0, half), (half, length), (0, length - 1), (1, length)]):
+                yield _cut(drawn, chosen, slice(start, stop))
+    for name in _data(drawn):
+        tensor = drawn.inputs[name]
+        if tensor.shape[:1] == (1,) and len(tensor.shape) > 1 and not (tensor.quant and tensor.quant.axis is not None):
+            yield _with(drawn, {name: tensor._replace(data=tensor.data[0])})
+
+
+def _cut(drawn: Drawn, axes: Sequence[tuple[str, int]], part: slice) -> Drawn:
+    inputs = dict(drawn.inputs)
+    for name, axis in axes:
+        data, quant = inputs[name]
+        if quant and quant.axis == axis and not quant.block:
+            zero = quant.zero_point[part] if len(quant.zero_point) > 1 else quant.zero_point
+            quant = replace(quant, scale=quant.scale[part], zero_point=zero)
+        inputs[name] = Tensor(np.ascontiguousarray(data[(slice(None),) * axis + (part,)]), quant)
+    return _with(drawn, inputs)
+
+
+def _with(drawn: Drawn, inputs: Mapping[str, Tensor]) -> Drawn:
+    """With inputs of other shapes, so the outputs' shapes are open again."""
+    types = {name: declared._replace(shape=None) for name, declared in drawn.graph.types.items()}
+    return Drawn(drawn.graph._replace(types=types), {**drawn.inputs, **inputs}, drawn.const)
+
+
+def _data(drawn: Drawn) -> list[str]:
+    """The inputs that are not sizes, axes or indices."""
+    names = drawn.graph.nodes[0].inputs
+    return [name for position, name in enumerate(names) if name and not drawn.op.operand(position).types.index]
+
+
+def with_plainer_values(drawn: Drawn) -> Iterator[Drawn]:
+    """With one input's values easier to read."""
+    for name in _data(drawn):
+        tensor = drawn.inputs[name]
+        if tensor.data.size and (tensor.dtype.is_float or tensor.dtype.is_integer):
+            for values in _plainer(Tensor(tensor.data).real()):
+                data = tensor.dtype.store(
+                    np.clip(values, tensor.dtype.min, None) if values.dtype.kind != "f" else values
+                )
+                yield drawn._replace(inputs={**drawn.inputs, name: tensor._replace(data=data.reshape(tensor.shape))})
+
+
+def _plainer(values: Array) -> Iterator[Array]:
+    """No value becomes zero or changes its sign unless the input has such values: they may be out of its domain."""
+    flat = values.reshape(-1)
+    sign = -1 if (flat < 0).all() else 1
+    yield (np.arange(flat.size) % 7 + 1).astype(flat.dtype) * sign
+    plain = np.ones_like(flat) * sign
+    yield plain
+    if (flat <= 0).any() and (flat >= 0).any():
+        yield np.zeros_like(flat)
+    if flat.dtype.kind == "f":
+        with np.errstate(all="ignore"):
+            for digits in (0, 1, 2):
+                rounded = np.round(flat, digits)
+                yield np.where(np.isfinite(rounded) & (rounded != 0), rounded, flat)
+    step = max(1, flat.size // 4) if flat.size > _ONE_BY_ONE else 1
+    for start in range(0, flat.size, step):
+        yield np.concatenate([flat[:start], plain[start : start + step], flat[start + step :]])
+
+
+def clutter(tensor: Tensor) -> int:
+    """Roughly, the characters that the values take in a spec."""
+    with np.errstate(all="ignore"):
+        values = Tensor(tensor.data).real().astype(np.float64)
+        sizes = np.abs(values[np.isfinite(values)])
+        decimals = sum(np.count_nonzero(np.abs(np.round(sizes, n) - sizes) > sizes * 1e-7) for n in (0, 1, 2, 2))
+    digits = int(np.log10(np.maximum(sizes, 1)).astype(int).sum())
+    # Zeros are short, but show nothing of what a kernel does with them.
+    digits += not values.any()
+    return digits + int(decimals) + int(np.count_nonzero(values < 0)) + 9 * (values.size - sizes.size)

@@ -1,0 +1,106 @@
+"""Spreading the cases over the ops, and away from what the engine declines."""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter
+from collections.abc import Sequence
+
+from vxcheck.fuzz.drawing import Step, Version
+from vxcheck.fuzz.trials import Outcome, Ticket
+from vxcheck.tensor.generate import seed_of
+from vxcheck.verdict.result import Status
+
+MOST_LOST = {"timeout": 3, "crash": 25}
+"""An op is left alone after this many: each costs a new worker, and a hang the whole timeout as well."""
+_UNRUN = ("unsupported", "skip")
+_FIRST_TRIES = 3
+_HOPELESS_SHARE = 0.1
+"""Of the cases, for the ops that the engine has only declined so far."""
+_LEAST_CHANCE = 0.01
+
+
+class Record:
+    """What one version of an op has met."""
+
+    def __init__(self, version: Version, superseded: bool) -> None:
+        self.version, self.superseded = version, superseded
+        self.statuses: Counter[Status] = Counter()
+        self.reason = ""
+        """Why the first case that was not checked was not."""
+        self.cases = self.ran = self.direct = self.steps = 0
+        self._taken: Counter[Step] = Counter()
+        self._fruitful: Counter[Step] = Counter()
+        self._avoid: dict[Step, float] = {}
+        self._reviewed = 0
+
+    def add(self, outcome: Outcome) -> None:
+        self.statuses[outcome.status] += 1
+        self.cases += 1
+        self.steps += len(outcome.steps)
+        self._taken.update(outcome.steps)
+        if outcome.status in _UNRUN or outcome.status == "unchecked":
+            self.reason = self.reason or outcome.reason
+        if outcome.status not in _UNRUN:
+            self.ran += 1
+            self.direct += not outcome.lowered
+            if outcome.status not in MOST_LOST:
+                self._fruitful.update(outcome.steps)
+
+    @property
+    def lost(self) -> int:
+        return self.statuses["crash"] + self.statuses["timeout"]
+
+    @property
+    def retired(self) -> bool:
+        return self.statuses["crash"] >= MOST_LOST["crash"] or self.statuses["timeout"] >= MOST_LOST["timeout"]
+
+    @property
+    def hopeless(self) -> bool:
+        return not self.ran and self.cases >= _FIRST_TRIES
+
+    @property
+    def weight(self) -> float:
+        """More choices hide more corners. An op that is only run lowered repeats the ops that it is lowered to."""
+        choices = min(self.steps / self.cases, 20) if self.cases else 10
+        repeats = self.ran > 1 and not self.direct
+        return (choices + 1) ** 2 * (0.08 if repeats else 1) * (0.4 if self.superseded else 1) / (1 + self.lost)
+
+    def avoid(self) -> dict[Step, float]:
+        """A chance under 1 for each step that has led to clearly fewer cases being run than the op's rate predicts."""
+        fruitful = self.ran - self.lost
+        if 0 < fruitful < self.cases and self.cases > self._reviewed * 1.1:
+            self._reviewed, rate = self.cases, fruitful / self.cases
+            ratios = ((step, (1.3 * self._fruitful[step] + 1) / (n * rate + 0.5)) for step, n in self._taken.items())
+            self._avoid = {step: max(ratio**3, _LEAST_CHANCE) for step, ratio in ratios if ratio < 1}
+        return self._avoid
+
+
+class Steering:
+    """Its plans depend only on the seed and on the outcomes so far, so never on timing."""
+
+    def __init__(self, versions: Sequence[Version], seed: int) -> None:
+        self.seed = seed
+        newest = {version.name: version.since for version in versions if version.since <= 21}
+        self.records = {v: Record(v, v.since != newest.get(v.name, v.since)) for v in versions}
+
+    def plan(self, count: int) -> list[Ticket]:
+        """The next cases, each for the op that is furthest behind its share. None once every op is retired."""
+        weights = self._weights()
+        queue = [(record.cases / weight, i, record.cases, record) for i, (record, weight) in enumerate(weights.items())]
+        heapq.heapify(queue)
+        tickets = []
+        for _ in range(count if queue else 0):
+            _, position, number, record = queue[0]
+            heapq.heapreplace(queue, ((number + 1) / weights[record], position, number + 1, record))
+            tickets.append(Ticket(record.version, seed_of(self.seed, *record.version, number), record.avoid()))
+        return tickets
+
+    def _weights(self) -> dict[Record, float]:
+        weights = {record: record.weight for record in self.records.values() if not record.retired}
+        hopeless = sum(weight for record, weight in weights.items() if record.hopeless)
+        others = sum(weight for record, weight in weights.items() if not record.hopeless)
+        if not others or not hopeless:
+            return weights
+        factor = min(_HOPELESS_SHARE * others / hopeless, 0.25)
+        return {record: weight * factor if record.hopeless else weight for record, weight in weights.items()}

@@ -1,0 +1,96 @@
+"""Telling failures apart: by how a case fails, and by what sets the case off from the op's plainest one."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vxcheck.fuzz.drawing import Drawn
+from vxcheck.tensor.dtypes import DType
+from vxcheck.tensor.tensor import Tensor
+from vxcheck.verdict.result import BAD, INVALID, Result
+
+Traits = frozenset[tuple[str, str]]
+"""Pairs of a name and a value, which is empty where only the name counts."""
+ODD = frozenset({"empty", "NaN", "infinity", "huge values", "quantised", "const", "dtype"})
+"""Traits that bring faults of their own, so that shrinking must not add them."""
+_PARTICULARS = re.compile(r"[\[({].*[\])}]|'[^']*'|\S*\d\S*")
+_NEUTRAL = {"strides": 1, "stride": 1, "dilations": 1, "dilation": 1, "pads": 0, "pad": 0, "output_padding": 0}
+
+
+class Symptom(NamedTuple):
+    kind: str
+    """values, shape, dtype, crash, timeout, error, or the kind of a finding that needs no diagnosis."""
+    detail: str = ""
+
+
+def symptom_of(result: Result) -> Symptom | None:
+    """How an undiagnosed case fails; None if it does not, or if it is itself invalid."""
+    if result.status not in BAD or is_invalid(result):
+        return None
+    if result.status != "fail":
+        return Symptom(result.status, _gist(result.reason) if result.status == "error" else "")
+    if result.findings:
+        first = result.findings[0]
+        return Symptom(first.kind, _gist(first.text) if first.kind == "rejected" else "")
+    problem = next(stats.problem for stats in result.outputs if not stats.passed)
+    return Symptom(next((kind for kind in ("shape", "dtype") if problem.startswith(kind)), "values"))
+
+
+def is_invalid(result: Result) -> bool:
+    return any(finding.kind == INVALID for finding in result.findings)
+
+
+def _gist(message: str) -> str:
+    """A message without its numbers, shapes and names."""
+    return " ".join(_PARTICULARS.sub("", message[:400]).split()[:16])
+
+
+def traits_of(drawn: Drawn) -> Traits:
+    op, node = drawn.op, drawn.graph.nodes[0]
+    traits: set[tuple[str, str]] = set()
+    for name, value in node.attrs.items():
+        attribute = op.attributes[name]
+        if isinstance(value, Tensor) or not _is_neutral(name, value, op.defaults.get(name)):
+            if isinstance(value, DType):
+                traits.add((name, _family(value)))
+            elif attribute.choices or not attribute.required:
+                traits.add((name, str(value) if attribute.choices else ""))
+    for position, name in enumerate(node.inputs):
+        if name and op.operand(position).optional:
+            traits.add((op.operand(position).name, ""))
+    if op.least_outputs is not None and len(node.outputs) > op.least_outputs:
+        traits.add(("optional outputs", ""))
+    tensors = list(drawn.inputs.values())
+    if any(tensor.quant for tensor in tensors):
+        traits.add(("quantised", ""))
+    elif tensors and tensors[0].dtype is not op.operand(0).types.allowed[0]:
+        traits.add(("dtype", _family(tensors[0].dtype)))
+    if drawn.const:
+        traits.add(("const", ""))
+    return frozenset(traits.union((name, "") for tensor in tensors for name in _oddities(tensor)))
+
+
+def _is_neutral(name: str, value: Any, default: Any) -> bool:
+    return bool(value == default) or (name in _NEUTRAL and bool(np.all(np.asarray(value) == _NEUTRAL[name])))
+
+
+def _family(dtype: DType) -> str:
+    """Kernels for the integer types of like width mostly share their code, and so their faults."""
+    if dtype.is_integer:
+        return "wide integer" if dtype.bits > 16 else "narrow integer"
+    return dtype.name if dtype.bits > 8 else "8 bits or fewer"
+
+
+def _oddities(tensor: Tensor) -> list[str]:
+    if not tensor.data.size:
+        return ["empty"]
+    sizes = np.abs(tensor.real().astype(np.float64))
+    found = {"NaN": np.isnan(sizes), "infinity": np.isinf(sizes), "huge values": (sizes > 2**24) & (sizes < np.inf)}
+    return [name for name, mask in found.items() if mask.any()]
+
+
+def describe(traits: Traits) -> str:
+    return ", ".join(f"{name} {value}".strip() for name, value in sorted(traits))

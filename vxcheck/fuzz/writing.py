@@ -1,0 +1,50 @@
+"""A shrunk failure as a spec."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from itertools import count
+from pathlib import Path
+
+from vxcheck.fuzz.drawing import Drawn
+from vxcheck.fuzz.symptoms import traits_of
+from vxcheck.ops.evaluate import evaluate
+from vxcheck.runner.check import Options
+from vxcheck.spec.case import Case
+from vxcheck.spec.recipe import Word
+from vxcheck.spec.tolerance import AUTO
+from vxcheck.spec.write import Spec, case_of, render, write_specs
+from vxcheck.tensor.tensor import Tensor
+
+_INLINE = 400
+"""Elements up to which a tensor is typed into the spec."""
+
+
+def stated(drawn: Drawn, options: Options) -> Case:
+    """The case with the reference's results typed in, unless another engine gives the goldens."""
+    settled, values = evaluate(drawn.graph, drawn.inputs)
+    graph = settled._replace(types={name: settled.types[name] for name in settled.outputs}, constants=drawn.constants)
+    typed = options.against in (None, "reference")
+    goldens: Mapping[str, Tensor | Word] = {
+        name: values[name].tensor() if typed else "reference" for name in graph.outputs
+    }
+    name = "_".join(sorted(name.replace(" ", "_") for name, _ in traits_of(drawn))) or "plain"
+    return case_of(name, graph, drawn.inputs, goldens, options.tolerance or AUTO)
+
+
+def write(case: Case, header: str, comment: str, folder: Path, stem: str) -> Path:
+    """To a new file, unless one holds this very case already."""
+    spec = Spec([case], header, {case.name: comment}, _INLINE)
+    for number in count(1):
+        path = folder / f"{stem}{f'-{number}' if number > 1 else ''}.yaml"
+        if not os.path.lexists(path) and not os.path.lexists(path.with_suffix(".npz")):
+            write_specs({path: spec})
+            break
+        if path.is_file() and _content(path.read_text("utf-8", "replace")) == _content(render(spec, path)[0]):
+            break
+    return path
+
+
+def _content(text: str) -> list[str]:
+    return [line for line in text.splitlines() if not line.lstrip().startswith("#")]
