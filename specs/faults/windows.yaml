@@ -33,6 +33,7 @@ cases:
     attrs: {kernel_shape: [2], strides: [2], auto_pad: VALID, ceil_mode: 1}
     inputs: [[[[1, 2, 3, 4, 5]]]]
     golden: {data: [[[2, 4]]]}
+    lint: {fault: ceil_mode must have no effect here}
 
   # WRONG: onnxruntime gives [2, 5] (it pads by -1); onnx.reference refuses it.
   # Text: pads are never negative, so the first window starts at the first pixel.
@@ -41,14 +42,15 @@ cases:
     attrs: {kernel_shape: [1], strides: [3], auto_pad: SAME_UPPER}
     inputs: [[[[1, 2, 3, 4, 5, 6]]]]
     golden: {data: [[[1, 4]]]}
+    lint: {fault: auto_pad must add nothing here}
 
   # WRONG: onnxruntime and OpenVINO give -3.4028235e+38 for the first element.
   # Text: the result is the maximum of the window's elements.
   - name: maxpool_of_minus_infinity
     op: MaxPool
     attrs: {kernel_shape: [1, 2], pads: [0, 1, 0, 0]}
-    inputs: [[[[[-inf, 1, 2]]]]]
-    golden: {data: [[[[-inf, 1, 2]]]]}
+    inputs: [[[[[-inf, 2, 1]]]]]
+    golden: {data: [[[[-inf, 2, 2]]]]}
 
   # WRONG: OpenVINO gives Indices the shape [1, 1, 2, 1].
   # Text: storage_order only changes how an index is flattened.
@@ -57,6 +59,7 @@ cases:
     attrs: {kernel_shape: [1, 2], storage_order: 1}
     inputs: [[[[[1, 2, 3]]]]]
     golden: [{data: [[[[2, 3]]]]}, {data: [[[[1, 2]]]]}]
+    lint: {fault: the fault is in the shape}
 
   # WRONG: onnx.reference gives [3, 3], and one of ONNX's node cases was made that way. Right: onnxruntime, torch.
   # Text: count_include_pad counts the pads, and there are none.
@@ -65,6 +68,7 @@ cases:
     attrs: {kernel_shape: [2], strides: [2], ceil_mode: 1, count_include_pad: 1}
     inputs: [[[[2, 4, 6]]]]
     golden: {data: [[[3, 6]]]}
+    lint: {fault: count_include_pad must have no effect here}
 
   # WRONG: onnxruntime gives shape [1, 2], and OpenVINO [3, 4].
   # Text: a negative axis counts from the back, and the smaller ratio is 4 / 2.

@@ -154,3 +154,4 @@ cases:
     attrs: {kernel_shape: [2], strides: [2]}
     inputs: [[[[5, -6], [7, 8]]], [[[1, 2], [5, 8]]], [1, 2, 5]]
     golden: {data: [[[0, 5, -6, 0, 0], [7, 0, 0, 8, 0]]]}
+    lint: {fault: output_shape overrides the strides}

@@ -57,7 +57,7 @@ cases:
   - name: align_limits
     # Samples at -1.5, -1, ..., 2.5: from -1 to the width they read the edge, and beyond that they are 0.
     op: RoiAlign
-    attrs: {output_width: 9, sampling_ratio: 1}
+    attrs: {output_width: 9}
     inputs: [[[[[4, 8]]]], [[-1.25, 0, 3.25, 1]], [0]]
     golden: {data: [[[[0, 4, 4, 4, 6, 8, 8, 8, 0]]]]}
 
