@@ -56,7 +56,7 @@ cases:
     op: $op
     matrix: {<<: *activations, dtype: [float32, float16]}
     attrs: $attrs
-    inputs: [{dtype: $dtype, data: [-1000, -100, -20, -12, -6, -2.7, -0.3, 0.3, 2.7, 6, 12, 20, 100, 1000]}]
+    inputs: [{dtype: $dtype, data: [-1000, -100, -20, -12, -6, -2.7, -0.8, 0.8, 2.7, 6, 12, 20, 100, 1000]}]
 
   - name: special_values
     op: $op

@@ -43,13 +43,15 @@ def _outcomes(call: Call, corners: Sequence[Sequence[int]]) -> list[Loss]:
 
 
 def exact(call: Call) -> Loss | list[Loss]:
-    """No rounding, and no result falls as an operand rises: data movement, maxima, floors."""
+    """Exact."""
+    # For ops none of whose results falls as an operand rises: data movement, maxima, floors.
     count = len(call.inexact)
     return _outcomes(call, [[0] * count, [1] * count]) if count else None
 
 
 def corners(call: Call) -> Loss | list[Loss]:
-    """No rounding; element by element, each operand may push the result either way: negation, comparisons."""
+    """Exact."""
+    # For elementwise ops whose operands may each push the result either way: negation, comparisons.
     count = len(call.inexact)
     if count > 4:
         return exact(call)
@@ -64,7 +66,7 @@ def turning(points: Callable[[Call], Sequence[Array | float]]) -> Rule:
     """As `corners`, for a function that turns or jumps where its first operand is at one of `points(call)`."""
 
     def rule(call: Call) -> Loss:
-        """No rounding; an inexact operand may also lie where the function turns."""
+        """Exact."""
         ends = first(corners(call))
         if not isinstance(ends, Bound) or 0 not in call.inexact:
             return ends
