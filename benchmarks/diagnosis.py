@@ -28,7 +28,7 @@ from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.result import Finding
 from vxcheck.verdict.trial import prepare
 
-SETS = ("first",)
+SETS = ("first", "second")
 # Graphs put a correct Relu after the faulty op.
 _ENGINE = """
 from benchmarks.planted.{set} import {name} as {op}

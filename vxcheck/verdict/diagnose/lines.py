@@ -73,6 +73,11 @@ class _Points:
         clear = (2.5 if sample.dtype.is_integer else 8.0) if exact else 30.0
         if error @ error < clear**2 * (residual[free] @ residual[free]) or (gain and not np.abs(gains).max() > 1e-12):
             return None
+        # A line can be drawn through any two points, and right ones lie on it for free.
+        changed = np.unique(index[free & sample.wrong]).size if groups is not None else 1
+        needed = gain + offset + 1 + (sample.dtype.is_integer and gain) + 4 * (not exact)
+        if np.count_nonzero(sample.wrong) < needed * changed or not (gain or offsets.any()):
+            return None
         return _Line(gains, offsets, exact)
 
     def _bears(self, predicted: Array, slack: Array, placed: Array) -> bool:

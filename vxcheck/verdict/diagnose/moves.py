@@ -90,7 +90,7 @@ def other_shape(sample: Sample, data: Array) -> Iterator[Cause]:
 
 
 def moves(sample: Sample) -> Iterator[Cause]:
-    if sample.count < 2:
+    if sample.count < 2 or (sample.count < 4 and sample.got.size > 6):
         return
     search = _Search(sample, sample.actual.data)
     for find in (_layout, _reversal, _shift, _byte_order, _shuffle):
@@ -143,7 +143,7 @@ def _offsets(shape: tuple[int, ...]) -> Array:
 def _shift(search: _Search) -> Cause | None:
     sample = search.sample
     shape, offsets = sample.shape, _offsets(sample.shape)
-    distances = np.array([n * sign for n in range(1, min(65, sample.size // 2 + 1)) for sign in (1, -1)], np.int64)
+    distances = np.array([n * sign for n in range(1, min(65, sample.size // 4 + 2)) for sign in (1, -1)], np.int64)
 
     def along_axes(which: Array | slice, at: Array | slice) -> tuple[Array, Array]:
         moved = search.coordinates(at) + offsets[which][:, :, None]

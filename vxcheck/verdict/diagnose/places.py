@@ -30,15 +30,18 @@ def places(sample: Sample, windowed: bool | None) -> Iterator[Cause]:
     if sample.count == sample.got.size:
         return
     spots = [each[sample.wrong] for each in sample.coordinates]
-    regions = [*_flat_tail(sample), *_borders(sample, spots, windowed)]
-    for axis in range(len(sample.shape)):
-        regions += _along(sample, axis, spots[axis])
+    regions = list(_flat_tail(sample))
+    # A stray error or two are always near some edge.
+    if sample.count > 2 or sample.got.size < 16:
+        regions += _borders(sample, spots, windowed)
+        for axis in range(len(sample.shape)):
+            regions += _along(sample, axis, spots[axis])
 
     def bits(region: _Region) -> float:
         return sample.count * math.log2(sample.got.size / region.held) - region.cost
 
     # A region that is far larger than the errors in it describes them badly.
-    regions = [region for region in regions if bits(region) > 0.5 and region.held <= 24 * sample.count]
+    regions = [region for region in regions if bits(region) > 1 and region.held < 12 * sample.count]
     regions.sort(key=bits, reverse=True)
     for region in regions:
         if region is regions[0] or (region.held == regions[0].held and "channel" not in (region.kind, regions[0].kind)):
@@ -48,11 +51,11 @@ def places(sample: Sample, windowed: bool | None) -> Iterator[Cause]:
 
 
 def _remainders(length: int, first: int) -> Iterator[tuple[int, list[int], float]]:
-    """The start, block sizes and cost of each remainder from `first`, or from before it: some may be right by chance."""
+    """The start, block sizes and cost of a remainder from `first`, or before it: some may be right by chance."""
     starts = (length - length % block for block in (4, 8, 16, 32, 64, 128))
     for start in {first, next((start for start in starts if start <= first), first)}:
         if blocks := blocks_leaving(length, start):
-            yield start, blocks, (1.0 if blocks[0] % 4 == 0 else 4.0) + 2 * (start < first)
+            yield start, blocks, (1.0 if blocks[0] & (blocks[0] - 1) == 0 and blocks[0] > 2 else 4.0) + 2 * (start < first)
 
 
 def _flat_tail(sample: Sample) -> Iterator[_Region]:

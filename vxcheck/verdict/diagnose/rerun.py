@@ -31,6 +31,7 @@ _NODE_WORK = 10_000
 _BOUND_WORK = 4
 """Deriving a bound costs about this many plain runs."""
 _PROBES = 64
+_SUMS = ("Conv", "Mat", "Gemm", "Connected", "Sum", "Mean", "Average")
 _ORDER = ("attribute", "rounding", "saturation")
 """When several changes match, these kinds come first."""
 
@@ -83,7 +84,7 @@ class Reruns:
             candidates.sort(key=lambda variant: variant.kind not in seen)
         # An attribute, such as a rounding policy, may be why another rule was used.
         found += self._matches([each for each in candidates if not found or each.kind == "attribute"])
-        if not found and self._slight:
+        if not found and self.actual.dtype.is_float:
             found += self._accumulator()
         found.sort(key=lambda cause: (*_ORDER, cause.kind).index(cause.kind))
         return found if self.sample is None or self.sample.telling else [self._doubted(cause) for cause in found]
@@ -200,8 +201,11 @@ class Reruns:
         sample, graph, dtype = self.sample, self.trial.graph, self.actual.dtype
         if sample is None or 8 * sample.count < sample.got.size:
             return
+        small = (sample.error <= np.maximum(np.abs(sample.want), sample.typical) / 8).all()
         for narrow in (FLOAT32,) * (dtype.bits > 32) + ((FLOAT16, BFLOAT16) if dtype.bits >= 32 else (dtype,)):
-            if narrow is graph.accumulator or not self._afford(_BOUND_WORK):
+            # A long sum may stall far from its value, and then the result is one of the narrow type's.
+            stalls = any(word in graph.label for word in _SUMS) and holds(narrow, sample.got) and sample.got.any()
+            if narrow is graph.accumulator or not (small or stalls) or not self._afford(_BOUND_WORK):
                 continue
             value = evaluate(graph._replace(accumulator=narrow), self.trial.inputs, True).values[self.name]
             expected = self._expecting(value)

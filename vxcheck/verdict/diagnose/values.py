@@ -63,7 +63,8 @@ def _wrapping(sample: Sample) -> Iterator[Cause]:
         ends = (side <= dtype.min) | (side >= dtype.max)
         bits = sample.count * math.log2(ends.size / max(np.count_nonzero(ends), 1))
         # An unsigned zero is at a limit too, and is what an element that was never written holds.
-        if far and ends[sample.wrong].all() and (side is sample.want or got.any()):
+        plain = got.any() and sample.count > 2 and not sample.expected.value.quant
+        if far and ends[sample.wrong].all() and (side is sample.want or plain):
             cause = Cause(Rank.RULE, "saturation", text)
             yield cause if bits >= 3 or np.unique(got).size > 4 else cause.doubted()
             return
@@ -99,7 +100,8 @@ def rounding(sample: Sample) -> Iterator[Cause]:
         text += ": truncation in place of rounding"
     else:
         text += ": another rounding rule"
-    yield Cause(Rank.PLACE if whole or way else Rank.HINT, "rounding", text)
+    cause = Cause(Rank.PLACE if whole or way else Rank.HINT, "rounding", text)
+    yield cause if sample.count > 2 or sample.got.size > 15 else cause.doubted()
 
 
 def precision(sample: Sample) -> Iterator[Cause]:
