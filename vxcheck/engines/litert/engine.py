@@ -49,7 +49,7 @@ class LiteRt(Engine):
         try:
             with open(os.devnull, "wb") as sink:
                 os.dup2(sink.fileno(), 2)
-            self._interpreter(content)
+            self.interpreter(content)
         finally:
             os.dup2(saved, 2)
             os.close(saved)
@@ -61,7 +61,7 @@ class LiteRt(Engine):
             # Kernels want their weights and sizes as constants, so the model is built once those are known.
             model = Model(self.kernels)
             outputs = convert(model, graph, inputs)
-            interpreter = self._interpreter(model.finish(outputs))
+            interpreter = self.interpreter(model.finish(outputs))
             for index, data in model.feeds.items():
                 interpreter.set_tensor(index, data)
             try:
@@ -72,7 +72,7 @@ class LiteRt(Engine):
 
         return run
 
-    def _interpreter(self, content: bytes) -> Any:
+    def interpreter(self, content: bytes) -> Any:
         resolver = getattr(self._library.OpResolverType, _RESOLVERS[self.kernels])
         try:
             interpreter = self._library.Interpreter(

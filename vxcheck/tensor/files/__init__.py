@@ -55,11 +55,11 @@ def members(path: str | Path) -> list[str]:
         return list(_index_of(path, status)) if is_archive(path) else []
 
 
-def write_npz(path: str | Path, arrays: Mapping[str, Array]) -> None:
-    """Write a compressed archive whose bytes depend only on the names and values. ml_dtypes types lose their names."""
+def write_npz(path: str | Path, arrays: Mapping[str, Array], compress: bool = True) -> None:
+    """Write an archive whose bytes depend only on the names and values. ml_dtypes types lose their names."""
     from vxcheck.tensor.files import npz
 
-    npz.write(path, arrays)
+    npz.write(path, arrays, compress)
 
 
 def format_of(path: str | Path) -> str | None:

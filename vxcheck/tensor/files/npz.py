@@ -130,12 +130,13 @@ def _damaged(how: str) -> InputError:
     return InputError(f"is damaged: {how}; copy or write the archive again")
 
 
-def write(path: str | Path, arrays: Mapping[str, Array]) -> None:
+def write(path: str | Path, arrays: Mapping[str, Array], compress: bool = True) -> None:
+    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with atomic.writing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         for key in sorted(arrays):
             array = np.asarray(arrays[key], order="C")
             info = zipfile.ZipInfo(f"{key}.npy")
-            info.compress_type, info.create_system, info.file_size = zipfile.ZIP_DEFLATED, 3, array.nbytes
+            info.compress_type, info.create_system, info.file_size = method, 3, array.nbytes
             info.external_attr = 0o644 << 16
             with archive.open(info, "w") as member:
                 member.write(npy.header_of(array))
