@@ -298,15 +298,15 @@ def softplus_overflows(x):
 @fault(
     "LayerNormalization",
     f"{{shape: [3, 8], cycle: [2, 2, 2, 2, 2, 2, 2, 2, 1, 5, 3]}}, {normal(8)}",
+    "attribute: epsilon=0",
     "nonfinite",
-    "same",
 )
 def norm_of_a_constant_row(x, scale):
     with np.errstate(all="ignore"):
         return (x - x.mean(1, keepdims=True)) / x.std(1, keepdims=True) * scale
 
 
-@fault("Clip", f"{normal(70, std=4)}, 0, 6", "saturation", "same")
+@fault("Clip", f"{normal(70, std=4)}, 0, 6", "operands: max left out", "saturation")
 def clip_from_below_only(x, low, high):
     return np.maximum(x, low)
 

@@ -21,6 +21,8 @@ class Rank(IntEnum):
     """One rule leads from the expected values to those found."""
     EDGE = auto()
     """The errors lie in a border or a tail."""
+    WEAK_MATCH = auto()
+    """A changed reference gives the output, but few values tell."""
     SPECIAL = auto()
     """The wrong values are of one sort, such as NaN or zero."""
     PLACE = auto()
@@ -36,7 +38,8 @@ class Cause(NamedTuple):
     text: str
 
     def doubted(self) -> Cause:
-        return Cause(Rank.CHANCE, self.kind, f"{self.text} (few values tell, so this may be chance)")
+        rank = Rank.WEAK_MATCH if self.rank is Rank.MATCH else Rank.CHANCE
+        return Cause(rank, self.kind, f"{self.text} (few values tell, so this may be chance)")
 
 
 def likeliest(causes: Iterable[Cause]) -> list[Finding]:
@@ -45,7 +48,7 @@ def likeliest(causes: Iterable[Cause]) -> list[Finding]:
     kept: list[Cause] = []
     for cause in ranked:
         best = ranked[0].rank
-        least = Rank.EDGE if best <= Rank.RULE else Rank.PLACE if best <= Rank.PLACE else Rank.CHANCE
+        least = Rank.WEAK_MATCH if best <= Rank.RULE else Rank.PLACE if best <= Rank.PLACE else Rank.CHANCE
         if cause.rank <= least and all(cause.kind != each.kind for each in kept):
             kept.append(cause)
     return [Finding(cause.kind, cause.text) for cause in kept[:MOST]]

@@ -110,7 +110,7 @@ def lines(sample: Sample) -> Iterator[Cause]:
         # One group is enough to refute most lines.
         among = np.arange(sample.got.size) if groups is None else np.flatnonzero(groups == groups[probe])
         among = among[:: among.size // 64 + 1]
-        if among.size > 8 and not _roughly_straight(points, among):
+        if not _roughly_straight(points, among):
             continue
         for gain, offset in _FORMS:
             if line := points.line(groups, gain, offset):
@@ -129,8 +129,8 @@ def _roughly_straight(points: _Points, among: Array) -> bool:
     x, y = points.x[among], points.y[among]
     x, y = x - x.mean(), y - y.mean()
     residual = y - x * (x @ y / (x @ x) if x.any() else 0.0)
-    room = points.sample.room[among].max() + (points.step if isinstance(points.step, float) else 0.0)
-    return bool(np.abs(residual).max() <= 0.05 * np.abs(y).max() + 4 * room)
+    room = points.sample.room[among].max() + (points.step if isinstance(points.step, float) else points.step[among].max())
+    return bool(np.abs(residual).max() <= 0.1 * points.sample.error[among].max() + 4 * room)
 
 
 def _groupings(sample: Sample) -> Iterator[tuple[Array | None, str]]:
@@ -164,7 +164,7 @@ def _wrapped_offset(sample: Sample) -> Cause | None:
 def _cause(sample: Sample, line: _Line, gain: bool, offset: bool, where: str) -> Cause:
     integer = sample.dtype.is_integer
     kind = "scale" if gain else "zero_point" if integer else "offset"
-    digits = 3 + int(np.clip(-np.log10(np.abs(line.gain - 1).max() + 1e-300), 0, 9)) if gain else 4
+    digits = 3 - integer + int(np.clip(-np.log10(np.abs(line.gain - 1).max() + 1e-300), 0, 9)) if gain else 4
     offsets = np.round(line.offset, 1) if integer else line.offset
 
     def span(values: Array, style: str) -> str:

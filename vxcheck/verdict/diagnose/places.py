@@ -44,6 +44,8 @@ def places(sample: Sample, windowed: bool | None) -> Iterator[Cause]:
     regions = [region for region in regions if bits(region) > 1 and region.held < 12 * sample.count]
     regions.sort(key=bits, reverse=True)
     for region in regions:
+        if bits(region) < bits(regions[0]) - 4:
+            break
         if region is regions[0] or (region.held == regions[0].held and "channel" not in (region.kind, regions[0].kind)):
             rank = Rank.PLACE if regions[0].kind == "channel" else Rank.EDGE
             cause = Cause(rank, region.kind, region.text)

@@ -67,6 +67,8 @@ def of_tensors(site: Site) -> Iterator[Variant]:
         changes = {what: change for what, change in changes.items() if replace(own, **change) != own}  # type: ignore[arg-type]
         if len(changes) == 2:
             changes["scale and zero point"] = changes["scale"] | changes["zero point"]
+        if not any(theirs.zero_point):
+            changes.pop("zero point", None)
         for what, change in changes.items() if other in read else ():
             text = f"the {what} of {words[other]} used for {words[name]} too"
             build = partial(_requantised, graph, site.inputs, {name: replace(own, **change)})  # type: ignore[arg-type]

@@ -24,7 +24,7 @@ from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.rounding import rules_that_reproduce
 from vxcheck.verdict.trial import Trial, counted, derived
 
-WORK = 150_000_000
+WORK = 200_000_000
 """The budget for one failure, in elements read and written: about a second."""
 MOST_RERUNS = 96
 _NODE_WORK = 10_000
@@ -44,8 +44,8 @@ def work_of(evaluation: Evaluation) -> int:
         written = sum(math.prod(graph.shape(name)) for name in node.outputs)
         total += _NODE_WORK + sum(read) + written
         if any(word in node.op.lower() for word in ("conv", "mul", "gemm", "connected", "attention", "einsum")):
-            total += int(math.sqrt(math.prod(read[-2:]) * written)) // 16
-        elif any(word in node.op for word in ("Pool", "Resize", "Sample", "Roi", "Norm", "openvx.", "acl.")):
+            total += int(math.sqrt(math.prod(read[-2:]) * written)) // 48
+        elif any(word in node.op for word in ("Pool", "Sample", "Roi", "Gelu", "Erf", "openvx.", "acl.")):
             total += 3 * (sum(read) + written)
     return total
 
@@ -213,7 +213,7 @@ class Reruns:
                 continue
             if (compare(self.actual, expected).bound_used or 0) > 0.01:
                 text = f"every error is within what working in {narrow} may lose"
-                yield Cause(Rank.HINT, "precision", f"{text}; if that is meant, write accumulator: {narrow}")
+                yield Cause(Rank.SPECIAL if stalls else Rank.HINT, "precision", f"{text}; if that is meant, write accumulator: {narrow}")
             return
 
     def _requantised(self) -> Iterator[Cause]:

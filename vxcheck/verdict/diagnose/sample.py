@@ -91,7 +91,10 @@ class Sample:
         self.noise = 0.0
         """Errors up to this size are overlooked, since there are far larger ones."""
         if expected.accepted is None and self.dtype.is_float and self.dtype.bits >= 32:
-            self._overlook_noise()
+            self._overlook(self.rounding_noise, 30)
+        elif expected.accepted is None and self.dtype.is_integer and expected.tolerance.kind != "limits":
+            # Quantised kernels that round differently are a step apart here and there.
+            self._overlook(1.0, 4)
         self.count = int(np.count_nonzero(self.wrong))
 
     def _cut(self, array: Array) -> Array:
@@ -133,11 +136,11 @@ class Sample:
     def rounding_noise(self) -> float:
         return _NOISE * self.dtype.unit * self.typical
 
-    def _overlook_noise(self) -> None:
-        gross = self.wrong & (self.error > self.rounding_noise)
-        far = np.count_nonzero(gross & (self.error > 30 * self.rounding_noise))
-        if far and 2 * far >= np.count_nonzero(gross) and (gross != self.wrong).any():
-            self.wrong, self.noise = gross, self.rounding_noise
+    def _overlook(self, noise: float, gap: int) -> None:
+        gross = self.wrong & (self.error > noise)
+        far = np.count_nonzero(gross & (self.error > gap * noise))
+        if far and 3 * far >= 2 * np.count_nonzero(gross) and (gross != self.wrong).any():
+            self.wrong, self.noise = gross, noise
 
     @cached_property
     def step(self) -> Array | float:
@@ -188,5 +191,5 @@ class Sample:
     def caveat(self, exclusive: bool = False) -> str:
         """What a claim must add to be true of the output. An `exclusive` one says that nothing else is wrong."""
         notes = [] if self.whole else [f"in a sample of {self.got.size:,} elements"]
-        notes += [f"apart from errors under {self.noise:.2g}"] if self.noise and exclusive else []
+        notes += [f"apart from errors up to {self.noise:.2g}"] if self.noise and exclusive else []
         return f" ({', '.join(notes)})" if notes else ""

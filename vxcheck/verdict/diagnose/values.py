@@ -28,6 +28,11 @@ def _index(sample: Sample, mask: Array) -> list[int]:
     return [int(i) for i in np.unravel_index(sample.flat[mask.argmax()], sample.shape)]
 
 
+def _invented(sample: Sample) -> bool:
+    """Whether a NaN stands for a number, or a number for a NaN."""
+    return bool((np.isnan(sample.got) != np.isnan(sample.want)).any())
+
+
 def saturation(sample: Sample) -> Iterator[Cause]:
     if sample.dtype.kind == "bool":
         return
@@ -116,11 +121,13 @@ def precision(sample: Sample) -> Iterator[Cause]:
     for narrow in narrower(dtype):
         if not holds(narrow, sample.got) or holds(narrow, sample.want[wrong]):
             continue
-        ends = (narrow.round(sample.want + sign * sample.room) for sign in (-1, 1))
-        if (distance(np.clip(sample.got, *ends), sample.got) == 0).all():
+        low, high = (narrow.round(sample.want + sign * sample.room) for sign in (-1, 1))
+        if (distance(np.fmax(low, np.fmin(sample.got, high)), sample.got) == 0).all() and not _invented(sample):
             yield Cause(Rank.RULE, "precision", f"the values are the expected ones rounded to {narrow}")
             return
-        if (sample.error <= 256 * narrow.unit * scale).all() and (sample.error <= scale / 2).all():
+        # Each value has one chance in two, for each bit that the types differ by, to fit by itself.
+        telling = np.unique(sample.got[sample.wrong][:64]).size * (dtype.fraction - narrow.fraction) >= 10
+        if telling and (sample.error <= min(256 * narrow.unit, 0.5) * scale).all():
             yield Cause(Rank.RULE, "precision", f"every value fits {narrow}: it was computed or stored in that type")
             return
     largest = float(sample.error.max())
@@ -166,7 +173,7 @@ def blank(sample: Sample) -> Iterator[Cause]:
     if (sample.got == value).all() and sample.got.size > 1:
         saturated = sample.dtype.is_integer and value and value in (sample.dtype.min, sample.dtype.max)
         cause = ("saturation", "all of it saturates") if saturated else ("unwritten", "it may never have been written")
-        yield Cause(Rank.RULE, cause[0], f"the whole output is {name}: {cause[1]}")
+        yield Cause(Rank.PLACE if value and not saturated else Rank.RULE, cause[0], f"the whole output is {name}: {cause[1]}")
     elif sample.dtype.kind != "bool" and (sample.count > 3 or (value == 0 and sample.dtype.bits > 8)):
         ends = [(int(at.min()), int(at.max())) for at in (each[sample.wrong] for each in sample.coordinates)]
         box = ", ".join(str(low) if low == high else f"{low}..{high}" for low, high in ends)
