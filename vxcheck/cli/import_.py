@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import shlex
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from vxcheck.errors import InputError, Where
 from vxcheck.reports.text import plural, printable
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from vxcheck.exchange.importing.imported import Imported
 
 NODE_TESTS = "onnx-node"
+MODELS = (".onnx", ".tflite")
+_FOR_MODELS = ("inputs", "dims", "seed", "engines", "fuse", "group")
 
 
 @click.command("import")
@@ -28,46 +32,89 @@ NODE_TESTS = "onnx-node"
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder to write specs and their vectors to.",
 )
+@click.option(
+    "--input",
+    "inputs",
+    multiple=True,
+    metavar="NAME=FILE",
+    help="A model's sample input, or one archive of them all.  [default: random]",
+)
+@click.option(
+    "--dim",
+    "dims",
+    multiple=True,
+    metavar="NAME=N",
+    help="The size of a dynamic dimension, or INPUT=N,N,... its shape.",
+)
+@click.option("--seed", type=int, default=0, metavar="N", help="The seed of random inputs.  [default: 0]")
+@click.option(
+    "-e",
+    "--engine",
+    "engines",
+    multiple=True,
+    metavar="ENGINE",
+    help="Record a model's goldens from this engine; `reference` for none.  [default: those installed]",
+)
+@click.option("--fuse", is_flag=True, help="Keep together the layers that engines fuse, such as Conv, Add and Relu.")
+@click.option("--group", type=click.IntRange(1), default=1, metavar="N", help="Keep N consecutive layers together.")
 @click.option("--expanded", is_flag=True, help="With onnx-node, also the cases that expand an op into its function.")
 @click.option("--force", is_flag=True, help="Replace files that exist.")
-@click.option("-v", "--verbose", is_flag=True, help="Name each case that is left out.")
-def import_(source: str, output: Path, expanded: bool, force: bool, verbose: bool) -> None:
+@click.option("-v", "--verbose", is_flag=True, help="Name each case that is left out, or has a note.")
+def import_(source: str, output: Path, expanded: bool, force: bool, verbose: bool, **model: Any) -> None:
     """Write specs and vectors from SOURCE.
 
-    SOURCE is `onnx-node`, for the node tests of the installed onnx, or a folder of ONNX test folders.
+    SOURCE is a .onnx or .tflite model, which gives a case for each layer; a folder of ONNX test folders; or
+    `onnx-node`, for the node tests of the installed onnx.
     """
     if expanded and source != NODE_TESTS:
         raise InputError(f"--expanded is for the source {NODE_TESTS}; remove it")
-    imported = _read(source, expanded)
+    path = Path(source)
+    is_model = path.suffix.lower() in MODELS and path.is_file()
+    imported = _read_model(path, **model) if is_model else _read_tests(source, expanded)
     imported.write(output, force)
     click.echo(
         printable(f"wrote {plural(imported.count, 'case')} in {plural(len(imported.files), 'spec')} to {output}")
     )
-    _account(imported, verbose)
+    for line in imported.summary:
+        click.echo(printable(f"  {line}"))
+    _account("notes on", imported.notes, verbose)
+    _account("left out", imported.left_out, verbose)
     if not imported.count:
         sys.exit(3)
     click.echo(printable(f"run them: vxcheck run {shlex.quote(str(output))} -e ENGINE"))
 
 
-def _read(source: str, expanded: bool) -> Imported:
-    """Each kind of source is one branch, whose importer gives an `Imported`."""
+def _read_model(
+    path: Path, inputs: Sequence[str], dims: Sequence[str], seed: int, engines: Sequence[str], fuse: bool, group: int
+) -> Imported:
+    from vxcheck.exchange.importing.models import import_model
+    from vxcheck.exchange.importing.samples import Samples
+
+    if fuse and group > 1:
+        raise InputError("--fuse and --group each choose the layers of a case; give one")
+    return import_model(path, Samples(inputs, dims, seed), engines, fuse, group, fork=True)
+
+
+def _read_tests(source: str, expanded: bool) -> Imported:
     from vxcheck.exchange.importing import onnx_tests
 
-    path = Path(source)
-    if source == NODE_TESTS:
-        return onnx_tests.import_node_tests(expanded)
-    if path.is_dir():
-        return onnx_tests.import_test_folders(path)
-    problem = "is not a folder" if path.exists() else "no such file or folder"
-    raise InputError(f"{problem}; give {NODE_TESTS} or an ONNX test folder", Where(source))
+    path, context = Path(source), click.get_current_context()
+    if source != NODE_TESTS and not path.is_dir():
+        problem = "is no model or folder" if path.exists() else "no such file or folder"
+        raise InputError(
+            f"{problem}; give a {' or '.join(MODELS)} model, an ONNX test folder or {NODE_TESTS}", Where(source)
+        )
+    for option in context.command.params:
+        if option.name in _FOR_MODELS and context.get_parameter_source(option.name) is not ParameterSource.DEFAULT:
+            raise InputError(f"{option.opts[-1]} is for a {' or '.join(MODELS)} model; remove it")
+    return onnx_tests.import_node_tests(expanded) if source == NODE_TESTS else onnx_tests.import_test_folders(path)
 
 
-def _account(imported: Imported, verbose: bool) -> None:
-    reasons = sorted(imported.left_out.items(), key=lambda item: -len(item[1]))
-    if not reasons:
+def _account(title: str, by_reason: Mapping[str, list[str]], verbose: bool) -> None:
+    if not by_reason:
         return
-    click.echo(f"left out {sum(len(names) for _, names in reasons):,}:")
-    for reason, names in reasons:
+    click.echo(f"{title} {len({name for names in by_reason.values() for name in names}):,}:")
+    for reason, names in sorted(by_reason.items(), key=lambda item: -len(item[1])):
         click.echo(printable(f"{len(names):>7,}  {reason}"))
         for name in names if verbose else ():
             click.echo(printable(f"           {name}"))

@@ -42,6 +42,8 @@ class Spec(NamedTuple):
     """By the name of the case that each stands above."""
     inline: int = 32
     """A tensor of more elements goes in the .npz file."""
+    compress: bool = True
+    """Weights and activations hardly shrink, and take ten times as long to read once they have."""
 
 
 def case_of(
@@ -75,6 +77,7 @@ def write_specs(specs: Mapping[Path, Spec], overwrite: bool = False) -> list[Pat
     Unless `overwrite` is set, nothing is written if any of the files exists.
     """
     contents: dict[Path, str | Mapping[str, Array]] = {}
+    owners = {path.with_suffix(".npz"): path for path in specs}
     for path, spec in specs.items():
         text, arrays = render(spec, path)
         contents |= {path.with_suffix(".npz"): arrays, path: text} if arrays else {path: text}
@@ -85,7 +88,7 @@ def write_specs(specs: Mapping[Path, Spec], overwrite: bool = False) -> list[Pat
         if isinstance(content, str):
             atomic.write(path, content)
         else:
-            files.write_npz(path, content)
+            files.write_npz(path, content, specs[owners[path]].compress)
     return list(contents)
 
 
@@ -96,7 +99,10 @@ def render(spec: Spec, path: Path) -> tuple[str, dict[str, Array]]:
     lines = [*comment(spec.header), "vxcheck: 1"]
     for key in _SHARED:
         if all(key in keys for keys in cases):
-            commonest = Counter(flow(keys[key]) for keys in cases).most_common(1)[0][0]
+            commonest, count = Counter(flow(keys[key]) for keys in cases).most_common(1)[0]
+            if key == "op" and count < len(cases):
+                # Among cases that name their ops, one that did not would puzzle a reader.
+                continue
             lines += [] if commonest == "auto" else [f"{key}: {commonest}"]
             for keys in cases:
                 if flow(keys[key]) == commonest:

@@ -64,7 +64,7 @@ def same_quant(a: Quant | None, b: Quant | None) -> bool:
     return (a and replace(a, rounding=None)) == (b and replace(b, rounding=None))
 
 
-class _Buffer(NamedTuple):
+class AlignedBuffer(NamedTuple):
     """Constant data. The schema's own class leaves it unaligned, and the interpreter then prints a warning."""
 
     schema: Any
@@ -163,7 +163,7 @@ class Model:
         tensor = schema.TensorT(list(operand.shape), self.type_code(operand.dtype))
         if operand.data is not None and not operand.fed:
             tensor.buffer = len(self._buffers)
-            self._buffers.append(_Buffer(schema, operand.data.tobytes()))
+            self._buffers.append(AlignedBuffer(schema, operand.data.tobytes()))
         if quant:
             need(not quant.block, "has no kernels for blocks of scales")
             need(operand.dtype is not INT16 or not any(quant.zero_point), "needs a zero point of 0 for int16")

@@ -20,6 +20,11 @@ class Imported:
     """By the name of a case."""
     left_out: dict[str, list[str]] = field(default_factory=dict)
     """For each reason, the names of what it applies to."""
+    notes: dict[str, list[str]] = field(default_factory=dict)
+    """For each thing that the user should know of some cases, their names."""
+    summary: list[str] = field(default_factory=list)
+    is_model: bool = False
+    """Its tensors are not worth reading in the spec, or compressing."""
 
     def add(self, file: str, case: Case) -> None:
         # The name may come from a model, and some file systems ignore letter case.
@@ -30,10 +35,16 @@ class Imported:
     def leave_out(self, name: str, reason: str) -> None:
         self.left_out.setdefault(reason, []).append(name)
 
+    def note(self, name: str, text: str) -> None:
+        self.notes.setdefault(text, []).append(name)
+        self.comments[name] = f"{self.comments.get(name, '')}\n{text}".lstrip()
+
     @property
     def count(self) -> int:
         return sum(map(len, self.files.values()))
 
     def write(self, folder: Path, overwrite: bool = False) -> list[Path]:
-        specs = {folder / f"{stem}.yaml": Spec(cases, self.header, self.comments) for stem, cases in self.files.items()}
+        spec = Spec((), self.header, self.comments)
+        spec = spec._replace(inline=8, compress=False) if self.is_model else spec
+        specs = {folder / f"{stem}.yaml": spec._replace(cases=cases) for stem, cases in self.files.items()}
         return write_specs(specs, overwrite)

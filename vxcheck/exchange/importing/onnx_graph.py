@@ -17,8 +17,8 @@ from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import DType
 from vxcheck.tensor.tensor import Tensor
 
-_DEFAULT_DOMAIN = ("", "ai.onnx")
-_RANDOM = ("Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike")
+DEFAULT_DOMAIN = ("", "ai.onnx")
+RANDOM = ("Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike")
 
 
 def require_onnx() -> Any:
@@ -48,7 +48,7 @@ def read_model(path: Path) -> Any:
 
 
 def opset_of(model: Any) -> int:
-    found = [entry.version for entry in model.opset_import if entry.domain in _DEFAULT_DOMAIN]
+    found = [entry.version for entry in model.opset_import if entry.domain in DEFAULT_DOMAIN]
     if found and found[0] > NEWEST_OPSET:
         raise Unsupported(f"an opset after {NEWEST_OPSET}")
     return int(found[0]) if found else NEWEST_OPSET
@@ -78,9 +78,9 @@ def node_of(proto: Any, opset: int) -> Node:
 
     if any(a.type in (AttributeProto.GRAPH, AttributeProto.GRAPHS) for a in proto.attribute):
         raise Unsupported("a subgraph")
-    if proto.op_type in _RANDOM:
+    if proto.op_type in RANDOM:
         raise Unsupported("random outputs")
-    if proto.domain not in (*_DEFAULT_DOMAIN, DOMAINS.get(proto.op_type)):
+    if proto.domain not in (*DEFAULT_DOMAIN, DOMAINS.get(proto.op_type)):
         raise Unsupported(f"an op of the domain {proto.domain}")
     if proto.op_type not in _onnx_ops():
         raise Unsupported(f"no reference for {proto.op_type}")
@@ -89,7 +89,7 @@ def node_of(proto: Any, opset: int) -> Node:
         op = registry.lookup(proto.op_type, opset)
         attrs = {}
         for attribute in proto.attribute:
-            value, declared = _attribute_value(attribute), op.attributes.get(attribute.name)
+            value, declared = attribute_value(attribute), op.attributes.get(attribute.name)
             if attribute.name in ("transA", "transB"):
                 # The operator text reads any value but 0 as 1.
                 value = int(value != 0)
@@ -134,7 +134,7 @@ def _trimmed(names: Any) -> tuple[str, ...]:
     return tuple(listed)
 
 
-def _attribute_value(attribute: Any) -> Any:
+def attribute_value(attribute: Any) -> Any:
     from onnx import TensorProto, helper
 
     def plain(value: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Reading .tflite models."""
