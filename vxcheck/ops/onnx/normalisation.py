@@ -333,7 +333,8 @@ def _batch_error(call: Call) -> Loss | list[Loss]:
     gain = _per_channel(np.abs(scale) / np.sqrt(var + call.attrs["epsilon"]), x.ndim)
     mean, bias = _per_channel(mean, x.ndim), _per_channel(bias, x.ndim)
     scaled = np.abs(x - mean) * gain
-    loss = working(call).unit * (5 * scaled + 2 * np.abs(mean) * gain + np.abs(bias)) + narrow(call, scaled)
+    # x * s, mean * s and the offset are each rounded at the size of mean * s, however much of them cancels.
+    loss = working(call).unit * (5 * scaled + 3 * np.abs(mean) * gain + np.abs(bias)) + narrow(call, scaled)
     if 0 in call.inexact and call.dtype.bits < 32:
         # Folded into the layer before, the gain and the offset are worked out in the narrow type.
         loss = loss + call.dtype.unit * (2 * np.abs(x) * gain + 4 * np.abs(mean) * gain + np.abs(bias))
