@@ -56,6 +56,7 @@ cases:
     golden: [[[67, 167, 0, 0, 150, 200]]]
 
   - name: round_trip
+    lint: {fault: reconstruction takes the border and must not use it}
     graph:
       - op: acl.LaplacianPyramid
         attrs: {levels: $levels, border: $border, border_value: $value}

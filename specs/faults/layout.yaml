@@ -60,6 +60,7 @@ cases:
   # WRONG: onnx.reference gives 0.9993 (the capped score).
   # Text: mode 0 is the raw product; the cap comes with mode 1.
   - name: attention_raw_scores_with_softcap
+    lint: {fault: softcap must have no effect here}
     op: Attention
     attrs: {softcap: 1}
     inputs: [&two {shape: [1, 1, 1, 1], data: [2]}, *two, {shape: [1, 1, 1, 1], data: [5]}]

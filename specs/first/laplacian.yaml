@@ -12,6 +12,7 @@ graph:
 tolerance: exact
 cases:
   - name: small
+    lint: {fault: the library's reconstruction takes the border and does not use it}
     matrix:
       levels: [2]
       image, border, value, margin, result:
@@ -47,6 +48,7 @@ cases:
       dst: {dtype: uint8, shape: $shape, data: any}
 
   - name: large
+    lint: {fault: the library's reconstruction takes the border and does not use it}
     tags: [nightly]
     matrix:
       shape: [[1080, 1920], [652, 1245], [3120, 4160]]

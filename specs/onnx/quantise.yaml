@@ -151,6 +151,7 @@ cases:
     golden: {dtype: int32, data: [[11, 16], [4, 4]]}
 
   - name: qlinear_matmul
+    lint: {ties: these multipliers must be rounded; qlinear_matmul_ties has the ties}
     op: QLinearMatMul
     matrix:
       a, b: *shapes
@@ -182,10 +183,10 @@ cases:
 
   - name: qlinear_matmul_per_column
     op: QLinearMatMul
-    matrix: {columns: [3, 9, 17], "dtype, zero": [[uint8, 127], [int8, 2]]}
+    matrix: {columns: [3, 9, 17], "dtype, zero, low, high": [[uint8, 127, 119, 135], [int8, 2, -6, 10]]}
     inputs:
-      - {dtype: $dtype, shape: [4, 10], random: uniform}
-      - 0.0078125
+      - {dtype: $dtype, shape: [12, 10], random: {low: $low, high: $high}}
+      - 0.125
       - {dtype: $dtype, data: $zero}
       - {dtype: int8, shape: [10, $columns], random: uniform}
       - {shape: [$columns], cycle: [0.0625, 0.03, 0.125, 0.011]}

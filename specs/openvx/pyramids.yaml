@@ -21,6 +21,7 @@ cases:
     inputs: [{shape: [37, 6], iota: {start: 20}}]
 
   - name: laplacian
+    lint: {fault: the border attributes must have no effect here}
     # The border is replicated whatever is asked for.
     op: openvx.LaplacianPyramid
     matrix:

@@ -40,6 +40,7 @@ cases:
       <<: *schemes
       input, filters, count:
         - [[2, 7, 3, 2], [17, 7, 1, 1], [17]]
+        - [[2, 9, 7, 5], [15, 9, 1, 1], [15]]
         - [[1, 17, 2, 3], [9, 17, 1, 1], [9]]
         - [[1, 33, 3, 3], [3, 33, 1, 1], [3]]
         - [[2, 6, 11], [7, 6, 3], [7]]
@@ -72,7 +73,7 @@ cases:
   - name: conv_per_channel_zero_points
     op: Conv
     inputs:
-      - {<<: *int8, shape: [1, 3, 6, 7]}
+      - {<<: *int8, shape: [2, 3, 13, 10]}
       - {<<: *weights, shape: [5, 3, 2, 3], quant: {scale: *five, zero_point: [0, 7, -12, 20, -3], axis: 0}}
       - *bias
     golden: *out
@@ -97,6 +98,7 @@ cases:
 
   # More than 16 bits of sum, and a bias that float32 does not hold.
   - name: gemm_large_bias
+    lint: {ties: the point is the width of the sum}
     op: Gemm
     attrs: {transB: 1}
     inputs:
@@ -107,6 +109,7 @@ cases:
 
   # The sums pass 2^31, so a 32-bit accumulator wraps.
   - name: matmul_int16_wide_sums
+    lint: {ties: the point is the width of the sum}
     op: MatMul
     inputs:
       - {dtype: int16, shape: [3, 900], quant: {scale: 0.001}, random: {low: 20000, high: 32767}}
@@ -130,14 +133,14 @@ cases:
     op: ConvTranspose
     matrix: {strides: [[1, 1], [2, 1], [2, 3]]}
     attrs: {strides: $strides}
-    inputs: [{<<: *int8, shape: [1, 5, 3, 4]}, {<<: *weights, shape: [5, 5, 3, 3], quant: {scale: *five, axis: 1}}, *bias]
+    inputs: [{<<: *int8, shape: [2, 5, 6, 4]}, {<<: *weights, shape: [5, 5, 3, 3], quant: {scale: *five, axis: 1}}, *bias]
     golden: *out
 
   - name: gemm
     op: Gemm
     matrix:
       <<: *schemes
-      transA, a: [[0, [7, 19]], [1, [19, 7]]]
+      transA, a: [[0, [33, 19]], [1, [19, 33]]]
       transB, filters: [[0, [19, 9]], [1, [9, 19]]]
     attrs: {transA: $transA, transB: $transB}
     inputs: [{<<: *x, shape: $a}, {<<: *w, shape: $filters}, {<<: *b, shape: [9]}]

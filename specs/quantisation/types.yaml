@@ -31,6 +31,7 @@ cases:
     golden: {dtype: $dtype, quant: {scale: $scale, zero_point: $zero}, data: frozen}
 
   - name: saturates_and_takes_nan_to_the_zero_point
+    lint: {saturation: it is what the case tests}
     op: Identity
     inputs: [[inf, -inf, nan, 1e30, -1e30, 61.7, 62.3, -65.3, -66, 1]]
     golden: {dtype: int8, quant: {scale: 0.5, zero_point: 3}, data: [127, -128, 3, 127, -128, 126, 127, -128, -128, 5]}
@@ -69,8 +70,8 @@ cases:
     op: $op
     matrix:
       op: [Add, Sub, Mul, MatMul]
-      dtype, a, b, y: [[int8, 5, 6, 3], [int16, 13, 14, 11]]
+      dtype, a, b, y: [[int8, 5, 6, 4], [int16, 13, 14, 11]]
     inputs:
-      - {dtype: $dtype, shape: [7, 7], quant: {fraction_bits: $a}, random: normal}
-      - {dtype: $dtype, shape: [7, 7], quant: {fraction_bits: $b}, random: normal}
+      - {dtype: $dtype, shape: [17, 17], quant: {fraction_bits: $a}, random: normal}
+      - {dtype: $dtype, shape: [17, 17], quant: {fraction_bits: $b}, random: normal}
     golden: {dtype: $dtype, quant: {fraction_bits: $y}, data: frozen}

@@ -6,6 +6,7 @@ x-schemes: &schemes
   dtype, x, y:
     - [int8, {scale: 0.125, zero_point: 21}, {scale: 0.125, zero_point: 21}]
     - [int8, {scale: 0.031, zero_point: -7}, {scale: 0.024, zero_point: -12}]
+    - [int8, {scale: 0.125, zero_point: 21}, {scale: 0.25, zero_point: -3}]
     - [uint8, {scale: 0.05, zero_point: 150}, {scale: 0.05, zero_point: 150}]
     - [int16, {scale: 0.001}, {scale: 0.001}]
 cases:

@@ -68,7 +68,7 @@ cases:
     attrs: {padding: same}
     matrix: {"dtype, bits, out": [[int8, 5, 2], [int16, 13, 9]]}
     inputs:
-      - {dtype: $dtype, shape_whcn: [7, 5, 4, 1], quant: {fraction_bits: $bits}, random: normal}
+      - {dtype: $dtype, shape_whcn: [9, 7, 4, 1], quant: {fraction_bits: $bits}, random: normal}
       - {dtype: $dtype, shape_whcn: [3, 2, 4, 6], quant: {fraction_bits: $bits}, random: normal}
     golden: {dtype: $dtype, quant: {fraction_bits: $out}, data: frozen}
 
@@ -94,7 +94,7 @@ cases:
     op: timvx.Conv3d
     matrix:
       attrs, x, weight:
-        - [{padding: same, stride: [2, 1, 3]}, [6, 5, 4, 3, 1], [3, 2, 1, 3, 2]]
+        - [{padding: same, stride: [2, 1, 3]}, [11, 7, 8, 3, 2], [3, 2, 1, 3, 5]]
         - [{pad: [1, 0, 0, 2, 1, 1], dilation: [1, 2, 1]}, [4, 3, 2, 5, 1], [1, 2, 3, 5, 2]]
         - [{input_layout: cwhdn, kernel_layout: ocicwhd}, [3, 6, 5, 4, 1], [2, 3, 4, 1, 2]]
       dtype, quant, out: *plain
@@ -106,7 +106,7 @@ cases:
     op: $op
     matrix:
       op, attrs, x, weight:
-        - [timvx.GroupedConv1d, {padding: same, stride: 2, group: 2}, [12, 8, 2], [3, 4, 6]]
+        - [timvx.GroupedConv1d, {padding: same, stride: 2, group: 2}, [34, 8, 2], [3, 4, 6]]
         - [timvx.GroupedConv1d, {pad: [0, 3], dilation: 2, group: 3}, [11, 6, 1], [4, 2, 6]]
         - [timvx.GroupedConv2d, {padding: same, strides: [2, 1], grouped_number: 2}, [7, 5, 8, 1], [3, 2, 4, 6]]
         - [timvx.GroupedConv2d, {pad: [1, 0, 0, 2], dilation: [1, 2], group_number: 3}, [7, 5, 3, 1], [3, 2, 1, 6]]

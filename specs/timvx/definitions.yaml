@@ -314,6 +314,7 @@ cases:
 
   - name: instance_norm_channels_first
     # The channels are 1, 3 and 10, 30.
+    lint: {fault: eps is 0 only to keep the arithmetic plain}
     op: timvx.InstanceNormalization
     attrs: {eps: 0, input_layout: cwhn}
     inputs: [{shape_whcn: [2, 1, 2, 1], data: [1, 10, 3, 30]}, [100, 200], [2, 3]]

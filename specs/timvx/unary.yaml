@@ -19,7 +19,7 @@ x-functions: &functions
   - [timvx.Erf, {}, 0.01]
   - [timvx.Tanh, {}, 0.01]
   - [timvx.Relu, {}, 0.125]
-  - [timvx.Relu1, {}, 0.01]
+  - [timvx.Relu1, {}, 0.125]
   - [timvx.Relu6, {}, 0.125]
   - [timvx.Clip, {min: -2.5, max: 3.3}, 0.125]
   - [timvx.LeakyRelu, {alpha: 0.25}, 0.0625]

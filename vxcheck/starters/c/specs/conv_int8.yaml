@@ -5,6 +5,7 @@ inputs:
   W: {dtype: int8, shape: [3, 4, 3, 3], quant: {scale: [0.01, 0.02, 0.005], axis: 0}, random: uniform, const: true}
   B: {dtype: int32, shape: [3], quant: {scale: [0.0005, 0.001, 0.00025], axis: 0}, data: [900, -2000, 31], const: true}
 golden: {dtype: int8, quant: {scale: 0.5, zero_point: 5}, data: reference}
+lint: {ties: "the scales are like a real network's, and a kernel may round a tie either way"}
 cases:
   - name: explicit_pads
     attrs: {strides: $strides, pads: $pads, dilations: $dilations}
