@@ -95,9 +95,10 @@ def fault(subject: Subject, settled: Settled) -> Iterator[Remark]:
         if outputs and subject.passes_with({name: tensor.data for name, tensor in outputs.items()}):
             caught = stated and any(mismatches(t, subject.under_auto(name)).any() for name, t in outputs.items())
             remedy = "tolerance: auto would catch it" if caught else variant.remedy
-            if not remedy or (not caught and _within_the_standard(subject, outputs)):
+            if not remedy:
                 continue
-            problem = f"a kernel with {variant.text} would pass; {remedy}"
+            if caught or not _within_the_standard(subject, outputs):
+                problem = f"a kernel with {variant.text} would pass; {remedy}"
         yield Remark("fault", variant.key, problem)
 
 
@@ -127,7 +128,7 @@ def tolerance(subject: Subject, settled: Settled) -> Iterator[Remark]:
                 f"{expected.tolerance} lets {subject.called(name)} be off by {size} what a correct kernel may lose"
             )
             problem += "; use tolerance: auto"
-        yield Remark("tolerance", name, problem)
+        yield Remark("tolerance", "", problem)
 
 
 def _spoiled(expected: Expected, own: Expected, factor: int) -> Array:

@@ -41,7 +41,7 @@ class _Points:
         index = np.zeros(x.size, np.intp) if groups is None else groups
         used, size = index[free], int(index.max()) + 1
         counts = np.bincount(used, minlength=size)
-        if used.size < (gain + offset + 1 + sample.dtype.is_integer) * max(np.count_nonzero(counts), 1):
+        if used.size < (gain + offset + 1 + sample.dtype.is_integer) * max(int(np.count_nonzero(counts)), 1):
             return None
 
         def mean(values: Array) -> Array:
@@ -129,7 +129,9 @@ def _roughly_straight(points: _Points, among: Array) -> bool:
     x, y = points.x[among], points.y[among]
     x, y = x - x.mean(), y - y.mean()
     residual = y - x * (x @ y / (x @ x) if x.any() else 0.0)
-    room = points.sample.room[among].max() + (points.step if isinstance(points.step, float) else points.step[among].max())
+    room = points.sample.room[among].max() + (
+        points.step if isinstance(points.step, float) else points.step[among].max()
+    )
     return bool(np.abs(residual).max() <= 0.1 * points.sample.error[among].max() + 4 * room)
 
 

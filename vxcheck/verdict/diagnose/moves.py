@@ -108,8 +108,8 @@ def _layout(search: _Search) -> Cause | None:
     orders, strides = _orders(shape)
 
     def misread(which: Array | slice, at: Array | slice) -> tuple[Array, bool]:
-        steps = strides[which]
-        return sum(flat[at] // steps[:, [a]] % shape[a] * n for a, n in enumerate(_strides(shape))), True  # type: ignore[return-value]
+        indices = flat[at][:, None] // strides[which][:, None] % shape
+        return indices @ _strides(shape), True
 
     if (found := search.first(misread)) is None:
         return None
@@ -148,7 +148,7 @@ def _shift(search: _Search) -> Cause | None:
     def along_axes(which: Array | slice, at: Array | slice) -> tuple[Array, Array]:
         moved = search.coordinates(at) + offsets[which][:, :, None]
         inside = ((moved >= 0) & (moved < np.array(shape)[:, None])).all(1)
-        return sample.flat[at] + (offsets[which] @ _strides(shape))[:, None], inside
+        return sample.flat[at] + (offsets[which] @ _strides(shape))[:, None], np.asarray(inside)
 
     def in_memory(which: Array | slice, at: Array | slice) -> tuple[Array, Array]:
         moved = sample.flat[at] + distances[which][:, None]

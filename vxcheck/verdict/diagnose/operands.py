@@ -36,7 +36,7 @@ def swapped(site: Site) -> Iterator[Variant]:
         alike = site.type(a).dtype is site.type(b).dtype and ((a, b) == main or site.shape(a) == site.shape(b))
         if alike and site.node.inputs[a] != site.node.inputs[b] and not site.name(b).endswith("zero_point"):
             build = partial(site.with_names, {a: site.node.inputs[b], b: site.node.inputs[a]})
-            telling = name in _ORDERED and (a, b) == main and math.prod(site.shape(a)) and math.prod(site.shape(b))
+            telling = name in _ORDERED and (a, b) == main and all(site.shape(a) + site.shape(b))
             remedy = "give the two values on which their order matters" if telling else ""
             yield site.variant("operands", f"{site.name(a)} and {site.name(b)} swapped", build, remedy)
 

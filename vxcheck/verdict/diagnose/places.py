@@ -14,6 +14,8 @@ from vxcheck.verdict.diagnose.sample import Sample
 
 _SIDES = {1: ("left", "right"), 2: ("top", "bottom", "left", "right")}
 _SIDES[3] = ("front", "back", *_SIDES[2])
+_PLANES: dict[int, list[tuple[int, ...]]] = {0: [], 1: [(0,)], 3: [(2,), (1, 2), (0, 1)], 4: [(2, 3), (1, 2)]}
+_PLANES[5] = [(2, 3, 4), (1, 2, 3)]
 
 
 class _Region(NamedTuple):
@@ -57,7 +59,11 @@ def _remainders(length: int, first: int) -> Iterator[tuple[int, list[int], float
     starts = (length - length % block for block in (4, 8, 16, 32, 64, 128))
     for start in {first, next((start for start in starts if start <= first), first)}:
         if blocks := blocks_leaving(length, start):
-            yield start, blocks, (1.0 if blocks[0] & (blocks[0] - 1) == 0 and blocks[0] > 2 else 4.0) + 2 * (start < first)
+            yield (
+                start,
+                blocks,
+                (1.0 if blocks[0] & (blocks[0] - 1) == 0 and blocks[0] > 2 else 4.0) + 2 * (start < first),
+            )
 
 
 def _flat_tail(sample: Sample) -> Iterator[_Region]:
@@ -65,7 +71,7 @@ def _flat_tail(sample: Sample) -> Iterator[_Region]:
 
     def region(start: int, note: str, cost: float) -> _Region:
         what = f"{size - start:,} elements" if size - start > 1 else "element"
-        return _Region("tail", f"only the last {what} of {size:,}{note}", np.count_nonzero(sample.flat >= start), cost)
+        return _Region("tail", f"only the last {what} of {size:,}{note}", int(np.sum(sample.flat >= start)), cost)
 
     for start, blocks, cost in _remainders(size, first):
         yield region(start, f": {remainder(blocks)}", cost + 0.25)
@@ -120,8 +126,7 @@ def _named(noun: str, indices: Array) -> str:
 def _planes(shape: tuple[int, ...]) -> list[tuple[int, ...]]:
     """The axes that may be an image's, with channels first or last."""
     rank = len(shape)
-    last = {0: [], 1: [(0,)], 2: [(0, 1)], 3: [(2,), (1, 2), (0, 1)], 4: [(2, 3), (1, 2)], 5: [(2, 3, 4), (1, 2, 3)]}
-    return last.get(rank, [(rank - 2, rank - 1)])
+    return _PLANES.get(rank, [(rank - 2, rank - 1)])
 
 
 def _borders(sample: Sample, spots: list[Array], windowed: bool | None) -> Iterator[_Region]:

@@ -62,17 +62,19 @@ def of_tensors(site: Site) -> Iterator[Variant]:
             yield variant("zero_point", text, [name], lambda q: replace(q, zero_point=q.zero_point[:1]))
     plain = [name for name, quant in quants.items() if quant.axis is None and graph.types[name].dtype.bits < 32]
     for name, other in itertools.permutations(plain[:3], 2):
-        own, theirs = quants[name], quants[other]
-        changes = {"scale": {"scale": theirs.scale}, "zero point": {"zero_point": theirs.zero_point}}
-        changes = {what: change for what, change in changes.items() if replace(own, **change) != own}  # type: ignore[arg-type]
-        if len(changes) == 2:
-            changes["scale and zero point"] = changes["scale"] | changes["zero point"]
-        if not any(theirs.zero_point):
-            changes.pop("zero point", None)
-        for what, change in changes.items() if other in read else ():
+        for what, quant in _borrowed(quants[name], quants[other]) if other in read else ():
             text = f"the {what} of {words[other]} used for {words[name]} too"
-            build = partial(_requantised, graph, site.inputs, {name: replace(own, **change)})  # type: ignore[arg-type]
+            build = partial(_requantised, graph, site.inputs, {name: quant})
             yield site.variant("zero_point" if what == "zero point" else "scale", text, build)
+
+
+def _borrowed(own: Quant, theirs: Quant) -> Iterator[tuple[str, Quant]]:
+    if own.scale != theirs.scale:
+        yield "scale", replace(own, scale=theirs.scale)
+    if own.zero_point != theirs.zero_point and any(theirs.zero_point):
+        yield "zero point", replace(own, zero_point=theirs.zero_point)
+    if own.scale != theirs.scale and own.zero_point != theirs.zero_point:
+        yield "scale and zero point", replace(own, scale=theirs.scale, zero_point=theirs.zero_point)
 
 
 def _negated(quant: Quant) -> Quant:

@@ -13,7 +13,7 @@ from vxcheck.ops.apply import Builder
 from vxcheck.ops.call import Call
 from vxcheck.ops.evaluate import bind_node
 from vxcheck.ops.graph import Node
-from vxcheck.tensor.dtypes import Array
+from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.quant import REAL_RULES
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.diagnose.operands import short_name
@@ -46,6 +46,14 @@ def _normalised(name: str, divisor: Callable[[Array, float], Array], call: Call)
     return bias + np.where(one == 0, 0.0, four * np.sqrt(variance + 1) / divisor(variance, call.attrs[name]))
 
 
+def _sample_deviation(count: int, variance: Array, epsilon: float) -> Array:
+    return np.sqrt(variance * count / (count - 1) + epsilon)
+
+
+def _rounded(rule: Callable[[Array], Array], dtype: DType, call: Call) -> Array:
+    return rule(call.inputs[0]).astype(dtype.wide)
+
+
 def _group_size(site: Site) -> int:
     shape = site.shape(0)
     if site.op.name == "LayerNormalization":
@@ -69,13 +77,13 @@ def _formulas(site: Site) -> Iterator[tuple[str, str, Formula]]:
         yield "attribute", text, partial(_normalised, epsilon, lambda v, e: np.sqrt(v) + e)
         if (n := _group_size(site)) > 1:
             text = f"the sample variance: divided by {n - 1:,}, not {n:,}"
-            yield "formula", text, partial(_normalised, epsilon, lambda v, e, n=n: np.sqrt(v * n / (n - 1) + e))  # type: ignore[misc]
+            yield "formula", text, partial(_normalised, epsilon, partial(_sample_deviation, n))
     if not site.given or site.type(site.given[0]).quant:
         return
     source, result = site.type(site.given[0]).dtype, site.graph.types[site.node.outputs[0]].dtype
     if name == "Round" or (name == "Cast" and source.is_float and result.is_integer):
         for rule, function in REAL_RULES.items():
-            yield "rounding", f"rounding {rule}", lambda call, f=function: f(call.inputs[0]).astype(result.wide)  # type: ignore[misc]
+            yield "rounding", f"rounding {rule}", partial(_rounded, function, result)
     if site.op.name == "Div" and source.is_integer:
         yield "rounding", "the quotient rounded down, not toward zero", lambda call: call.inputs[0] // call.inputs[1]
 

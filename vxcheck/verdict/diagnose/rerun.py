@@ -64,8 +64,8 @@ class Reruns:
         self.tried = self.untried = 0
 
     def summary(self) -> str:
-        text = f"none of {self.tried} changes to the reference gives this output"
-        return text + (f"; {self.untried} more were not tried, which a smaller case would allow" * bool(self.untried))
+        text = f"no change to the reference gives this output ({self.tried} tried"
+        return text + (f"; a smaller case would allow {self.untried} more)" if self.untried else ")")
 
     def causes(self, seen: set[str]) -> list[Cause]:
         """`seen` holds the kinds of pattern found, which say what to try first."""
@@ -213,7 +213,11 @@ class Reruns:
                 continue
             if (compare(self.actual, expected).bound_used or 0) > 0.01:
                 text = f"every error is within what working in {narrow} may lose"
-                yield Cause(Rank.SPECIAL if stalls else Rank.HINT, "precision", f"{text}; if that is meant, write accumulator: {narrow}")
+                yield Cause(
+                    Rank.WEAK_MATCH if stalls else Rank.HINT,
+                    "precision",
+                    f"{text}; if that is meant, write accumulator: {narrow}",
+                )
             return
 
     def _requantised(self) -> Iterator[Cause]:

@@ -77,7 +77,7 @@ class Sample:
         self.actual, self.expected = actual, expected
         self.shape, self.dtype, self.size = expected.value.shape, expected.value.dtype, expected.value.data.size
         self.whole = self.size <= most
-        self.flat = np.arange(self.size) if self.whole else _positions(self.shape, most // 8, suspects)
+        self.flat = np.arange(self.size) if self.whole else _positions(self.shape, max(most // 8, 4096), suspects)
         """Row-major positions, ascending."""
         if expected.counted is not None:
             self.flat = self.flat[self._cut(expected.counted).astype(bool)]

@@ -85,10 +85,10 @@ def rounding(sample: Sample) -> Iterator[Cause]:
     wrong, dtype = sample.wrong, sample.dtype
     if dtype.kind == "bool":
         return
-    error, step, unit = sample.error[wrong], 1.0, "step"
+    error = sample.error[wrong]
     whole = dtype.is_integer or ((error == 1).all() and not (sample.want % 1).any())
-    if not whole:
-        step, unit = dtype.ulp(np.maximum(np.abs(sample.got), np.abs(sample.want))[wrong]), "ULP"  # type: ignore[assignment]
+    step = 1.0 if whole else dtype.ulp(np.maximum(np.abs(sample.got), np.abs(sample.want))[wrong])
+    unit = "step" if whole else "ULP"
     if not (error <= step).all() or not error.all():
         return
     want, got = (sample.want - sample.zero)[wrong], (sample.got - sample.zero)[wrong]
@@ -173,7 +173,9 @@ def blank(sample: Sample) -> Iterator[Cause]:
     if (sample.got == value).all() and sample.got.size > 1:
         saturated = sample.dtype.is_integer and value and value in (sample.dtype.min, sample.dtype.max)
         cause = ("saturation", "all of it saturates") if saturated else ("unwritten", "it may never have been written")
-        yield Cause(Rank.PLACE if value and not saturated else Rank.RULE, cause[0], f"the whole output is {name}: {cause[1]}")
+        yield Cause(
+            Rank.PLACE if value and not saturated else Rank.RULE, cause[0], f"the whole output is {name}: {cause[1]}"
+        )
     elif sample.dtype.kind != "bool" and (sample.count > 3 or (value == 0 and sample.dtype.bits > 8)):
         ends = [(int(at.min()), int(at.max())) for at in (each[sample.wrong] for each in sample.coordinates)]
         box = ", ".join(str(low) if low == high else f"{low}..{high}" for low, high in ends)

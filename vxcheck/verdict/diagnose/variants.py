@@ -39,7 +39,8 @@ _MOST_NODES = 32
 
 def _sites(evaluation: Evaluation, inputs: Inputs, outputs: Iterable[str]) -> list[Site]:
     """The nodes that `outputs` depend on, the last first."""
-    needed, sites = set(outputs), []
+    needed = set(outputs)
+    sites: list[Site] = []
     for position, node in reversed(list(enumerate(evaluation.graph.nodes))):
         if needed.intersection(node.outputs) and len(sites) < _MOST_NODES:
             needed.update(node.inputs)
@@ -69,6 +70,7 @@ def lowered(evaluation: Evaluation, inputs: Inputs, output: str) -> Iterator[Var
             site.label = ""
             yield from windows.padding(site, graph.types[sliding[0].inputs[0]].quant)
             yield from (each for each in operands.misread(site) if each.kind == "operands")
+            site.label = " in its ONNX form"
             yield from (each for each in attributes.others(site) if each.text.startswith(("pads", "count_include")))
 
 
