@@ -10,23 +10,27 @@ from typing import BinaryIO
 
 from vxcheck.errors import InputError, Where
 
+_STREAMS = ("/dev/std", "/dev/fd/", "/proc/")
+
 
 @contextmanager
 def writing(path: str | Path) -> Iterator[BinaryIO]:
     """A binary stream whose content replaces `path` once the block ends without an error."""
     target = Path(path)
     try:
-        if target.exists() and not target.is_file():
-            # Renaming would replace a pipe or /dev/stdout instead of writing to it.
-            with open(target, "wb") as stream:
+        if (exists := target.exists()) and (not target.is_file() or str(target).startswith(_STREAMS)):
+            # Renaming would replace a pipe, or the file behind /dev/stdout, instead of writing to it.
+            with open(target, "ab") as stream:
                 yield stream
             return
         target = Path(os.path.realpath(target))
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name[:100]}.{os.getpid()}.part")
+        draft = target.with_name(f".{target.name[:50]}.{os.getpid()}.part")
         try:
             with open(draft, "wb") as stream:
                 yield stream
+            if exists:
+                draft.chmod(target.stat().st_mode & 0o777)
             os.replace(draft, target)
         except BaseException:
             draft.unlink(missing_ok=True)

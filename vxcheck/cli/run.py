@@ -76,13 +76,14 @@ def run(
         fail_unsupported,
         exitfirst,
         cluster,
+        every,
     )
     report = Report(options=_rerun_options(plan, tags))
     report.notes += plan.known.unmatched([case.id for case in every], names)
     cases = select(every, keyword, tags)
     if not cases:
         report.notes.append("no case was selected; check -k and --tags (nightly cases need --tags nightly)")
-    if shard:
+    if shard is not None:
         report.shard = shard_of(cases, shard)
         cases = [cases[position] for position in report.shard.positions]
     if last_failed and (failed := failed_before(cases, names)):
@@ -103,8 +104,11 @@ def run(
 
 
 def _rerun_options(plan: Plan, tags: str | None) -> list[str]:
+    from vxcheck.runner.session import DEFAULT_TIMEOUT
+
     settings = plan.options
     repeat = settings.repeat if settings.repeat > 1 else None
     valued = {"--tags": tags, "--tolerance": settings.tolerance, "--against": settings.against, "--repeat": repeat}
+    valued["--timeout"] = None if (timeout := plan.placement.timeout) == DEFAULT_TIMEOUT else f"{timeout or 0:g}"
     words = [word for option, value in valued.items() if value for word in (option, str(value))]
     return words + ["--lower"] * settings.lower + ["--fail-unsupported"] * plan.fail_unsupported

@@ -19,7 +19,8 @@ from vxcheck.spec.case import Case, reason_for
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare
-from vxcheck.verdict.trial import Target, prepare, targets
+from vxcheck.verdict.judge import canonical_form, outside_bound
+from vxcheck.verdict.trial import Target, Trial, prepare, targets
 
 _SHIPPED = ("vxcheck.h", "vxcheck_guard.h", "vxcheck_runner.h", "vxcheck_runner.c")
 _BANNER = "/* Written by `vxcheck export --format c`, for vxcheck_runner.c. Exporting again replaces it. */\n"
@@ -141,14 +142,16 @@ def _check(source: _Source, position: int, target: Target, found: list[tuple[Arr
     )
 
 
-def _accepted(graph: Graph, target: Target) -> tuple[list[tuple[Array, Array]], Array]:
+def _accepted(trial: Trial, target: Target) -> tuple[list[tuple[Array, Array]], Array]:
     """The intervals, and vxc_check's `counted`."""
     expected = target.expected
     if target.digest:
         raise Unsupported("the golden is kept as a digest")
     # This also refuses an output of which nothing would be compared.
-    agrees = compare(expected.value if target.golden is None else target.golden, expected).passed
-    if not agrees or expected.value.type[:2] != graph.types[expected.name][:2]:
+    compare(expected.value, expected)
+    golden = expected.value if target.golden is None else target.golden
+    fits = golden.type[:2] == expected.value.type[:2] == trial.graph.types[expected.name][:2]
+    if not fits or (target.golden is not None and outside_bound(trial, golden, expected).any()):
         raise InputError("the reference contradicts the golden; `vxcheck run` shows where")
     found, is_open = ([], np.True_) if expected.source == "any" else intervals(expected)
     states = np.where(False if is_open is None else is_open, 2, 1) * (
@@ -157,14 +160,22 @@ def _accepted(graph: Graph, target: Target) -> tuple[list[tuple[Array, Array]], 
     return found, np.broadcast_to(states, expected.value.shape).astype(np.uint8)
 
 
+def _allows_any_order(trial: Trial) -> bool:
+    outputs = [value.tensor().data for value in trial.reference.outputs] if trial.reference else []
+    flipped: list[Array | None] = [np.flip(output) for output in outputs]
+    return any(a is not b for a, b in zip(flipped, canonical_form(trial, flipped)))
+
+
 def _case(source: _Source, case: Case) -> tuple[str, int]:
     """The name of the case's definition, and the memory that running it takes."""
     if reason_for(case.skip, "") is not None or reason_for(case.xfail, "") is not None:
         raise Unsupported("skipped, or expected to fail")
     trial = prepare(case)
+    if _allows_any_order(trial):
+        raise Unsupported("the op may give its results in any order, which no interval can say")
     graph, names = trial.graph, c_form.file_names(trial.graph)
     # Whatever can refuse the case comes first, since an unused array would be a compiler warning.
-    wanted = [(target, *_accepted(graph, target)) for target in targets(trial) if target]
+    wanted = [(target, *_accepted(trial, target)) for target in targets(trial) if target]
     positions = {"": -1} | {name: index for index, name in enumerate(names)}
     tensors = source.array("vxc_tensor", [_tensor(source, graph, name, trial.inputs.get(name)) for name in names])
     nodes = source.array("vxc_node", [_node(source, graph, node, positions) for node in graph.nodes])

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from vxcheck import limits
 from vxcheck.engines.base import Faulty
 from vxcheck.engines.user import folder
 from vxcheck.errors import InputError, InputErrors, Where
@@ -21,6 +18,7 @@ from vxcheck.runner.naming import place_of
 from vxcheck.spec import settings, tolerance
 from vxcheck.spec.case import Case, Golden, reason_for
 from vxcheck.spec.frozen import Digest
+from vxcheck.spec.load import walk
 from vxcheck.spec.recipe import File, Recipe, stored
 from vxcheck.spec.tolerance import Tolerance
 from vxcheck.tensor import dtypes
@@ -38,17 +36,22 @@ def export(cases: Sequence[Case], root: str | Path, known: Sequence[Case] = ()) 
 
     `known` holds every case of the specs, selected or not. Folders of cases that those specs have lost are removed.
     """
-    _remove_lost(Path(root), known or cases)
+    save.remove_lost(root, known or cases)
+    save.hold_places(root, cases, ENGINE)
     skipped, errors = [], []
     for case in cases:
         if reason_for(case.skip, "") is not None:
+            save.clear(place_of(root, case.id))
             skipped.append(case.id)
             continue
         try:
             trial = prepare(case, bounds=False)
             wanted = targets(trial)
         except InputError as error:
-            save.clear(place_of(root, case.id))
+            # Recorded, or `diff` would pass the tree without it.
+            result = Result(case.id, case.graph.label, ENGINE, "error")
+            record_error(result, error, case)
+            save.save(root, case, None, result=result)
             errors.append(error)
             continue
         save.save(root, case, trial, wanted)
@@ -57,26 +60,17 @@ def export(cases: Sequence[Case], root: str | Path, known: Sequence[Case] = ()) 
     return {"skipped": skipped} if skipped else {}
 
 
-def _remove_lost(root: Path, known: Sequence[Case]) -> None:
-    current = {place_of(root, case.id) for case in known if reason_for(case.skip, "") is None}
-    for parent in {place_of(root, case.id).parent for case in known}:
-        for place in parent.iterdir() if parent.is_dir() else ():
-            if place not in current and (place / "case.json").is_file():
-                with contextlib.suppress(InputError, OSError):
-                    if place_of(root, _description(place)["id"]) == place:
-                        save.clear(place)
-                        place.rmdir()
-
-
 def case_folders(root: str | Path) -> list[Path]:
-    def refuse(error: OSError) -> None:
-        raise InputError(f"cannot read: {error.strerror}; name a folder of case folders", Where(str(error.filename)))
-
-    places = [Path(parent) for parent, _, names in os.walk(root, onerror=refuse) if "case.json" in names]
-    if not places:
+    """Those that have lost their case.json too, so that no case drops out of a tree unseen."""
+    try:
+        own = {parent: list(filter(folder.OWN_FILES.fullmatch, names)) for parent, names in walk(root)}
+    except OSError as error:
+        problem = f"cannot read: {error.strerror}; name a folder of case folders"
+        raise InputError(problem, Where(str(error.filename))) from None
+    if not any("case.json" in names for names in own.values()):
         remedy = "make them with `vxcheck export`, or give ACTUAL and GOLDEN to compare tensor files"
         raise InputError(f"there is no case folder here; {remedy}", Where(str(root)))
-    return sorted(places)
+    return sorted(Path(parent) for parent, names in own.items() if names)
 
 
 def judge_tree(root: str | Path, tolerance: Tolerance | None = None) -> Iterator[Result]:
@@ -84,41 +78,36 @@ def judge_tree(root: str | Path, tolerance: Tolerance | None = None) -> Iterator
     return (_judge_folder(place, tolerance) for place in case_folders(root))
 
 
-def _description(place: Path) -> dict[str, Any]:
-    where = Where(str(place / "case.json"))
-    try:
-        if (place / "case.json").stat().st_size > limits.SPEC_BYTES:
-            raise ValueError("it is too large")
-        description: dict[str, Any] = json.loads((place / "case.json").read_bytes())
-        version, id = description["vxcheck"], description["id"]
-    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"is not a case description ({error}); export again", where) from None
-    if version != folder.FORMAT_VERSION or not isinstance(id, str):
-        raise InputError(f"has the unknown format {version!r:.20}; upgrade vxcheck", where)
-    return description
-
-
 def _judge_folder(place: Path, override: Tolerance | None) -> Result:
     result = Result(str(place), "", ENGINE, "error", file=str(place))
     try:
-        description = _description(place)
+        description = folder.description_in(place)
         result.id, result.op = description["id"], str(description["op"])
         result.engine = str(description.get("engine", ENGINE))
-        if recorded := description.get("recorded"):
+        answers = list(filter(folder.is_answer, os.listdir(place)))
+        if (recorded := description.get("recorded")) and not _run_since(place, description, answers):
             result.status = STATUSES[STATUSES.index(recorded["status"])]
             result.reason, result.log = str(recorded["reason"]), str(recorded["log"])
             result.findings = [Finding(str(each["kind"]), str(each["text"])) for each in recorded["findings"]]
         else:
+            result.engine = ENGINE if recorded else result.engine
             _judge(place, description, with_tolerance(_case(place, description), override), result)
+            if result.status == "fail" and (not answers or any(each.kind == "stale" for each in result.findings)):
+                # A case that was never run has not failed as expected.
+                return result
         return expect_failure(result, description["xfail"] and str(description["xfail"]))
     except InputError as error:
         problem = error.at(Where(str(place / "case.json")))
-    except (KeyError, TypeError, ValueError, IndexError, AttributeError, OverflowError) as error:
-        problem = InputError(
-            f"is damaged ({type(error).__name__}: {error}); export again", Where(str(place / "case.json"))
-        )
+    except (KeyError, TypeError, ValueError, IndexError, AttributeError, OverflowError, RecursionError):
+        problem = InputError("is damaged; copy it back, or export again", Where(str(place / "case.json")))
     result.status, result.findings = "error", [Finding(INVALID, str(problem))]
     return result
+
+
+def _run_since(place: Path, description: Mapping[str, Any], answers: Sequence[str]) -> bool:
+    """Whether a kernel has answered since `run --save` recorded a status, which then no longer holds."""
+    now = {name: folder.digest((place / name).read_bytes()) for name in answers}
+    return bool(now) and "goldens" in description and now != description["recorded"]["answers"]
 
 
 def _judge(place: Path, description: Mapping[str, Any], case: Case, result: Result) -> None:
@@ -171,7 +160,7 @@ def _type(entry: Mapping[str, Any]) -> TensorType:
 def _file(place: Path, name: str, entry: Mapping[str, Any]) -> Recipe:
     if not folder.OWN_FILES.fullmatch(name):
         raise ValueError(f"{name!r} is not a file of a case folder")
-    return Recipe(File(str(place / name)), *_type(entry), entry.get("const", False))
+    return Recipe(File(str(place / name), None, entry.get("source", "file")), *_type(entry), entry.get("const", False))
 
 
 def _node(entry: Mapping[str, Any], opset: int) -> Node:

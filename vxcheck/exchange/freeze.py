@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from vxcheck.engines.base import Failed
 from vxcheck.errors import InputError, InputErrors
 from vxcheck.runner.check import Checker, record_error
@@ -13,7 +15,7 @@ from vxcheck.runner.task import Lost
 from vxcheck.spec import frozen
 from vxcheck.spec.case import Case, reason_for
 from vxcheck.spec.frozen import Digest, Record, Vectors
-from vxcheck.tensor.dtypes import Array
+from vxcheck.tensor.dtypes import BY_NAME, Array
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare
 from vxcheck.verdict.result import INVALID, Result
@@ -50,6 +52,8 @@ def _kept(trial: Trial, name: str, output: Array | None, result: Result) -> Arra
     assert golden is not None
     if output is None:
         raise Failed(f"the engine gave no {name}")
+    if output.dtype.name not in BY_NAME:
+        raise Failed(f"the engine gave {name} as {output.dtype.name}, which is no tensor type")
     value = trial.reference.values[name] if trial.reference else None
     tolerance = golden.tolerance
     if value:
@@ -101,10 +105,11 @@ def store(cases: Sequence[Case], answers: Sequence[Frozen], known: Sequence[Case
     by_file: dict[str, dict[str, Record]] = {}
     for case, answer in zip(cases, answers):
         if answer.record:
-            by_file.setdefault(case.vectors, {})[answer.hash] = answer.record
+            fresh = by_file.setdefault(case.vectors, {})
+            fresh[answer.hash] = _joined(fresh.get(answer.hash), answer.record)
+    redone = {case.id for case, answer in zip(cases, answers) if answer.record}
     for path, fresh in by_file.items():
         old = Vectors(path)
-        redone = {case.id for case, answer in zip(cases, answers) if answer.record}
         current = [case for case in known if case.vectors == path and is_frozen(case)]
         specs = {frozen.case_key(case).partition("::")[0] for case in current}
         waiting = [case for case in current if case.id not in redone]
@@ -117,5 +122,17 @@ def store(cases: Sequence[Case], answers: Sequence[Frozen], known: Sequence[Case
             for hash, record in records.items()
             if hash in needed or record.case in names or record.case.partition("::")[0] not in specs
         }
-        old.save(kept | fresh)
+        shared = {hash: _joined(records.get(hash), fresh[hash]) for hash in fresh.keys() & needed}
+        old.save(kept | fresh | shared)
     return list(by_file)
+
+
+def _joined(first: Record | None, second: Record) -> Record:
+    """Cases with the same inputs share a record, though each may freeze other outputs, or only a digest of one."""
+    outputs = dict(first.outputs) if first else {}
+    for name, output in second.outputs.items():
+        old = outputs.get(name)
+        whole = isinstance(output, Digest) and isinstance(old, np.ndarray) and output.of(old, None, output.bitwise)
+        if not whole or whole != output:
+            outputs[name] = output
+    return second._replace(outputs=outputs)

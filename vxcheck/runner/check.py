@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import time
 import traceback
 from collections.abc import Mapping, Sequence
@@ -48,6 +49,11 @@ class Ran(NamedTuple):
         faults = [Finding(*fault) for fault in faulty.faults]
         return Ran(_arrays(faulty.outputs), faults, lowered, faulty.log, faulty.unwritten)
 
+    def sound_outputs(self, trial: Trial) -> Outputs:
+        if faults := [*self.faults, *unwritten_findings(trial, self.unwritten)]:
+            raise Failed(faults[0].text, self.log)
+        return self.outputs
+
 
 class Checker:
     """Checks cases on one engine. It can be sent to another process until it is started there."""
@@ -64,12 +70,18 @@ class Checker:
     def start(self, watch: Watch) -> str:
         """Load the engine, and return its version."""
         self.watch = watch
-        self.engine = registry.load(self.located.get(self.name, self.name))
+        self.own_goldens = _same_engine(self.name, self.options.against or "reference")
         if self.options.against not in (None, "reference"):
-            other = Checker(str(self.options.against), Options(lower=self.options.lower))
-            other.located = self.located
-            other.start(watch)
-            self.oracle = Oracle(other.name, other._as_oracle)
+            from vxcheck.runner.against import oracle
+
+            self.oracle = oracle(str(self.options.against), self.options.lower, self.located, watch)
+        if self.name == "reference":
+            self.engine = registry.load(self.name)
+        else:
+            from vxcheck.runner.apart import Apart
+
+            self.apart = Apart()
+            self.engine = self.apart.call(registry.load, self.located.get(self.name, self.name))
         return self.engine.version
 
     def __call__(self, case: Case) -> Result:
@@ -79,7 +91,7 @@ class Checker:
             result.status, result.reason = "skip", skip
             return self._finish(case, result)
         case = with_tolerance(case, self.options.tolerance)
-        own_goldens = self.name == (self.options.against or "reference")
+        own_goldens = self.own_goldens
         ready: Trial | None = None
         wanted: list[Target | None] = []
         ran = Ran([], [])
@@ -136,18 +148,21 @@ class Checker:
                 raise trial.refusal or Unsupported()
             return Ran([value.tensor().data for value in trial.reference.outputs], [])
         with self.watch:
-            runner, lowered = offer(self.engine, trial.graph, trial.inputs, self.options.lower)
+            runner, lowered = self.apart.call(offer, self.engine, trial.graph, trial.inputs, self.options.lower)
 
         def once() -> Ran:
             try:
                 with self.watch:
-                    return Ran(_arrays(runner(trial.inputs), copy=self.options.repeat > 1), [], lowered)
+                    return Ran(_arrays(self.apart.call(runner, trial.inputs), self.options.repeat > 1), [], lowered)
             except Faulty as faulty:
                 return Ran.of(faulty, lowered)
 
         first = once()
         for attempt in range(2, 2 if first.faults else self.options.repeat + 1):
-            later = once()
+            try:
+                later = once()
+            except (Unsupported, Rejected):
+                later = Ran([], [])
             if later.faults:
                 return later
             if difference := _difference(trial, first.outputs, later.outputs):
@@ -157,18 +172,18 @@ class Checker:
 
     def sound_outputs(self, trial: Trial) -> Outputs:
         """The outputs, to serve as goldens; a run that showed a fault gives none."""
-        ran = self.run(trial)
-        if faults := [*ran.faults, *unwritten_findings(trial, ran.unwritten)]:
-            raise Failed(faults[0].text, ran.log)
-        return ran.outputs
+        return self.run(trial).sound_outputs(trial)
 
-    def _as_oracle(self, trial: Trial) -> Outputs:
-        try:
-            return self.sound_outputs(trial)
-        except Unsupported as error:
-            raise Unsupported(f"--against {self.name}: {error}") from None
-        except (Rejected, Failed) as error:
-            raise Failed(f"--against {self.name} gave no golden: {error}", getattr(error, "log", "")) from None
+
+def _same_engine(first: str, second: str) -> bool:
+    """One file has many names."""
+
+    def identity(name: str) -> tuple[str, str]:
+        kind, _, argument = name.partition(":")
+        file = argument if kind != "python" or os.path.isfile(argument) else argument.replace(".", os.sep) + ".py"
+        return kind, os.path.realpath(file) if os.path.isfile(file) else argument
+
+    return identity(first) == identity(second)
 
 
 def _rests_on_reference(case: Case) -> bool:

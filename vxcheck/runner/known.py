@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
+from itertools import count
 from typing import Any, NamedTuple
 
 from vxcheck import atomic
@@ -33,8 +34,15 @@ class Entry(NamedTuple):
         return self.engine in ("*", engine, engine.partition(":")[0])
 
     def matches(self, id: str) -> bool:
-        # Ids are full of brackets, which must stay literal.
-        return fnmatchcase(id, self.pattern.replace("[", "[[]").replace("?", "[?]"))
+        if "*" not in self.pattern:
+            return id == self.pattern
+        head, *middle, tail = self.pattern.split("*")
+        at = len(head)
+        for piece in middle:
+            if (at := id.find(piece, at)) < 0:
+                return False
+            at += len(piece)
+        return id.startswith(head) and id.endswith(tail, at)
 
     def covers(self, result: Result) -> bool:
         kinds = [finding.kind for finding in result.findings] if result.status == "fail" else []
@@ -44,15 +52,26 @@ class Entry(NamedTuple):
 class KnownFailures:
     def __init__(self, path: str | None = None) -> None:
         self.entries = _read(path) if path else []
-        self._patterns = [entry for entry in self.entries if "*" in entry.pattern]
         self._exact: dict[str, list[Entry]] = {}
+        patterns = []
         for entry in self.entries:
-            if "*" not in entry.pattern:
+            if "*" in entry.pattern:
+                patterns.append((entry, [gram for piece in entry.pattern.split("*") for gram in _grams(piece)]))
+            else:
                 self._exact.setdefault(entry.pattern, []).append(entry)
+        # Each pattern is filed under its rarest few letters, so that an id meets only those that may match it.
+        counts = Counter(gram for _, grams in patterns for gram in grams)
+        self._filed: dict[str, list[Entry]] = {}
+        for entry, grams in patterns:
+            self._filed.setdefault(min(grams, key=counts.__getitem__, default=""), []).append(entry)
+
+    def _matching(self, id: str) -> list[Entry]:
+        grams = self._filed.keys() & ["", *_grams(id)] if self._filed else ()
+        found = [entry for gram in grams for entry in self._filed[gram] if entry.matches(id)]
+        return [*self._exact.get(id, ()), *sorted(found, key=lambda entry: entry.where)]
 
     def about(self, result: Result) -> list[Entry]:
-        matching = [*self._exact.get(result.id, ()), *(entry for entry in self._patterns if entry.matches(result.id))]
-        return [entry for entry in matching if entry.is_for(result.engine)]
+        return [entry for entry in self._matching(result.id) if entry.is_for(result.engine)]
 
     def apply(self, result: Result) -> Result:
         """A failure of the expected kind becomes `xfail` and a pass `xpass`. Another kind of failure stays one."""
@@ -68,21 +87,25 @@ class KnownFailures:
         return result
 
     def unmatched(self, ids: Sequence[str], engines: Sequence[str]) -> Iterator[str]:
-        known = set(ids)
+        matched = {entry for id in ids for entry in self._matching(id)} if self.entries else set()
         for entry in self.entries:
-            found = entry.pattern in known or ("*" in entry.pattern and any(map(entry.matches, ids)))
-            if not found and any(map(entry.is_for, engines)):
+            if entry not in matched and any(map(entry.is_for, engines)):
                 yield f"{entry.where}: the known failure '{entry.pattern}' matches no case; fix or remove it"
+
+
+def _grams(text: str, length: int = 6) -> list[str]:
+    return [text[start : start + length] for start in range(len(text) - length + 1)]
 
 
 def _read(path: str) -> list[Entry]:
     errors: list[InputError] = []
     entries = []
     for top in document.read(read_file(path), path, errors.append):
-        if not isinstance(top, Map) or not all(isinstance(items, Seq | None) for items in top.values()):
+        lists = {key: top[key] for key in top if not key.startswith("x-")} if isinstance(top, Map) else None
+        if lists is None or not all(isinstance(items, Seq | None) for items in lists.values()):
             remedy = "map each engine to a list of {cases, expect, reason}"
             raise InputError(f"this is no file of known failures; {remedy}", getattr(top, "where", Where(path, 1)))
-        for engine, items in top.items():
+        for engine, items in lists.items():
             for index, item in enumerate(items or ()):
                 try:
                     entries += _entries(engine, item)
@@ -98,12 +121,13 @@ def _entries(engine: str, item: Any) -> list[Entry]:
     patterns = item["cases"] if isinstance(item.get("cases"), list) else [item.get("cases")]
     if not patterns or not all(isinstance(pattern, str) for pattern in patterns) or not item.get("reason"):
         raise InputError("a known failure needs cases, an id or a list of them, and a reason; add them")
-    expect = item.text("expect") if "expect" in item else "fail"
+    expect = item.text("expect").lower() if "expect" in item else "fail"
     if expect == "error":
         raise InputError(
             f"an error is never expected; use {', '.join(FAILURES)} or a kind of finding", item.at("expect")
         )
-    return [Entry(engine, pattern, expect, item.text("reason"), item.at("cases")) for pattern in patterns]
+    places = map(patterns.at, count()) if isinstance(patterns, Seq) else [item.at("cases")]
+    return [Entry(engine, pattern, expect, item.text("reason"), at) for pattern, at in zip(patterns, places)]
 
 
 def write(path: str, results: Iterable[Result], applied: KnownFailures) -> None:

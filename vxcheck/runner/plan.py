@@ -27,6 +27,8 @@ class Plan(NamedTuple):
     fail_unsupported: bool = False
     exit_first: bool = False
     cluster: str | None = None
+    every: Sequence[Case] = ()
+    """The cases of the specs, selected or not."""
 
 
 def load_all(paths: Sequence[str | os.PathLike[str]], engines: Sequence[str | None] = ()) -> list[Case]:
@@ -51,7 +53,12 @@ def execute(cases: Sequence[Case], plan: Plan, report: Report) -> Generator[Resu
     report.engines = dict.fromkeys(plan.engines, "")
     order: list[int] = []
     failures = 0
+    sources = (golden.recipe.source for case in cases for golden in case.goldens.values())
+    if plan.options.against and cases and not any(source == "reference" for source in sources):
+        report.notes.append("--against changed nothing: it computes `reference` goldens, and no case has one")
     try:
+        if plan.options.save:
+            _make_room(cases, plan)
         for position, name in enumerate(plan.engines):
             with closing(_on_engine(cases, name, plan, report.engines)) as checked:
                 for index, result in checked:
@@ -74,16 +81,26 @@ def _on_engine(
 ) -> Generator[tuple[int, Result], None, None]:
     options = plan.options
     if plan.cluster is not None:
-        if options.save:
-            raise InputError(
-                "--save would write on the cluster's workers; save the failures with --last-failed instead"
-            )
         from vxcheck.runner.cluster import check_on_cluster
 
         return check_on_cluster(plan.cluster, cases, name, options, plan.placement.timeout, versions)
-    if options.save and len(plan.engines) > 1:
-        options = options._replace(save=os.path.join(options.save, safe_name(name)))
+    if options.save:
+        options = options._replace(save=_save_folder(plan, name))
     return check_cases(cases, name, options, plan.placement, versions)
+
+
+def _save_folder(plan: Plan, engine: str) -> str:
+    return os.path.join(str(plan.options.save), safe_name(engine) if len(plan.engines) > 1 else "")
+
+
+def _make_room(cases: Sequence[Case], plan: Plan) -> None:
+    from vxcheck.runner import save
+
+    if plan.cluster is not None:
+        raise InputError("--save would write on the cluster's workers; save the failures with --last-failed instead")
+    for name in plan.engines:
+        save.remove_lost(_save_folder(plan, name), plan.every or cases)
+        save.hold_places(_save_folder(plan, name), cases, name)
 
 
 def _lighten(result: Result) -> None:

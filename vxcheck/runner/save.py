@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -13,19 +14,43 @@ from vxcheck.engines.base import Outputs
 from vxcheck.engines.user import c_form, folder
 from vxcheck.errors import InputError, Where
 from vxcheck.runner.naming import place_of
-from vxcheck.spec.case import Case, reason_for
+from vxcheck.spec.case import Case, reason_for, runs_of
 from vxcheck.verdict.result import Result
 from vxcheck.verdict.trial import Target, Trial
 
 
 def clear(place: Path) -> None:
-    """Remove a case folder's own files, outputs first, so that an interruption leaves none that could pass."""
+    """Remove a case folder's own files: outputs first and case.json last, so that an interruption passes nothing."""
     try:
         names = [name for name in os.listdir(place) if folder.OWN_FILES.fullmatch(name)] if place.is_dir() else []
-        for name in sorted(names, key=lambda name: not name.startswith("output")):
+        if names and "case.json" not in names and "case.txt" not in names:
+            problem = f"holds {min(names)} but is no case folder"
+            raise InputError(f"{problem}; move the file, or choose another folder", Where(str(place)))
+        for name in sorted(names, key=lambda name: (not folder.is_answer(name), name == "case.json")):
             (place / name).unlink()
+        if names and not os.listdir(place):
+            place.rmdir()
     except OSError as error:
         raise InputError(f"cannot clear: {error.strerror}; choose another folder", Where(str(place))) from None
+
+
+def remove_lost(root: str | Path, known: Sequence[Case]) -> None:
+    """Remove the folders of cases that the specs of the `known` cases no longer have."""
+    current = {place_of(root, case.id) for case in known}
+    for parent in {place.parent for place in current}:
+        for place in parent.iterdir() if parent.is_dir() else ():
+            if place not in current and (place / "case.json").is_file():
+                with contextlib.suppress(InputError, OSError):
+                    if place_of(root, folder.description_in(place)["id"]) == place:
+                        clear(place)
+
+
+def hold_places(root: str | Path, cases: Sequence[Case], engine: str) -> None:
+    """Mark the folders of an earlier run as not run, or one that stops early would leave them to pass for its own."""
+    for case in cases if os.path.isdir(root) else ():
+        if (place_of(root, case.id) / "case.json").exists():
+            reason = "the run stopped before this case; run it again"
+            save(root, case, None, result=Result(case.id, case.graph.label, engine, "error", reason=reason))
 
 
 def save(
@@ -43,7 +68,9 @@ def save(
         description, contents = folder.problem(trial.graph, trial.inputs)
         accumulator = trial.graph.accumulator
         description |= {"accumulator": accumulator and accumulator.name, "rejected": case.rejected}
-        description["declared"] = [name for name in case.graph.types if name in trial.graph.types]
+        description["declared"] = [
+            name for name in trial.graph.types if not case.graph.types.keys().isdisjoint([name, *runs_of(name)])
+        ]
         description["goldens"] = [t and _golden(case, t, f"golden_{i}.bin", contents) for i, t in enumerate(targets)]
         for index, (name, output) in enumerate(zip(trial.graph.outputs, outputs)):
             dtype, shape, _ = trial.graph.types[name]
@@ -57,7 +84,8 @@ def save(
             findings = list(map(asdict, result.findings))
             findings += [{"kind": "output", "text": stats.problem} for stats in result.outputs if stats.problem]
             kept = {"status": result.status, "reason": result.reason, "log": result.log, "findings": findings}
-            description["recorded"] = kept
+            answers = {name: folder.digest(content) for name, content in contents.items() if folder.is_answer(name)}
+            description["recorded"] = kept | {"answers": answers}
     place = place_of(root, case.id)
     clear(place)
     for name, content in {"case.json": folder.encoded(description), **contents}.items():

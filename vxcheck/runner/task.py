@@ -8,6 +8,10 @@ from typing import Any, Literal, NamedTuple, Protocol
 class Watch:
     """Wraps each call into an engine, so that only the engine's time counts as a hang. This one does nothing."""
 
+    isolated = False
+    """Whether this is a worker process."""
+    timeout: float | None = None
+
     def __enter__(self) -> None:
         pass
 

@@ -55,6 +55,8 @@ def take_log(log: int) -> str:
 
 
 class _Watch(Watch):
+    isolated = True
+
     def __init__(self, channels: Channels) -> None:
         self.log, self.clock = channels.log, mmap.mmap(channels.clock, CLOCK.size)
 
@@ -87,7 +89,7 @@ def serve(channels: Channels, threads: int) -> None:
                 send(answers, (False, InputError(error.message, error.where)))
 
         # The parent removes this folder, which a killed worker could not.
-        task, tempfile.tempdir = receive()
+        task, tempfile.tempdir, watch.timeout = receive()
         answer(task.start, watch)
         watch.printed()
         while os.write(channels.bell, b".") and (batch := receive()):

@@ -7,6 +7,7 @@ import fcntl
 import itertools
 import os
 import pickle
+import resource
 import select
 import shutil
 import signal
@@ -38,10 +39,18 @@ def _scratch_file() -> int:
         return os.dup(file.fileno())
 
 
+def _readable(descriptors: Iterable[int], seconds: float) -> set[int]:
+    # select() takes no descriptor past 1023, which a machine with many cores reaches.
+    poll = select.poll()
+    for descriptor in descriptors:
+        poll.register(descriptor, select.POLLIN)
+    return {descriptor for descriptor, _ in poll.poll(seconds * 1000)}
+
+
 class _Worker:
     """The parent's side of one process."""
 
-    def __init__(self, task: Task, threads: int, fork: bool, others: Iterable[_Worker]) -> None:
+    def __init__(self, pool: Workers, others: Iterable[_Worker]) -> None:
         (requests, self.requests), (self.answers, answers), (self.bell, bell), (lifeline, self.lifeline) = (
             os.pipe() for _ in range(4)
         )
@@ -50,7 +59,7 @@ class _Worker:
         os.ftruncate(self.clock, CLOCK.size)
         os.set_blocking(self.answers, False)
         channels = Channels(requests, answers, bell, self.log, self.clock, lifeline)
-        self.pid = self._fork(channels, threads, others) if fork else self._spawn(channels, threads)
+        self.pid = self._fork(channels, pool.threads, others) if pool.fork else self._spawn(channels, pool)
         for descriptor in (requests, answers, bell, lifeline):
             os.close(descriptor)
         self.buffer = bytearray()
@@ -60,7 +69,7 @@ class _Worker:
         self.sent_at = time.monotonic()
         self.exit: int | None = None
         self.scratch = tempfile.mkdtemp(prefix="vxcheck-")
-        self.send((task, self.scratch))
+        self.send((pool.task, self.scratch, pool.timeout))
 
     def _fork(self, channels: Channels, threads: int, others: Iterable[_Worker]) -> int:
         if pid := os.fork():
@@ -76,11 +85,11 @@ class _Worker:
             os._exit(1)
 
     @staticmethod
-    def _spawn(channels: Channels, threads: int) -> int:
+    def _spawn(channels: Channels, pool: Workers) -> int:
         for descriptor in channels:
             os.set_inheritable(descriptor, True)
-        command = [sys.executable, "-P", "-m", "vxcheck.runner.worker", str(threads), *map(str, channels)]
-        pid = os.posix_spawn(sys.executable, command, {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)})
+        command = [sys.executable, "-P", "-m", "vxcheck.runner.worker", str(pool.threads), *map(str, channels)]
+        pid = os.posix_spawn(sys.executable, command, pool.environment)
         for descriptor in channels:
             os.set_inheritable(descriptor, False)
         return pid
@@ -105,7 +114,7 @@ class _Worker:
                 self.buffer += chunk
                 if len(chunk) >= 1 << 15:
                     # A large answer is under way.
-                    select.select([self.answers], [], [], 0.002)
+                    _readable([self.answers], 0.002)
         while len(self.buffer) >= LENGTH.size:
             end = LENGTH.size + LENGTH.unpack_from(self.buffer)[0]
             if len(self.buffer) < end:
@@ -144,7 +153,11 @@ class Workers:
     """Use it in a `with` block. `fork` starts quicker, and is safe only in a process that holds no engine."""
 
     def __init__(self, task: Task, jobs: int, timeout: float | None, fork: bool = False, threads: int = 0) -> None:
-        self.task, self.jobs, self.timeout = task, jobs, timeout
+        descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        self.task, self.timeout = task, timeout
+        self.jobs = jobs if descriptors < 0 else max(1, min(jobs, descriptors // 8 - 4))
+        # Taken now, since an engine that is loaded later may change both.
+        self.environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
         self.threads = threads or max(1, cores() // jobs)
         self.fork = fork and sys.platform == "linux" and threading.current_thread() is threading.main_thread()
         self.greeting: Any = None
@@ -161,7 +174,7 @@ class Workers:
     def fill(self) -> None:
         """Start the workers that are missing. Call it early to let engines load during other work."""
         while len(self._workers) < self.jobs:
-            self._workers.append(_Worker(self.task, self.threads, self.fork, self._workers))
+            self._workers.append(_Worker(self, self._workers))
 
     def map(self, items: Iterable[T]) -> Iterator[tuple[T, Any]]:
         """Each item with its answer or a `Lost`, as they finish. Read it to its end before the next `map`."""
@@ -182,7 +195,7 @@ class Workers:
                 for each in self._workers:
                     if each.idle:
                         each.give(waiting())
-                rung = select.select([each.bell for each in self._workers], [], [], _TICK)[0]
+                rung = _readable([each.bell for each in self._workers], _TICK)
                 for each in list(self._workers):
                     yield from self._attend(each, each.bell in rung, returned)
         except KeyboardInterrupt:

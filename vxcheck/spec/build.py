@@ -54,7 +54,10 @@ class CaseBuilder:
             raise InputErrors(self._errors)
         graph, inputs, goldens = built
         graph = graph._replace(accumulator=accumulator, name=id)
-        return Case(id, graph, inputs, goldens, rejected, keys.where, seed, tags, skip, xfail, lint, vectors)
+        listed = _listed_runs(keys["golden"]) if keys.get("graph") else ()
+        return Case(
+            id, graph, inputs, goldens, rejected, keys.where, seed, tags, skip, xfail, lint, vectors, None, listed
+        )
 
     def _attempt(self, where: Where, parse: Callable[..., T], *arguments: Any) -> T | None:
         try:
@@ -93,7 +96,7 @@ class CaseBuilder:
         graph, given, wanted, maybe_listed = shape(keys, opset, rejected)
         inputs = self._once(self._inputs, given, tuple((node.op, node.inputs) for node in graph.nodes), graph.opset)
         goldens = self._once(self._goldens, wanted, tolerance, margin, maybe_listed)
-        if not goldens and not rejected and not self._errors:
+        if not wanted and not rejected:
             raise InputError("no output is checked; give at least one golden", keys.at("golden"))
         declared = {
             n: TensorType(g.recipe.dtype, g.recipe.shape, g.recipe.quant) for n, g in goldens.items() if g.recipe.dtype
@@ -131,13 +134,17 @@ class CaseBuilder:
         if found is None:
             raise InputErrors([])
         nodes, places, opset = found
-        golden = keys.get("golden") or "reference"
+        golden = "reference" if keys.get("golden") is None else keys["golden"]
         by_name = None if isinstance(golden, str) else self._once(_named, golden, "golden", keys.at("golden"))
         outputs = check_wiring(nodes, places, given, by_name, types, keys)
         if rejected:
             by_name = _NOTHING
         elif by_name is None:
-            by_name = dict.fromkeys(outputs, tensors.as_mapping(golden, keys.at("golden")))
+            # Which members of a run no node reads is known only once the run's length is.
+            runs = (name for node in nodes for name in node.outputs if name.endswith("*"))
+            whole = {name for node in nodes for name in node.inputs}
+            names = [*outputs, *(run for run in runs if run not in whole)]
+            by_name = dict.fromkeys(names, _word(golden, keys.at("golden")))
         return Graph(nodes, tuple(given), outputs, types, opset=opset), given, by_name, False
 
     def _inputs(self, given: Named, readers: tuple[tuple[str, tuple[str, ...]], ...], opset: int) -> dict[str, Recipe]:
@@ -213,10 +220,8 @@ def _positional_goldens(golden: Any, op: Op | None, where: Where) -> tuple[tuple
     """The node's output names, the goldens' descriptions, and whether a list of one list was read as one tensor."""
     least = op.least_outputs if op else 1
     if isinstance(golden, str):
-        if golden.lower() not in WORDS:
-            raise InputError(f"golden cannot be {show(golden)}; {suggest(golden, (*WORDS, 'rejected'))}", where)
         outputs = ("output_*",) if least is None else tuple(f"output_{i}" for i in range(least))
-        return outputs, dict.fromkeys(outputs, tensors.as_mapping(golden, where)), False
+        return outputs, dict.fromkeys(outputs, _word(golden, where)), False
     most = len(op.output_names) if op and least is not None else None
     by_position = isinstance(golden, Seq) and _is_list_of_tensors(golden, least, most)
     items = [(value, golden.at(i)) for i, value in enumerate(golden)] if by_position else [(golden, where)]
@@ -226,6 +231,21 @@ def _positional_goldens(golden: Any, op: Op | None, where: Where) -> tuple[tuple
     outputs = tuple(f"output_{i}" for i in range(len(items)))
     wanted = {name: tensors.as_mapping(*item) for name, item in zip(outputs, items) if item[0] is not None}
     return outputs, wanted, not by_position and isinstance(golden, Seq) and len(golden) == 1
+
+
+def _word(golden: str, where: Where) -> Map:
+    if golden.lower() not in WORDS:
+        raise InputError(f"golden cannot be {show(golden)}; {suggest(golden, (*WORDS, 'rejected'))}", where)
+    return tensors.as_mapping(golden, where)
+
+
+def _listed_runs(golden: Any) -> tuple[tuple[str, int], ...]:
+    entries = golden.items() if isinstance(golden, Map) else ()
+    return tuple((name, len(value)) for name, value in entries if _is_listed_run(name, value))
+
+
+def _is_listed_run(name: str, value: Any) -> bool:
+    return name.endswith("*") and isinstance(value, Seq) and not name.startswith("x-")
 
 
 def _is_list_of_tensors(golden: Seq, least: int | None, most: int | None) -> bool:
@@ -245,10 +265,12 @@ def _named(node: Any, key: str, where: Where) -> Named:
         raise InputError(f"a graph's {key} is a mapping by name, as in {key}: {{x: ...}}", where)
     named: Named = {}
     for name, value in node.items():
-        if name.endswith("*") and isinstance(value, Seq):
-            named |= {
-                f"{name[:-1]}{i}": tensors.as_mapping(v, value.at(i)) for i, v in enumerate(value) if v is not None
-            }
-        elif value is not None and not name.startswith("x-"):
-            named[name] = tensors.as_mapping(value, node.at(name))
+        entries = [(name, value, node.at(name))]
+        if _is_listed_run(name, value):
+            entries = [(f"{name[:-1]}{i}", item, value.at(i)) for i, item in enumerate(value)]
+        for each, item, at in entries:
+            if each in named:
+                raise InputError(f"'{each}' is given twice, by name and in a run; keep one", at)
+            if item is not None and not each.startswith("x-"):
+                named[each] = tensors.as_mapping(item, at)
     return named

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from itertools import count, takewhile
+from string import digits
 from typing import TYPE_CHECKING, NamedTuple
 
 from vxcheck.errors import Where
@@ -50,6 +52,8 @@ class Case(NamedTuple):
     """The file of frozen goldens."""
     record: Record | None = None
     """The frozen goldens themselves, in a case that is sent to another machine."""
+    listed: tuple[tuple[str, int], ...] = ()
+    """Each run whose goldens are given as a list, with that list's length."""
 
     @property
     def name(self) -> str:
@@ -62,12 +66,17 @@ class Case(NamedTuple):
     def golden(self, output: str) -> Golden | None:
         if output in self.goldens:
             return self.goldens[output]
-        return next((golden for name, golden in self.goldens.items() if in_run(output, name)), None)
+        return next((self.goldens[run] for run in runs_of(output) if run in self.goldens), None)
 
 
-def in_run(name: str, run: str) -> bool:
-    """Whether `name` is one of the tensors that `run`, such as `level*`, stands for."""
-    return run.endswith("*") and name.startswith(run[:-1]) and name[len(run) - 1 :].isdecimal()
+def runs_of(name: str) -> list[str]:
+    """The runs that `name` could belong to: level12 to `level*` or `level1*`."""
+    return [f"{name[:end]}*" for end in range(len(name.rstrip(digits)), len(name))]
+
+
+def members(run: str, names: Container[str]) -> list[str]:
+    """The tensors that `run` stands for: for `level*`, level0, level1 and so on, as far as `names` holds them."""
+    return list(takewhile(names.__contains__, (f"{run[:-1]}{index}" for index in count())))
 
 
 def reason_for(reasons: Reasons, engine: str) -> str | None:

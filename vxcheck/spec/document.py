@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeVar
 
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
@@ -14,6 +14,7 @@ from vxcheck import limits
 from vxcheck.errors import InputError, Where, suggest
 from vxcheck.spec.scalars import resolve, show
 
+T = TypeVar("T")
 _VARIABLE = re.compile(r"\$[^\W\d]\w*")
 
 
@@ -24,7 +25,7 @@ class Variable(str):
 
 
 class Seq(list[Any]):
-    __slots__ = ("breaks", "depth", "size", "variables", "where")
+    __slots__ = ("breaks", "depth", "readings", "size", "variables", "where")
 
     def __init__(self, where: Where, items: Iterable[Any] = ()) -> None:
         super().__init__(items)
@@ -33,6 +34,14 @@ class Seq(list[Any]):
         """The first index on each line, and that line."""
         self.variables: dict[str, Where] = {}
         self.size = self.depth = 1
+        self.readings: dict[Hashable, Any] = {}
+
+    def read_once(self, key: Hashable, read: Callable[[], T]) -> T:
+        """What `read` makes of the list, which a sweep or an alias may put in any number of places."""
+        if key not in self.readings:
+            self.readings[key] = read()
+        reading: T = self.readings[key]
+        return reading
 
     def at(self, index: int) -> Where:
         found = bisect_right(self.breaks, index, key=lambda entry: entry[0])
@@ -67,7 +76,7 @@ class Map(dict[str, Any]):
             if type(value) is Variable:
                 self.variables.setdefault(value[1:], self.at(key))
             elif isinstance(value, Map | Seq) and value.variables:
-                self.variables = value.variables | self.variables
+                _add_variables(self.variables, value)
         return self
 
     def text(self, key: str) -> str:
@@ -82,6 +91,16 @@ class Map(dict[str, Any]):
             for key in self
             if key not in known and not key.startswith("x-")
         ]
+
+
+def _add_variables(variables: dict[str, Where], part: Map | Seq) -> None:
+    for name, where in part.variables.items():
+        variables.setdefault(name, where)
+
+
+def _size(value: Any) -> int:
+    """How many values a part stands for. A long text counts as many."""
+    return value.size if isinstance(value, Map | Seq) else len(value) // 64 if isinstance(value, str) else 0
 
 
 def read(content: bytes, file: str, report: Callable[[InputError], None]) -> list[Any]:
@@ -119,6 +138,7 @@ class _Reader:
         self.next, self.file, self.report = next_event, file, report
         self.anchors: dict[str, Any] = {}
         self.resolved: dict[str, Any] = {}
+        self.aliased = 0
 
     def where(self, event: Any) -> Where:
         return Where(self.file, event.start_mark.line + 1)
@@ -136,6 +156,9 @@ class _Reader:
             if event.anchor not in self.anchors:
                 problem = f"*{event.anchor} has no finished &{event.anchor} above it"
                 raise InputError(f"{problem}; define it first, and not inside itself", self.where(event))
+            # Counted as they come, since each merge makes a copy long before the document's size is known.
+            self.aliased += _size(self.anchors[event.anchor])
+            self.check_size(self.aliased, event)
             return self.anchors[event.anchor]
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise InputError(f"specs have no YAML tags; remove '{event.tag}'", self.where(event))
@@ -146,12 +169,15 @@ class _Reader:
                 value = (self.mapping if kind is MappingStartEvent else self.sequence)(event, depth + 1)
             if depth >= limits.NESTING or value.depth > limits.NESTING:
                 raise InputError(f"nested over {limits.NESTING} deep; flatten it", self.where(event))
-            if value.size > limits.EXPANDED_VALUES:
-                problem = f"this expands to over {limits.EXPANDED_VALUES:,} values"
-                raise InputError(f"{problem}; use fill, cycle or a tensor file", self.where(event))
+            self.check_size(value.size, event)
         if event.anchor:
             self.anchors[event.anchor] = value
         return value
+
+    def check_size(self, size: int, event: Any) -> None:
+        if size > limits.EXPANDED_VALUES:
+            problem = f"the file expands to over {limits.EXPANDED_VALUES:,} values"
+            raise InputError(f"{problem}; use fill, cycle or a tensor file", self.where(event))
 
     def scalar(self, event: Any) -> Any:
         text = event.value
@@ -181,7 +207,7 @@ class _Reader:
                 items.size += item.size
                 items.depth = max(items.depth, item.depth + 1)
                 if item.variables:
-                    items.variables = item.variables | items.variables
+                    _add_variables(items.variables, item)
         items.size += len(items)
         return items
 
@@ -197,8 +223,8 @@ class _Reader:
             if start.flow_style and value is None and getattr(value_event, "value", None) == "":
                 raise InputError(_valueless(key, bool(entries)), self.where(event))
             if key == "<<" and not event.style:
-                merged += value if isinstance(value, Seq) else [value]
-                if not all(isinstance(source, Map) for source in merged):
+                merged += (sources := value if isinstance(value, Seq) else [value])
+                if not all(isinstance(source, Map) for source in sources):
                     raise InputError("<< merges mappings; give an alias of one, or a list of them", self.where(event))
                 continue
             if key in entries:

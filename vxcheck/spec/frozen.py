@@ -95,11 +95,13 @@ class Vectors:
         self.path = path
         self.members = files.members(path) if os.path.exists(path) else []
         self.index: dict[str, Any] = {}
+        self.cases: set[str] = set()
         if _INDEX in self.members:
             try:
                 content = json.loads(files.read(path, _INDEX).tobytes())
                 version, self.index = content["vxcheck"], dict(content["cases"])
-            except (ValueError, KeyError, TypeError):
+                self.cases = {entry["case"] for entry in self.index.values()} if version == VERSION else set()
+            except (ValueError, KeyError, TypeError, RecursionError):
                 raise self._damaged() from None
             if version != VERSION:
                 raise InputError(f"frozen goldens of format {version} are too new; upgrade vxcheck", Where(path))
@@ -113,7 +115,7 @@ class Vectors:
             entry = self.index[hash]
             outputs = {name: self._output(output) for name, output in entry["outputs"].items()}
             return Record(entry["case"], entry["engine"], entry["version"], outputs)
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, AttributeError):
             raise self._damaged() from None
 
     def _output(self, entry: dict[str, Any]) -> Array | Digest:
@@ -166,8 +168,7 @@ def recorded(case: Case, inputs: Mapping[str, Tensor], outputs: Sequence[str]) -
     hash = case_hash(case, inputs)
     if hash in vectors.index and set(outputs) <= (record := vectors.record(hash)).outputs.keys():
         return record
-    key = case_key(case)
-    stale = any(entry.get("case") == key for entry in vectors.index.values())
+    stale = case_key(case) in vectors.cases
     state = "is stale: the case has changed since it was frozen in" if stale else "is missing from"
     command = f"vxcheck freeze {shlex.quote(case.where.file)} -e ENGINE"
     raise InputError(f"the frozen golden {state} {case.vectors}; run `{command}`", case.where)

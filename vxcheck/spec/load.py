@@ -35,7 +35,8 @@ def load(paths: Sequence[str | os.PathLike[str]]) -> list[Case]:
     gc.disable()
     try:
         for path, label in spec_files(paths, loader.errors):
-            loader.add_file(path, label)
+            if loader.count <= limits.CASES:
+                loader.add_file(path, label)
     finally:
         if collecting:
             gc.enable()
@@ -54,7 +55,7 @@ def _builtin(name: str) -> list[tuple[Path, Path]]:
     """`builtin:conv` is a folder or file at any depth, so that users need not know the dialect's folder."""
     root = builtin_suite()
     parts = Path(name).with_suffix("").parts if name.endswith(SUFFIXES) else Path(name).parts
-    found = _walk(root)
+    found = _specs_under(root)
     if not parts:
         return [(file, root) for file in found]
 
@@ -66,17 +67,22 @@ def _builtin(name: str) -> list[tuple[Path, Path]]:
     return [(file, root) for file in chosen]
 
 
-def _walk(folder: Path) -> list[Path]:
+def walk(folder: str | Path) -> Iterator[tuple[str, list[str]]]:
+    """Each folder with its files' names. Links are followed, and a folder that cannot be read raises."""
+
     def refuse(error: OSError) -> None:
         raise error
 
-    found = []
     seen = set()
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
         seen.add(os.path.realpath(parent))
         folders[:] = [n for n in folders if n[0] != "." and os.path.realpath(os.path.join(parent, n)) not in seen]
-        found += [Path(parent, name) for name in names if name.lower().endswith(SUFFIXES) and name[0] != "."]
-    return sorted(found)
+        yield parent, names
+
+
+def _specs_under(folder: Path) -> list[Path]:
+    found = (Path(parent, name) for parent, names in walk(folder) for name in names if name[0] != ".")
+    return sorted(path for path in found if path.name.lower().endswith(SUFFIXES))
 
 
 def spec_files(paths: Sequence[str | os.PathLike[str]], errors: dict[str, InputError]) -> list[tuple[str, str]]:
@@ -89,10 +95,13 @@ def spec_files(paths: Sequence[str | os.PathLike[str]], errors: dict[str, InputE
                 found = _builtin(given.removeprefix("builtin:"))
             else:
                 path.stat()
-                found = [(file, path) for file in _walk(path)] if path.is_dir() else [(path, path.parent)]
+                found = [(file, path) for file in _specs_under(path)] if path.is_dir() else [(path, path.parent)]
             problem = "" if found else "no .yaml file is here"
         except OSError as error:
-            found, problem = [], f"cannot read {error.filename}: {error.strerror}"
+            found, problem = (
+                [],
+                f"cannot read{'' if Path(error.filename) == path else ' ' + error.filename}: {error.strerror}",
+            )
         if problem:
             errors[given] = InputError(f"{problem}; name a spec or a folder, or run `vxcheck init spec`", Where(given))
         for file, root in found:
@@ -105,7 +114,7 @@ class _Loader:
     def __init__(self) -> None:
         self.cases: dict[str, Case] = {}
         self.errors: dict[str, InputError] = {}
-        self.attempts = 0
+        self.count = 0
 
     def report(self, error: InputError) -> None:
         for each in error.each():
@@ -126,6 +135,8 @@ class _Loader:
                 self.expand(keys, label, fallback, builder, filler)
             except InputError as error:
                 self.report(error)
+            if self.count > limits.CASES:
+                return
 
     def templates(self, top: Any, path: str) -> Iterator[tuple[Map, bool]]:
         """Each case's keys with the defaults merged in, and whether it is the whole document."""
@@ -155,9 +166,12 @@ class _Loader:
         matrix = keys.pop("matrix", None)
         keys.find_variables()
         broken = 0
-        for row in sweep.rows(matrix, keys.variables, keys.at("matrix"), limits.CASES - self.attempts):
-            self.attempts += 1
-            filled = filler.copy(keys, row) if row else keys
+        swept = sweep.Sweep(matrix, keys.variables, keys.at("matrix"))
+        self.count += swept.count
+        if self.count > limits.CASES:
+            raise InputError(f"with this case the run has over {limits.CASES:,}; split it", keys.at("matrix"))
+        for row in swept.rows():
+            filled = filler.case(keys, row) if row else keys
             name = "" if filled.get("name") is None else filled.text("name")
             pairs = [f"{key}={text}" for key, (_, text) in row.items()]
             id = f"{label}::{name or fallback}" + (f"[{','.join(pairs)}]" if row else "")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from string import digits
 from typing import Any, TypeVar
 
 from vxcheck.errors import InputError, InputErrors, Where
@@ -67,7 +68,7 @@ def _custom(value: Any) -> Any:
         raise InputError(not_a_number(value))
     if isinstance(value, dict):
         return {key: _custom(item) for key, item in value.items()}
-    return [_custom(item) for item in value] if isinstance(value, list) else value
+    return value.read_once(_custom, lambda: list(map(_custom, value))) if isinstance(value, Seq) else value
 
 
 def read_nodes(graph: Any, opset: int | None, folder: str) -> tuple[tuple[Node, ...], list[Where], int]:
@@ -103,6 +104,11 @@ def read_nodes(graph: Any, opset: int | None, folder: str) -> tuple[tuple[Node, 
     return tuple(_all(zip(graph, places), node)), places, chosen
 
 
+def is_spare(name: str) -> bool:
+    """Whether `name` was made up for an output that the case does not want."""
+    return name.startswith("_") and name.rstrip(digits).endswith("_unused_")
+
+
 def _input_names(given: Any, op: Op | None) -> tuple[str, ...]:
     if isinstance(given, Map) and op:
         tensors.mapping(given, tuple(operand.name for operand in op.operands), f"the inputs of {op.name}")
@@ -118,6 +124,6 @@ def _names(given: Any) -> tuple[str, ...]:
     for name in names:
         if name is not None and type(name) not in (str, int):
             raise InputError(f"found {show(name)} where a tensor's name belongs; describe tensors in the case's inputs")
-        if str(name).startswith("%"):
-            raise InputError(f"{show(name)} cannot be a name, as lowerings use %; start it with a letter")
+        if str(name).startswith(("%", "x-")):
+            raise InputError(f"{show(name)} cannot be a name; names that begin % or x- are reserved")
     return tuple("" if name is None else str(name) for name in names)

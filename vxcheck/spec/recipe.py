@@ -35,6 +35,8 @@ class Iota(NamedTuple):
 class File(NamedTuple):
     path: str
     key: str | None = None
+    origin: str = "file"
+    """Where the values first came from, for a file that vxcheck wrote."""
 
 
 class Recipe(NamedTuple):
@@ -113,9 +115,6 @@ def stored(values: Sequence[Any], dtype: DType) -> Array:
     """Numbers converted straight to `dtype`. One that it cannot hold is an error, never wrapped or truncated."""
     check_numbers(values, dtype is BOOL)
     if dtype.is_float:
-        huge = next((i for i, value in enumerate(values) if type(value) is int and abs(value) >= 1 << 1023), None)
-        if huge is not None:
-            raise _bad(huge, f"{show(values[huge])} is not representable in {dtype}; use a smaller value")
         return _floats(np.array(values, np.float64), dtype)
     for index, value in enumerate(values):
         if not dtype.min <= value <= dtype.max or (type(value) is float and not value.is_integer()):

@@ -18,7 +18,7 @@ _NUMBER = re.compile(
     rf"""(?P<float> [-+]? (?: (?:{_WHOLE}\.(?:{_DIGITS})? | \.{_DIGITS}) (?:e[-+]?[0-9]+)? | {_WHOLE}e[-+]?[0-9]+ ) ) f?
        | (?P<int> [-+]? (?: {_WHOLE} | 0x[0-9a-f]+(?:_[0-9a-f]+)* | 0b[01]+(?:_[01]+)* | 0o[0-7]+ ) )
          (?:ul{{0,2}}|l{{1,2}}u?)?
-       | (?P<hex> [-+]? 0x[0-9a-f]+(?:\.[0-9a-f]*)? p[-+]?[0-9]{{1,3}} ) f?""",
+       | (?P<hex> [-+]? 0x[0-9a-f]+(?:\.[0-9a-f]*)? p[-+]?[0-9]{{1,4}} ) f?""",
     re.VERBOSE | re.IGNORECASE,
 )
 LEADING_ZERO = re.compile(r"[-+]?0[0-9][0-9._]*")
@@ -30,8 +30,11 @@ def resolve(text: str) -> Any:
     if match is None:
         return _WORDS.get(text.lower(), text) if len(text) < 10 else text
     if match.lastgroup == "int":
-        return int(match["int"], 0)
-    value = float(match["float"]) if match.lastgroup == "float" else float.fromhex(match["hex"])
+        return whole if abs(whole := int(match["int"], 0)) < 1 << 1023 else text
+    try:
+        value = float(match["float"]) if match.lastgroup == "float" else float.fromhex(match["hex"])
+    except OverflowError:
+        return text
     return text if math.isinf(value) else value
 
 
@@ -49,6 +52,8 @@ def not_a_number(value: Any) -> str:
         remedy = "put a comma between values"
     elif not isinstance(resolve(value), str):
         remedy = "remove the quotes"
+    elif _NUMBER.fullmatch(value):
+        remedy = "no dtype holds so large a value, so write a smaller one, or inf"
     elif "\N{MINUS SIGN}" in value or "\N{EN DASH}" in value:
         remedy = "write the minus sign as a plain -"
     else:

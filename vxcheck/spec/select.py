@@ -15,9 +15,9 @@ _OPERATORS = ("and", "or", "not")
 
 
 def select(cases: Iterable[Case], keyword: str | None = None, tags: str | None = None) -> list[Case]:
-    """`keyword` matches parts of ids, in any letter case. A nightly case is kept only if `tags` names that tag."""
-    chosen = list(cases)
-    if "nightly" not in _words(tags or ""):
+    """`keyword` matches parts of ids. A nightly case is kept only if `tags` names that tag. Letter case is ignored."""
+    chosen, tags = list(cases), (tags or "").lower()
+    if "nightly" not in _words(tags):
         chosen = [case for case in chosen if "nightly" not in case.tags]
     if tags:
         by_tag = _Parser(tags, "--tags").parse()
@@ -26,7 +26,7 @@ def select(cases: Iterable[Case], keyword: str | None = None, tags: str | None =
         part = keyword.lower()
         literal = [case for case in chosen if part in case.id.lower()]
         # An id may hold spaces, brackets or the word "and", and must still select its case.
-        if literal or not any(word in _OPERATORS for word in _words(keyword)):
+        if literal or not any(word in _OPERATORS for word in _words(part)):
             return literal
         by_id = _Parser(part, "-k").parse()
         chosen = [case for case in chosen if by_id(case.id.lower().__contains__)]

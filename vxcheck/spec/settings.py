@@ -17,6 +17,8 @@ from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import DType
 from vxcheck.tensor.tensor import TensorType
 
+_NO_REASONS = ("", "yes", "no", "y", "n", "on", "off", "true", "false", "none", "0", "1")
+
 
 def read_tolerance(value: Any) -> Tolerance:
     if isinstance(value, Map) and (unknown := value.unknown(tolerance.KEYS, "tolerance")):
@@ -63,7 +65,7 @@ def read_tags(value: Any) -> frozenset[str]:
         return frozenset().union(*(read_tags(item) for item in value if item is not None))
     if isinstance(value, dict) or len(str(value).replace(",", " ").split()) != 1:
         raise InputError(f"a tag cannot be {show(value)}; write words in a list, as in tags: [int8, nightly]")
-    return frozenset([str(value)])
+    return frozenset(str(value).lower().replace(",", " ").split())
 
 
 def read_reasons(value: Any) -> Reasons:
@@ -77,8 +79,9 @@ def read_waivers(value: Any) -> Reasons:
 
 
 def _reason(value: Any) -> str:
-    if isinstance(value, bool | list | dict) or not str(value).strip():
-        raise InputError(f"found {show(value)} where a reason belongs; say why, in words")
+    # Taken as a reason, `xfail: no` would hide a failure.
+    if isinstance(value, bool | list | dict) or str(value).strip().lower() in _NO_REASONS:
+        raise InputError(f"found {show(value)} where a reason belongs; say why, in words, or write false for none")
     return str(value)
 
 

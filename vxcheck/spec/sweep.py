@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any
 
 from vxcheck import limits
@@ -15,26 +15,32 @@ from vxcheck.tensor.generate import seed_of
 
 Row = dict[str, tuple[Any, str]]
 """For each name, its value and that value's label in an id."""
+_USUAL_CASE = 100
+"""Values that filling in a case may copy without counting towards the limit."""
 
 
-def rows(matrix: Any, used: Mapping[str, Where], where: Where, room: int) -> Iterator[Row]:
-    """Every combination that is not excluded. `used` holds the case's `$names`; `room`, how many cases may follow."""
-    matrices = matrix if isinstance(matrix, Seq) else [Map(where) if matrix is None else matrix]
-    if not matrices or not all(isinstance(each, Map) for each in matrices):
-        raise InputError("matrix is a mapping from names to lists of values, or a list of such mappings", where)
-    parsed = [(each, _axes(each, used)) for each in matrices]
-    if (count := sum(math.prod(map(len, axes)) for _, axes in parsed)) > room:
-        raise InputError(f"this sweep has {count:,} cases and a run holds {limits.CASES:,}; split it", where)
-    for each, axes in parsed:
-        excluded = _exclusions(each, axes)
-        kept = 0
-        for parts in itertools.product(*axes):
-            row = {name: entry for part in parts for name, entry in part.items()}
-            if not any(all(row[name][0] == value for name, value in rule.items()) for rule in excluded):
-                kept += 1
-                yield row
-        if not kept:
-            raise InputError("exclude removes every case of this sweep; exclude less", each.at("exclude"))
+class Sweep:
+    """A case's `matrix`. `used` holds the case's `$names`."""
+
+    def __init__(self, matrix: Any, used: Mapping[str, Where], where: Where) -> None:
+        matrices = matrix if isinstance(matrix, Seq) else [Map(where) if matrix is None else matrix]
+        if not matrices or not all(isinstance(each, Map) for each in matrices):
+            raise InputError("matrix is a mapping from names to lists of values, or a list of such mappings", where)
+        self._parsed = [(each, _axes(each, used)) for each in matrices]
+        self.count = sum(math.prod(map(len, axes)) for _, axes in self._parsed)
+        """Before any is excluded."""
+
+    def rows(self) -> Iterator[Row]:
+        for matrix, axes in self._parsed:
+            is_excluded = _exclusions(matrix, axes)
+            kept = 0
+            for parts in itertools.product(*axes):
+                row = {name: entry for part in parts for name, entry in part.items()}
+                if not is_excluded(row):
+                    kept += 1
+                    yield row
+            if not kept:
+                raise InputError("exclude removes every case of this sweep; exclude less", matrix.at("exclude"))
 
 
 def _axes(matrix: Map, used: Mapping[str, Where]) -> list[list[Row]]:
@@ -68,22 +74,41 @@ def _axes(matrix: Map, used: Mapping[str, Where]) -> list[list[Row]]:
     return axes
 
 
-def _exclusions(matrix: Map, axes: list[list[Row]]) -> list[Map]:
-    rules = matrix.get("exclude", [])
+def _exclusions(matrix: Map, axes: list[list[Row]]) -> Callable[[Row], bool]:
+    """Rules that name the same keys are one set to look a row up in, so a long list costs no more than a short one."""
+    rules = [] if matrix.get("exclude") is None else matrix["exclude"]
     if not isinstance(rules, list) or not all(isinstance(rule, Map) and rule for rule in rules):
         raise InputError("exclude is a list of mappings, as in exclude: [{levels: 3}]", matrix.at("exclude"))
-    values = {name: [part[name][0] for part in axis] for axis in axes for name in axis[0]}
+    if not rules:
+        return lambda row: False
+    values = {name: {_key(part[name][0]) for part in axis} for axis in axes for name in axis[0]}
+    groups: dict[tuple[str, ...], set[tuple[Hashable, ...]]] = {}
     for rule in rules:
         for name, value in rule.items():
             if name not in values:
                 raise InputError(f"exclude names '{name}', which is not swept; {suggest(name, values)}", rule.at(name))
-            if value not in values[name]:
+            if _key(value) not in values[name]:
                 raise InputError(f"'{name}' is never {show(value)}; exclude one of its values", rule.at(name))
-    return rules
+        names = tuple(sorted(rule))
+        groups.setdefault(names, set()).add(tuple(_key(rule[name]) for name in names))
+    return lambda row: any(tuple([_key(row[name][0]) for name in names]) in keys for names, keys in groups.items())
+
+
+def _key(value: Any) -> Hashable:
+    """Equal for equal values, NaN included."""
+    if isinstance(value, Map):
+        return frozenset((key, _key(item)) for key, item in value.items())
+    if isinstance(value, Seq):
+        return value.read_once(_key, lambda: frozenset([*enumerate(map(_key, value)), list]))
+    return "nan" if value != value else value
 
 
 def label(value: Any) -> str:
     """A swept value as it stands in an id: 37x42 for a shape."""
+    return value.read_once(label, lambda: _label(value)) if isinstance(value, Seq) else _label(value)
+
+
+def _label(value: Any) -> str:
     if isinstance(value, dict):
         text = ";".join(f"{key}:{label(item)}" for key, item in value.items()) or "none"
     elif isinstance(value, list):
@@ -99,8 +124,14 @@ class Filler:
 
     def __init__(self) -> None:
         self._filled: dict[tuple[int, ...], tuple[Any, Any]] = {}
+        self._room = limits.EXPANDED_VALUES
 
-    def fill(self, node: Any, row: Row) -> Any:
+    def case(self, keys: Map, row: Row) -> Map:
+        self._room += _USUAL_CASE
+        filled: Map = self._copy(keys, row)
+        return filled
+
+    def _fill(self, node: Any, row: Row) -> Any:
         if type(node) is Variable:
             return row[node[1:]][0]
         if not getattr(node, "variables", None):
@@ -110,16 +141,20 @@ class Filler:
             if len(self._filled) > 20_000:
                 self._filled.clear()
             # Holding the node keeps its id from being reused.
-            self._filled[key] = (node, self.copy(node, row))
+            self._filled[key] = (node, self._copy(node, row))
         return self._filled[key][1]
 
-    def copy(self, node: Any, row: Row) -> Any:
+    def _copy(self, node: Any, row: Row) -> Any:
+        self._room -= len(node)
+        if self._room < 0:
+            problem = f"sweeping this makes over {limits.EXPANDED_VALUES:,} values"
+            raise InputError(f"{problem}; keep $names out of long lists, or use fill, cycle or a file", node.where)
         if isinstance(node, Seq):
-            items = type(node)(node.where, [self.fill(item, row) for item in node])
+            items = type(node)(node.where, [self._fill(item, row) for item in node])
             items.breaks = node.breaks
             return items
         entries = Map(node.where)
         entries.lines, entries.written = node.lines, node.written
         for key, value in node.items():
-            entries[key] = self.fill(value, row)
+            entries[key] = self._fill(value, row)
         return entries

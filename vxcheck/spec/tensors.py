@@ -49,7 +49,7 @@ def mapping(node: Any, keys: tuple[str, ...], what: str) -> Map:
 
 
 def number(value: Any) -> float:
-    if type(value) not in (int, float) or abs(value) == math.inf or value != value or abs(value) >= 1 << 1023:
+    if type(value) not in (int, float) or not math.isfinite(value):
         raise InputError(
             f"{show(value)} is not finite; give a finite number" if type(value) in (int, float) else not_a_number(value)
         )
@@ -82,6 +82,7 @@ def read_type(node: Any) -> TensorType:
     dtype, shape = field(node, "dtype", dtypes.named), _shape(node)
     if dtype is None:
         raise InputError("a type needs a dtype; add one", node.where)
+    _check_size(node, shape, dtype)
     return TensorType(dtype, shape, field(node, "quant", lambda q: _quant(q, dtype, shape, "shape_whcn" in node)))
 
 
@@ -104,6 +105,7 @@ def read_recipe(node: Map, folder: str, default: DType | None) -> Recipe:
         raise InputError("key picks a member of a file; add file, or remove key", node.at("key"))
     stated = stated_dtype(node, folder)
     dtype, shape = stated or default, _shape(node)
+    _check_size(node, shape, dtype)
     source: Any
     if key == "file":
         source = _file(node, folder)
@@ -117,11 +119,8 @@ def read_recipe(node: Map, folder: str, default: DType | None) -> Recipe:
     else:
         count = math.prod(shape)
         source = field(node, key, lambda value: _GENERATORS[key](value, dtype, count))
-    if shape is not None:
-        try:
-            recipes.check_size(shape, dtype)
-        except InputError as error:
-            raise error.at(node.where) from None
+    if key == "file":
+        _check_size(node, shape, dtype)
     if not isinstance(const := node.get("const", False), bool):
         raise InputError(f"const cannot be {show(const)}; write true or false", node.at("const"))
     quant = field(node, "quant", lambda q: _quant(q, stated, shape, "shape_whcn" in node))
@@ -129,6 +128,13 @@ def read_recipe(node: Map, folder: str, default: DType | None) -> Recipe:
         # One anchor often serves inputs and outputs, and an input is never rounded.
         quant = Quant(quant.scale, quant.zero_point, quant.axis, quant.block)
     return Recipe(source, dtype, shape, quant, const, node.at(key))
+
+
+def _check_size(node: Map, shape: tuple[int, ...] | None, dtype: DType | None) -> None:
+    try:
+        recipes.check_size(shape or (), dtype)
+    except InputError as error:
+        raise error.at(node.where) from None
 
 
 def _shape(node: Map) -> tuple[int, ...] | None:
@@ -192,29 +198,34 @@ def _places(value: Any) -> Iterator[tuple[Seq, int]]:
         yield from _places(item) if isinstance(item, Seq) else [(value, index)]
 
 
-def _cycle(value: Any, flat: list[Any], dtype: DType | None) -> Cycle:
-    try:
+def _cycle(value: Any, dtype: DType | None) -> tuple[Cycle, tuple[int, ...]]:
+    """A number or a list as flat values, and the shape of its nesting."""
+
+    def read() -> tuple[Cycle, tuple[int, ...]]:
+        flat, nested = _flatten(value)
         if dtype is None:
             recipes.check_numbers(flat, booleans=True)
-        return Cycle(flat if dtype is None else recipes.stored(flat, dtype))
+        return Cycle(flat if dtype is None else recipes.stored(flat, dtype)), nested
+
+    if not isinstance(value, Seq):
+        return read()
+    try:
+        return value.read_once(dtype, read)
     except BadValue as error:
-        if not isinstance(value, Seq):
-            raise
         row, index = next(itertools.islice(_places(value), error.index, None), (value, 0))
         raise InputError(f"value {error.index}: {error.message}", row.at(index)) from None
 
 
 def _data(node: Map, dtype: DType | None, shape: tuple[int, ...] | None) -> tuple[Cycle, tuple[int, ...]]:
     try:
-        flat, nested = _flatten(node["data"])
-        cycle = _cycle(node["data"], flat, dtype)
+        cycle, nested = _cycle(node["data"], dtype)
         if shape is None:
             return cycle, nested
-        if len(flat) != math.prod(shape):
-            hint = "use fill for one value" if len(flat) == 1 else "fix the shape or the data"
-            raise InputError(f"found {len(flat)} values, but the shape holds {math.prod(shape)}; {hint}")
+        if (count := len(cycle.values)) != math.prod(shape):
+            hint = "use fill for one value" if count == 1 else "fix the shape or the data"
+            raise InputError(f"found {count} values, but the shape holds {math.prod(shape)}; {hint}")
         ends = [{1, *itertools.accumulate(sizes, operator.mul)} for sizes in (nested, shape)]
-        if flat and not ends[0] <= ends[1]:
+        if count and not ends[0] <= ends[1]:
             raise InputError(f"the data is nested as {list(nested)}, not as row-major {list(shape)}; write it flat")
     except InputError as error:
         raise error.at(node.at("data")) from None
@@ -224,18 +235,20 @@ def _data(node: Map, dtype: DType | None, shape: tuple[int, ...] | None) -> tupl
 def _fill(value: Any, dtype: DType | None, count: int) -> Cycle:
     if isinstance(value, list):
         raise InputError("fill takes one value; use cycle for a list")
-    return _cycle(value, [value], dtype)
+    return _cycle(value, dtype)[0]
 
 
 def _repeated(value: Any, dtype: DType | None, count: int) -> Cycle:
-    if not isinstance(value, list) or not (flat := _flatten(value)[0]):
+    if not isinstance(value, list) or not len((cycle := _cycle(value, dtype)[0]).values):
         raise InputError("cycle takes a list of one or more values; use fill for one")
-    return _cycle(value, flat, dtype)
+    return cycle
 
 
 def _iota(value: Any, dtype: DType | None, count: int) -> Iota:
     node = mapping(value, Iota._fields, "iota")
     iota = Iota(**{key: parsed for key in Iota._fields if (parsed := field(node, key, number)) is not None})
+    if not math.isfinite(iota.start + float(iota.step) * count):
+        raise InputError("iota runs past the largest float; give a smaller step")
     if dtype:
         recipes.check_iota(iota, dtype, count)
     return iota

@@ -6,23 +6,19 @@ from collections.abc import Collection, Mapping, Sequence
 
 from vxcheck.errors import InputError, InputErrors, Where, suggest
 from vxcheck.ops.graph import Node
-from vxcheck.spec.case import in_run
+from vxcheck.spec.case import runs_of
 from vxcheck.spec.document import Map
+from vxcheck.spec.nodes import is_spare
+
+_SUGGESTIONS = 10
+"""Each takes a search through every name, and one slip in a long graph can break every node."""
 
 
 class _Names(set[str]):
-    def __init__(self) -> None:
-        self.runs: list[str] = []
-
-    def note(self, name: str) -> None:
-        self.add(name)
-        if name.endswith("*"):
-            self.runs.append(name)
-
     def covers(self, name: str) -> bool:
         """A run and its members count as one another."""
         first = name.endswith("*") and name[:-1] + "0" in self
-        return name in self or first or any(in_run(name, run) for run in self.runs)
+        return name in self or first or not self.isdisjoint(runs_of(name))
 
 
 def check_wiring(
@@ -34,19 +30,23 @@ def check_wiring(
     keys: Map,
 ) -> tuple[str, ...]:
     """The graph's outputs: those that `goldens` names, else those that no node reads."""
-    errors = []
+    errors: list[InputError] = []
+
+    def remedy(name: str, names: _Names) -> str:
+        return suggest(name, sorted(names)) if len(errors) < _SUGGESTIONS else "check its spelling"
+
     known, made, read = _Names(), _Names(), _Names()
     known.update(inputs)
     for node, where in zip(nodes, places):
         for name in filter(None, node.inputs):
-            read.note(name)
+            read.add(name)
             if not known.covers(name):
-                errors.append(InputError(f"no input or earlier node gives '{name}'; {suggest(name, known)}", where))
+                errors.append(InputError(f"no input or earlier node gives '{name}'; {remedy(name, known)}", where))
         for name in node.outputs:
             if known.covers(name):
                 errors.append(InputError(f"'{name}' is defined twice; give each tensor its own name", where))
-            known.note(name)
-            made.note(name)
+            known.add(name)
+            made.add(name)
     for name, tensor in inputs.items():
         if name.endswith("*"):
             errors.append(InputError(f"'{name}' is a run; give it a list of tensors", tensor.where))
@@ -55,7 +55,10 @@ def check_wiring(
     named = [(name, tensor.where) for name, tensor in (goldens or {}).items()]
     for name, where in [*named, *((name, keys.at("types")) for name in types)]:
         if not made.covers(name):
-            errors.append(InputError(f"no node gives '{name}'; {suggest(name, made)}", where))
+            errors.append(InputError(f"no node gives '{name}'; {remedy(name, made)}", where))
+    for name, where in named:
+        if goldens and (run := next((run for run in runs_of(name) if run in goldens), None)):
+            errors.append(InputError(f"'{name}' has a golden of its own and that of '{run}'; keep one", where))
     for name in types:
         if name.endswith("*"):
             errors.append(
@@ -65,4 +68,4 @@ def check_wiring(
         raise InputErrors(errors)
     if goldens is not None:
         return tuple(goldens)
-    return tuple(name for node in nodes for name in node.outputs if not read.covers(name) and "_unused_" not in name)
+    return tuple(name for node in nodes for name in node.outputs if not read.covers(name) and not is_spare(name))

@@ -26,7 +26,7 @@ def judge(
 ) -> tuple[list[Stats], list[Finding]]:
     """The statistics of each checked output and, if one fails and `explain` is set, the likely causes."""
     names = trial.graph.outputs
-    outputs = _canonical(trial, [*outputs, *[None] * (len(names) - len(outputs))])
+    outputs = canonical_form(trial, [*outputs, *[None] * (len(names) - len(outputs))])
     every: list[Stats] = []
     findings: list[Finding] = []
     for target, output in zip(targets, outputs):
@@ -43,7 +43,8 @@ def judge(
     return every, findings
 
 
-def _canonical(trial: Trial, outputs: list[Array | None]) -> list[Array | None]:
+def canonical_form(trial: Trial, outputs: list[Array | None]) -> list[Array | None]:
+    """The outputs in the reference's order, where the op leaves the order open."""
     graph = trial.graph
     if trial.reference is None or len(graph.nodes) > 1 or graph.outputs != graph.nodes[0].outputs:
         return outputs

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,10 +12,9 @@ from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.ops.evaluate import Evaluation, evaluate
 from vxcheck.ops.graph import Graph
 from vxcheck.ops.value import Bound, Value
-from vxcheck.spec.case import NO_MARGIN, Case, Golden, Margin
-from vxcheck.spec.recipe import File
+from vxcheck.spec.case import NO_MARGIN, Case, Golden, Margin, members, runs_of
 from vxcheck.spec.tolerance import AUTO, EXACT, Tolerance
-from vxcheck.tensor.dtypes import FLOAT32, Array
+from vxcheck.tensor.dtypes import BY_NAME, FLOAT32, Array
 from vxcheck.tensor.tensor import Tensor, TensorType
 from vxcheck.verdict.compare import mismatches
 from vxcheck.verdict.expected import Expected
@@ -65,8 +65,10 @@ def prepare(case: Case, bounds: bool = True) -> Trial:
     bounds = bounds and any(g.tolerance.kind == "auto" and g.recipe.source != "any" for g in case.goldens.values())
     try:
         reference = evaluate(graph, inputs, bounds)
-        if shaped := _other_shapes(case, reference):
-            reference = evaluate(graph._replace(types={**shaped, **graph.types}), inputs, bounds)
+        if (completed := _completed(case, graph, reference.graph)) is not graph:
+            reference = evaluate(completed, inputs, bounds)
+    except InputError as error:
+        raise error.at(case.where) from None
     except (Rejected, Unsupported) as refusal:
         if isinstance(refusal, Rejected) and not case.rejected:
             raise InputError(f"{refusal}; fix the case, or write golden: rejected", case.where) from None
@@ -74,28 +76,49 @@ def prepare(case: Case, bounds: bool = True) -> Trial:
     return Trial(case, reference.graph, inputs, reference)
 
 
-def _other_shapes(case: Case, reference: Evaluation) -> dict[str, TensorType]:
-    """A few ops take their shape from the golden, and one without a dtype has not declared it yet."""
-    found = reference.graph.types
-    return {
-        name: found[name]._replace(shape=golden.recipe.shape)
-        for name, golden in case.goldens.items()
-        if name in found and name not in case.graph.types and golden.recipe.shape not in (None, found[name].shape)
-    }
+def _completed(case: Case, graph: Graph, settled: Graph) -> Graph:
+    """`graph` with what the goldens say of tensors whose names or dtypes only evaluating it has shown."""
+    found, types, unread = settled.types, {}, []
+    for run, length in case.listed:
+        if (count := len(members(run, found))) > length:
+            problem = f"'{run}' is a run of {count} tensors, but golden lists {length}"
+            raise InputError(f"{problem}; list each, with null for one that is not checked")
+    for name, golden in case.goldens.items():
+        if name.endswith("*"):
+            names = members(name, found)
+            if name not in graph.outputs:
+                read = {each for node in settled.nodes for each in node.inputs}
+                unread += [each for each in names if each not in read]
+            if name in graph.types:
+                types |= dict.fromkeys(names, graph.types[name])
+        elif name in found and name not in graph.types and golden.recipe.shape not in (None, found[name].shape):
+            # A few ops take their shape from the golden, and one without a dtype has not declared it yet.
+            types[name] = found[name]._replace(shape=golden.recipe.shape)
+    if not types and not unread:
+        return graph
+    return graph._replace(types=types | dict(graph.types), outputs=(*graph.outputs, *unread))
 
 
 def _settle_by_hand(case: Case, graph: Graph, inputs: Mapping[str, Tensor]) -> Graph:
     """With no reference, types come from the case. One that it leaves open is taken from the first input."""
+    lengths = dict(case.listed)
+    for name in chain(inputs, graph.types, graph.outputs, *(node.inputs + node.outputs for node in graph.nodes)):
+        # A run is as long as the case's other names show it to be.
+        for run in runs_of(name):
+            if len(name) - len(run) < 3:
+                lengths[run] = max(lengths.get(run, 0), int(name[len(run) - 1 :]) + 1)
 
     def plain(names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(name.replace("*", "0") for name in names)
+        runs = ([f"{n[:-1]}{i}" for i in range(lengths.get(n, 1))] if n.endswith("*") else [n] for n in names)
+        return tuple(chain.from_iterable(runs))
 
     nodes = tuple(node._replace(inputs=plain(node.inputs), outputs=plain(node.outputs)) for node in graph.nodes)
     first = next((tensor.type for tensor in inputs.values()), TensorType(FLOAT32, ()))
     types = {name: tensor.type for name, tensor in inputs.items()}
     for name in (name for node in nodes for name in node.outputs):
         golden = case.golden(name)
-        declared = graph.types.get(name) or TensorType(FLOAT32 if golden else first.dtype)
+        stated = golden and golden.recipe.dtype and TensorType(golden.recipe.dtype, None, golden.recipe.quant)
+        declared = graph.types.get(name) or stated or TensorType(FLOAT32 if golden else first.dtype)
         shape = declared.shape
         if golden and shape is None:
             stored = not isinstance(golden.recipe.source, str)
@@ -107,7 +130,10 @@ def _settle_by_hand(case: Case, graph: Graph, inputs: Mapping[str, Tensor]) -> G
 def targets(
     trial: Trial, oracle: Oracle | None = None, digests: Mapping[str, Digest] | None = None
 ) -> list[Target | None]:
-    """What each output is held against; None where it is not checked. `digests` stand in for the frozen file."""
+    """What each output is held against; None where it is not checked. `digests` stand in for the frozen file.
+
+    Where the trial's graph only guesses an output's type, it is corrected to that of the frozen or the oracle's golden.
+    """
     case, names = trial.case, trial.graph.outputs
     goldens = [case.golden(name) for name in names]
     sources = [golden and golden.recipe.source for golden in goldens]
@@ -121,11 +147,12 @@ def targets(
         record = recorded(case, trial.inputs, frozen)
         given |= {name: record.outputs[name] for name in frozen}
     try:
-        return [
-            golden and _target(trial, name, golden, given.get(name), oracle) for name, golden in zip(names, goldens)
-        ]
+        found = [g and _target(trial, name, g, given.get(name), oracle) for name, g in zip(names, goldens)]
     except InputError as error:
         raise error.at(case.where) from None
+    if trial.graph.guessed and isinstance(types := trial.graph.types, dict):
+        types |= {name: t.expected.value.type for name, t in zip(names, found) if t and name in given}
+    return found
 
 
 def _target(trial: Trial, name: str, golden: Golden, given: Array | Digest | None, oracle: Oracle | None) -> Target:
@@ -148,10 +175,12 @@ def _target(trial: Trial, name: str, golden: Golden, given: Array | Digest | Non
             raise InputError(f"{source} gave no output '{name}' to compare with; fix it, or leave out --against")
         if not isinstance(given, np.ndarray):
             return _from_digest(given, value, golden, settled, name)
+        if given.dtype.name not in BY_NAME:
+            raise InputError(f"{source} gave '{name}' as {given.dtype.name}, which is no tensor type; fix it")
         tensor = Tensor(given, settled.quant)
         _check_stated(golden, tensor.type, f"the {source} golden has")
     else:
-        source = "file" if isinstance(recipe.source, File) else getattr(recipe.source, "origin", "typed")
+        source = getattr(recipe.source, "origin", "typed")
         tensor = recipe.make(trial.case.seed, name, settled.dtype)
         listed = golden.maybe_listed and tensor.shape[1:] == settled.shape
         tensor = Tensor(tensor.data[0, ...] if listed else tensor.data, settled.quant)

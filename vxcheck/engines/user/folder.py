@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vxcheck import limits
 from vxcheck.engines.base import Crashed, Faulty, Outputs
 from vxcheck.engines.user import c_form, faults
-from vxcheck.errors import InputError
+from vxcheck.errors import InputError, Where
 from vxcheck.ops.graph import Graph
 from vxcheck.tensor import files
 from vxcheck.tensor.dtypes import Array, DType
@@ -34,6 +35,27 @@ class Problem(NamedTuple):
     """case.json, without what judging needs."""
     contents: dict[str, bytes]
     """The other files, by name."""
+
+
+def is_answer(file: str) -> bool:
+    """Whether a kernel writes the file."""
+    return file.startswith(("output", "unwritten", "status")) and bool(OWN_FILES.fullmatch(file))
+
+
+def description_in(folder: Path) -> dict[str, Any]:
+    path = folder / "case.json"
+    try:
+        if path.stat().st_size > limits.SPEC_BYTES:
+            raise ValueError(f"it is over {limits.SPEC_BYTES >> 20} MiB")
+        description: dict[str, Any] = json.loads(path.read_bytes())
+        version, id = description["vxcheck"], description["id"]
+    except OSError as error:
+        raise InputError(f"cannot read: {error.strerror}; copy it back, or export again", Where(str(path))) from None
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InputError(f"is not a case description ({error}); export again", Where(str(path))) from None
+    if version != FORMAT_VERSION or not isinstance(id, str):
+        raise InputError(f"has the unknown format {version!r:.20}; upgrade vxcheck", Where(str(path)))
+    return description
 
 
 def digest(content: bytes) -> str:
@@ -143,7 +165,8 @@ def _read_status(
 ) -> dict[str, Array]:
     """What vxcheck_main.c says. Other programs need not write the file."""
     path = folder / STATUS
-    lines = [line.split() for line in path.read_text(errors="replace").splitlines()] if path.is_file() else []
+    text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
+    lines = [line.split() for line in text.lower().splitlines()]
     unwritten, code = {}, None if ["started"] in lines else 0
     for words in filter(None, lines):
         match words:
@@ -185,6 +208,8 @@ def _read_output(
     dtype, shape, _ = type_ = graph.types[name]
     try:
         if paths[0].suffix == ".bin":
+            if (size := paths[0].stat().st_size) > 8 * math.prod(graph.shape(name)) + (1 << 20):
+                raise InputError(f"holds {size:,} bytes, far too many for {dtype} {list(graph.shape(name))}")
             return faults.decode(paths[0].name, np.fromfile(paths[0], np.uint8), type_, unwritten, found)
         if paths[0].suffix == ".npy" and dtype.native:
             # Its own dtype and shape are judged, unless it is flat.
@@ -192,5 +217,5 @@ def _read_output(
             return data.reshape(graph.shape(name)) if data.shape == (math.prod(graph.shape(name)),) else data
         return files.read(paths[0], None, dtype, shape)
     except InputError as error:
-        found.append(("unreadable", f"{paths[0].name} {error.message}"))
+        found.append(("unreadable", f"{Where(paths[0].name, error.where.line if error.where else 0)}: {error.message}"))
         return None

@@ -37,6 +37,8 @@ class PythonEngine(Engine):
         try:
             self.module = _load(argument)
         except (Exception, SystemExit) as error:
+            if isinstance(error, OSError) and error.filename == str(Path(argument).resolve()):
+                raise InputError(f"cannot read: {error.strerror}; check the engine's path", Where(argument)) from None
             lines = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
             where = Where(lines[0].filename, lines[0].lineno or 0) if lines else Where(argument)
             raise InputError(f"cannot load the engine: {type(error).__name__}: {error}; fix it", where) from None
@@ -78,7 +80,7 @@ class PythonEngine(Engine):
             # A compiled function may not tell its parameters; it refuses what it cannot take by itself.
             return lambda arrays: function(*arrays, **keywords)
         parameters = signature.parameters
-        keywords |= {key: make(graph, node) for key, make in _ON_REQUEST.items() if key in parameters}
+        keywords = {key: make(graph, node) for key, make in _ON_REQUEST.items() if key in parameters} | keywords
         if not registry.is_custom(node.op):
             op = registry.lookup(node.op, graph.opset)
             for position, (key, parameter) in enumerate(parameters.items()):
@@ -109,7 +111,7 @@ def _load(name: str) -> ModuleType:
     if not name.endswith(".py") and os.sep not in name:
         sys.path.insert(0, os.getcwd())
         return importlib.import_module(name)
-    path = Path(name).resolve(strict=True)
+    path = Path(name).resolve()
     # Under a name of its own, since the file may be called json.py, or share its name with another engine's.
     own = f"vxcheck_engine_{len(sys.modules)}"
     spec = importlib.util.spec_from_file_location(own, path)
@@ -117,7 +119,11 @@ def _load(name: str) -> ModuleType:
         raise ImportError("it is not a .py file")
     sys.path.append(str(path.parent))
     module = sys.modules[own] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    if path.suffix == ".py":
+        # Not from cached bytecode, which is trusted after an edit that keeps the file's size and second.
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    else:
+        spec.loader.exec_module(module)
     return module
 
 
