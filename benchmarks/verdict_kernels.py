@@ -15,6 +15,7 @@ F = np.float32
 EPSILON = F(1e-5)
 SUMS = ("dropped term", "half accumulator")
 PRODUCTS = (*SUMS, "tf32")
+ORDERS = ("4 lanes", "split in 2")
 
 
 class Loop(NamedTuple):
@@ -23,6 +24,8 @@ class Loop(NamedTuple):
     fault: str = ""
     half: Any = np.float16
     """The type of a half-precision accumulator."""
+    order: str = "serial"
+    """Or one of `ORDERS`."""
 
     def total(self, terms: Array, start: Array | None = None) -> Array:
         """The sum along the last axis, first term to last, perhaps begun from a bias."""
@@ -30,6 +33,12 @@ class Loop(NamedTuple):
             terms = terms[..., :-1]
         if start is not None:
             terms = np.concatenate([np.broadcast_to(start[..., None], (*terms.shape[:-1], 1)), terms], -1)
+        if self.order != "serial":
+            padded = np.pad(terms, [(0, 0)] * (terms.ndim - 1) + [(0, -terms.shape[-1] % 4)])
+            lanes = padded.reshape(*terms.shape[:-1], -1, 4).swapaxes(-1, -2)
+            return Loop().total(
+                Loop().total(lanes if self.order == "4 lanes" else padded.reshape(*lanes.shape[:-2], 2, -1))
+            )
         kind = self.half if self.fault == "half accumulator" else F
         return np.add.accumulate(terms.astype(kind, copy=False), -1, kind)[..., -1].astype(F)
 
@@ -49,6 +58,12 @@ class Loop(NamedTuple):
 
 def matmul(loop: Loop, a: Array, b: Array, bias: Array | None = None) -> Array:
     return loop.total(loop.factor(a)[:, None] * np.ascontiguousarray(loop.factor(b).T), bias)
+
+
+def stored_parts(a: Array, b: Array, count: int, kind: Any) -> Array:
+    """A long matrix product in `count` parts, each stored in the output's type, as GPU libraries do by default."""
+    parts = np.array_split(np.arange(len(b)), count)
+    return sum(matmul(Loop(), a[:, part], b[part]).astype(kind).astype(F) for part in parts)
 
 
 def conv(loop: Loop, x: Array, w: Array, bias: Array) -> Array:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.verdict_kernels import JOBS, Job, Loop
+from benchmarks.verdict_kernels import JOBS, ORDERS, Job, Loop, stored_parts
 from vxcheck.engines.base import Engine
 from vxcheck.engines.registry import load
 from vxcheck.errors import InputError, Unsupported
@@ -79,8 +79,14 @@ def _serial(job: Job, inputs: Sequence[Tensor], random: np.random.Generator) -> 
     dtype, values = inputs[0].dtype, [tensor.data.astype(np.float32) for tensor in inputs]
     half = (FLOAT16 if dtype is FLOAT32 else dtype).numpy
     correct = {"serial loop": job.kernel(Loop(), *values)}
+    if "dropped term" in job.faults:
+        correct |= {f"loop, {order}": job.kernel(Loop(order=order), *values) for order in ORDERS}
+    if job.op in ("MatMul", "Gemm") and values[0].shape[1] >= 256:
+        a, b, *bias = values
+        for count in (3, 7):
+            correct[f"loop, {count} parts stored"] = stored_parts(a, b.T if bias else b, count, dtype.numpy) + sum(bias)
     if job.variant:
-        correct["serial loop, one pass"] = job.variant(Loop(), *values)
+        correct["serial loop, online"] = job.variant(Loop(), *values)
     faulty = {fault: job.kernel(Loop(fault, half), *values) for fault in job.faults}
     faulty["unwritten element"] = stale = correct["serial loop"].copy()
     stale.flat[random.integers(stale.size)] = 0

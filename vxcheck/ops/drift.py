@@ -6,6 +6,8 @@ Repeated terms, and terms too small to change the sum, round the same way at eve
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +18,10 @@ SHORT = 16
 """Up to this many terms, the worst case is hardly wider than the square-root law, and nothing is measured."""
 BLOCK = 1 << 16
 """Elements measured at once, so that temporaries stay in cache."""
-_DEVIATIONS = 2.8
-"""One rounding's standard deviation is 0.3 to 0.6 units, so this is about six of them."""
+_DEVIATIONS = 6 / math.sqrt(12)
+"""Six standard deviations of one rounding, in ULP."""
 _MARGIN = 1.5
-_LONG = 1024
+LONG = 1024
 """From this length on, a pattern in the terms may bias each lane of a vectorised sum in its own way."""
 
 
@@ -30,7 +32,12 @@ class Drift(NamedTuple):
     """The limit of the systematic part."""
 
 
-def _residue(terms: Array, step: Array) -> Array:
+def as_rows(x: Array, axes: Sequence[int]) -> Array:
+    """One row for each reduction of `x` along `axes`, in memory order."""
+    return np.moveaxis(x, sorted(axes), range(-len(axes), 0)).reshape(-1, math.prod(x.shape[axis] for axis in axes))
+
+
+def residue(terms: Array, step: Array) -> Array:
     """What each term loses when added to a multiple of `step`."""
     return terms - np.rint(terms / step) * step
 
@@ -41,17 +48,25 @@ def _serial_error(terms: Array, partial: Array, accumulator: DType) -> Array:
         error = np.abs(np.cumsum(terms, -1, np.float32) - partial)
         if np.isfinite(error[..., -1]).all():
             return error
-    return np.abs(np.cumsum(_residue(terms, accumulator.ulp(partial)), -1))
+    return np.abs(np.cumsum(residue(terms, accumulator.ulp(partial)), -1))
+
+
+def _steps(terms: Array, partial: Array, accumulator: DType) -> tuple[Array, Array]:
+    """The ULP of each addition that rounds, over the row's largest so that squares stay in range; and that largest."""
+    steps = accumulator.ulp(partial)
+    largest = steps.max(-1, keepdims=True)
+    steps /= largest
+    steps *= terms != 0
+    return steps, largest
 
 
 def running(terms: Array, accumulator: DType) -> Drift:
     """The drift of every prefix of each row."""
     partial = np.cumsum(terms, -1)
-    # Scaled, so that float64's own range is enough for the squares.
-    peak = np.abs(partial).max(-1, keepdims=True, initial=accumulator.tiny)
-    wander = np.sqrt(np.cumsum(np.where(terms == 0, 0, partial / peak) ** 2, -1)) * peak
+    steps, largest = _steps(terms, partial, accumulator)
+    wander = np.sqrt(np.cumsum(steps * steps, -1)) * largest
     bias = np.maximum.accumulate(_serial_error(terms, partial, accumulator), -1)
-    return Drift(_DEVIATIONS * accumulator.unit * wander, _MARGIN * bias)
+    return Drift(_DEVIATIONS * wander, _MARGIN * bias)
 
 
 def total(terms: Array, accumulator: DType) -> Drift:
@@ -64,14 +79,14 @@ def total(terms: Array, accumulator: DType) -> Drift:
 def _total(terms: Array, accumulator: DType) -> Drift:
     partial = np.cumsum(terms, 1)
     bias = _serial_error(terms, partial, accumulator).max(1)
-    peak = np.abs(partial).max(1, keepdims=True, initial=accumulator.tiny)
+    steps, largest = _steps(terms, partial, accumulator)
     # A serial sum may be lucky where another order is not.
-    bias = np.maximum(bias, np.abs(_residue(terms, accumulator.ulp(peak / 2)).sum(1)))
-    for lanes in (2, 4, 16) if terms.shape[1] > _LONG else ():
+    bias = np.maximum(bias, np.abs(residue(terms, accumulator.ulp(largest / accumulator.unit / 4)).sum(1)))
+    if accumulator is FLOAT32:
+        bias = np.fmax(bias, np.abs(np.cumsum(terms[:, ::-1], 1, np.float32)[:, -1] - partial[:, -1]))
+    for lanes in (2, 4, 16) if terms.shape[1] > LONG else ():
         split = terms[:, : terms.shape[1] // lanes * lanes].reshape(len(terms), -1, lanes).swapaxes(1, 2).copy()
         step = accumulator.ulp(split.sum(2, keepdims=True) * 0.75)
-        bias = np.maximum(bias, np.abs(_residue(split, step).sum(2)).sum(1) / np.sqrt(lanes))
-    partial *= terms != 0
-    partial /= peak
-    wander = np.sqrt(np.einsum("ij,ij->i", partial, partial)) * peak[:, 0]
-    return Drift(_DEVIATIONS * accumulator.unit * wander, _MARGIN * bias)
+        bias = np.maximum(bias, np.abs(residue(split, step).sum(2)).sum(1) / np.sqrt(lanes))
+    wander = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * largest[:, 0]
+    return Drift(_DEVIATIONS * wander, _MARGIN * bias)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vxcheck.ops import drift
 from vxcheck.ops.call import Call
-from vxcheck.ops.rules import summed
+from vxcheck.ops.rules import summation, summed
 from vxcheck.tensor.dtypes import Array
 
 ONE_PASS_OFFSET = 2.0
@@ -16,6 +17,8 @@ ONE_PASS_OFFSET = 2.0
 
 Beyond that it cancels, and to allow for it would hide a misplaced epsilon or a sample variance.
 """
+_RUNNING = 32
+"""Up to this many values, a running mean loses no more than a sum does."""
 _ONE_PASS_RUN = 256
 """Such a kernel is taken to sum in lanes or blocks, which lose no more than a serial sum of this length."""
 
@@ -45,12 +48,27 @@ class MomentErrors(NamedTuple):
     """What each deviation from the mean carries from an inexact operand."""
 
 
+def _running_errors(call: Call, x: Array, axes: tuple[int, ...], of: Moments) -> tuple[Array, Array]:
+    """What Welford's method loses of the mean and the variance, where the updates of its mean round alike."""
+    rows, seen = drift.as_rows(x, axes), np.arange(1, of.size + 1)
+    means = np.cumsum(rows, 1) / seen
+    deviations = (rows - means) * (seen / np.maximum(seen - 1, 1))
+    # Each update's error is diluted by the values that come after it.
+    errors = np.cumsum(drift.residue(deviations / seen, call.accumulator.ulp(means)) * seen, 1) / seen
+    mean = 2 * np.abs(errors[:, of.size // 2 :]).max(1)
+    variance = 4 * np.abs(np.einsum("ij,ij->i", deviations, errors))
+    if of.size > drift.LONG:
+        variance += drift.total(deviations * (rows - means), call.accumulator).bias
+    return mean.reshape(of.mean.shape), variance.reshape(of.mean.shape) / of.size
+
+
 def _stall(call: Call, axes: tuple[int, ...], of: Moments) -> Array:
     """How far off a running mean may stay, where most deviations grow too small to move it."""
     step = call.accumulator.ulp(of.mean) / 2
-    share = (np.abs(of.centred) < of.size * step).sum(axes, keepdims=True) / of.size
+    wander = np.sqrt(of.variance / of.size)
+    share = (np.abs(of.centred) < of.size * step + 3 * wander).sum(axes, keepdims=True) / of.size
     # It stalls after n values, when its sampling error, deviation / sqrt(n), is n steps.
-    return share**4 * np.minimum(4 * np.cbrt(of.variance * step), of.size * step)
+    return (share > 0.8) * np.minimum(4 * np.cbrt(of.variance * step), of.size * step / 2)
 
 
 def moment_errors(
@@ -62,15 +80,18 @@ def moment_errors(
     mean = np.zeros(of.variance.shape)
     if of.centred is not x:
         mean = summed(call, x, axes) / count + unit * np.abs(of.mean)
-        mean = np.hypot(mean, _stall(call, axes, of))
+        if count > _RUNNING and x.size:
+            by_mean, by_variance = _running_errors(call, x, axes, of)
+            mean = np.maximum(np.hypot(mean, by_mean), _stall(call, axes, of))
+            variance = np.hypot(variance, by_variance)
         # Welford's running mean errs while it is in use; two passes see only the square of its final error.
         variance += mean**2 + deviation * (mean / 4 + 2 * unit * np.abs(of.mean))
-        squares = summed(call, np.square(x), axes) / count
-        one_pass = np.hypot(squares, 2 * np.abs(of.mean) * mean)
-        if offset < math.inf:
-            one_pass *= np.fmin(1, (offset * deviation / of.mean) ** 4) * math.sqrt(
-                _ONE_PASS_RUN / max(count, _ONE_PASS_RUN)
-            )
+        if offset == math.inf:
+            one_pass = np.hypot(summed(call, np.square(x), axes) / count, 2 * np.abs(of.mean) * mean)
+        else:
+            size = np.hypot(of.variance + of.mean**2, 2 * of.mean**2)
+            one_pass = summation(call, size, min(count, _ONE_PASS_RUN), size)
+            one_pass *= np.fmin(1, (offset * deviation / of.mean) ** 4)
         variance = np.maximum(variance, one_pass)
     if radius is None:
         return MomentErrors(mean, variance, np.zeros(()))

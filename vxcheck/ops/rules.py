@@ -194,10 +194,9 @@ def summed(call: Call, terms: Array, axes: Sequence[int]) -> Array:
     axes = tuple(axes)
     count = math.prod(terms.shape[axis] for axis in axes)
     magnitude, size = np.abs(terms).sum(axes, keepdims=True), np.abs(terms.sum(axes, keepdims=True))
-    loss = _random_loss(call, magnitude, count, size)
     if not terms.size:
-        return loss
-    rows = np.moveaxis(terms, sorted(axes), range(-len(axes), 0)).reshape(-1, count)
+        return np.zeros(size.shape)
+    rows = drift.as_rows(terms, axes)
     if count <= drift.SHORT:
         # The worst case: the largest terms first, and half an ULP lost at each step.
         partial = np.cumsum(np.sort(np.abs(rows))[:, ::-1], 1) * (1 + count * call.accumulator.unit)
@@ -205,7 +204,8 @@ def summed(call: Call, terms: Array, axes: Sequence[int]) -> Array:
         loss = worst + max(call.accumulator.unit, working(call).unit) * magnitude
     else:
         wander, bias = (part.reshape(size.shape) for part in drift.total(rows, call.accumulator))
-        loss = np.hypot(np.maximum(loss, wander), bias)
+        # With the usual order measured, the law is needed only for the others.
+        loss = np.hypot(np.maximum(_random_loss(call, magnitude, count, 0.7 * size), wander), bias)
     return _range_loss(call, loss, magnitude, count, size)
 
 

@@ -48,6 +48,16 @@ def _product(a: Array, b: Array) -> Array:
     return a @ b
 
 
+def _first_half(operand: Array, factor: Array, terms: int) -> Array:
+    """`operand` with zeros for the second half of each sum, if `factor` is it or its transpose; else as it is."""
+    mask = np.arange(terms) < terms // 2
+    if factor.shape[-1:] != (terms,):
+        return operand
+    if factor.strides == operand.strides:
+        return operand * mask
+    return operand * mask[:, None] if factor.strides == operand.mT.strides else operand
+
+
 def _linear_error(
     call: Call, linear: Linear, factors: Sequence[Array], terms: int, gain: float = 1.0, start: Array | None = None
 ) -> Array:
@@ -61,8 +71,10 @@ def _linear_error(
     loss = products(call, magnitude if start is None else magnitude + np.abs(start), terms, factors, start)
     if call.dtype.bits < 32 and terms >= _SPLIT and len(factors) > 1:
         # By default, GPU libraries cut a long sum in a few parts and store each in the output's type.
-        size = np.abs(call.result if start is None else call.result - start)
-        loss += call.dtype.unit * (size + 3 * np.maximum(magnitude - size, 0) / math.sqrt(terms))
+        whole = call.result if start is None else call.result - start
+        half = gain * linear([_first_half(call.inputs[0], factors[0], terms), *call.inputs[1 : len(factors)]])
+        size = np.abs(half) + np.abs(whole - half)
+        loss += call.dtype.unit * (size + 2.5 * np.maximum(magnitude - size, 0) / math.sqrt(terms))
     return loss + carried
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from vxcheck.errors import require
-from vxcheck.ops import accumulate
+from vxcheck.ops import accumulate, drift
 from vxcheck.ops.blocks import blockwise
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
@@ -229,12 +229,11 @@ def straying(call: Call, factors: Array) -> Array:
 
 def _product_error(call: Call) -> Loss:
     """One rounding a factor; open where a partial product leaves the accumulator's range."""
-    x, axes = call.inputs[0], sorted(_axes(call))
-    count = _count(x, tuple(axes))
+    x = call.inputs[0]
     if not x.size:
         return None
-    rows = np.moveaxis(x, axes, range(-len(axes), 0)).reshape(-1, count)
-    return product_error(call, count, straying(call, rows)[:, -1].reshape(call.result.shape))
+    rows = drift.as_rows(x, _axes(call))
+    return product_error(call, rows.shape[1], straying(call, rows)[:, -1].reshape(call.result.shape))
 
 
 def _draw(d: Draw) -> Sample:
