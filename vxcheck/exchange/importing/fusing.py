@@ -70,16 +70,20 @@ def fused(network: Network, layers: Sequence[Layer]) -> list[Run]:
 
 
 def _preparing(network: Network, layers: Sequence[Layer]) -> list[Layer]:
-    """The layers that join each run that reads them: conversions of operands, and all that is done to weights."""
+    """Layers that join each run that reads them: conversions of operands, and all that is done to weights and scales."""
     read = {name for layer in layers for name in layer.inputs}
     unshared = {name for layer in layers if is_custom(layer) or layer.is_glue for name in layer.inputs}
+    prepared: set[str] = set()
     computed: set[str] = set()
     found = []
     for layer in layers:
-        on_weights = network.constants.issuperset(layer.inputs) and computed.isdisjoint(layer.inputs)
+        varying = set(layer.inputs) - network.constants
+        on_scales = prepared.issuperset(varying) and all(network.values[name].data.size == 1 for name in varying)
+        on_weights = on_scales and computed.isdisjoint(layer.inputs)
         is_used = read.intersection(layer.outputs) and (network.outputs | unshared).isdisjoint(layer.outputs)
         if is_used and not (layer.is_glue or is_custom(layer)) and (on_weights or layer.nodes[0].op in _PREPARING):
             found.append(layer)
+            prepared.update(layer.outputs)
         else:
             computed.update(layer.outputs)
     return found

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +104,7 @@ class TfliteNetwork(Network):
         self._forms.made[index] = Form(name)
         self.constants.add(name)
 
-    @property
+    @cached_property
     def _computed(self) -> set[int]:
         return {index for operator in self._file.operators for index in listed(operator.outputs)}
 

@@ -1,0 +1,218 @@
+"""Importing .tflite models. LiteRT runs the model's own operators, so a recorded golden also checks their conversion."""
+
+import numpy as np
+import pytest
+
+from vxcheck.errors import InputError
+from vxcheck.exchange.importing.models import import_model
+from vxcheck.exchange.importing.samples import Samples
+from vxcheck.spec.load import load
+
+pytest.importorskip("ai_edge_litert")
+from tflite_models import RELU, RELU6, SAME, VALID, Model, mobilenet
+
+KERNEL_SETS = ("litert:reference", "litert:optimised", "litert:xnnpack")
+SHAPE = (2, 4, 6, 8)
+
+
+@pytest.fixture
+def imported(tmp_path):
+    def import_(model, **options):
+        (tmp_path / "net.tflite").write_bytes(model.content())
+        found = import_model(tmp_path / "net.tflite", **options)
+        found.write(tmp_path / "out", overwrite=True)
+        return found
+
+    return import_
+
+
+@pytest.fixture(scope="module")
+def networks():
+    return dict(zip(("float32", "int8"), mobilenet(17, [(1, 16, 1), (3, 12, 2), (2, 12, 1)], 10)))
+
+
+def statuses(results):
+    return {result.status for result in results.values()}
+
+
+@pytest.mark.parametrize("kind", ["float32", "int8"])
+@pytest.mark.parametrize("options", [{}, {"fuse": True}, {"group": 5}])
+def test_a_mobile_network_passes_on_every_kernel_set(networks, kind, options, imported, tmp_path, check):
+    found = imported(networks[kind], **options)
+    assert not found.notes and not found.left_out
+    assert (found.count == len(networks[kind].operators)) == (not options)
+    for engine in ("reference", *KERNEL_SETS):
+        assert statuses(check(tmp_path / "out", engine)) == {"pass"}, engine
+
+
+def test_int8_layers_are_plain_cases_with_the_whole_models_activations(networks, imported, tmp_path):
+    model, image = networks["int8"], np.random.default_rng(5).uniform(-1, 1, (17, 17, 3))
+    np.save(tmp_path / "image.npy", image)
+    imported(model, samples=Samples([str(tmp_path / "image.npy")]))
+    cases = load([tmp_path / "out"])
+    assert [case.name for case in cases[:3]] == ["00_stem", "01_block0_expand", "02_block0_depthwise"]
+    assert all(len(case.graph.nodes) == 1 for case in cases)
+    x, w, bias = cases[2].inputs.values()
+    assert (x.shape, x.const, w.shape, w.quant.axis, w.const) == ((1, 16, 9, 9), False, (16, 1, 3, 3), 0, True)
+    assert len(bias.quant.scale) == 16
+    scale, zero = model.quant(model.inputs[0])
+    whole = model.run(np.clip(np.rint(image / scale) + zero, -128, 127).astype(np.int8)[None])
+    for case, operator in zip(cases, model.operators):
+        golden, wanted = case.goldens["output_0"].recipe.make().data, whole.get_tensor(operator.outputs[0])
+        assert np.array_equal(golden.transpose(0, 2, 3, 1) if golden.ndim == 4 else golden, wanted), case.name
+
+
+def pool(**fields):
+    return {"padding": SAME, "strideW": 1, "strideH": 1, "filterWidth": 1, "filterHeight": 1} | fields
+
+
+def add_every_operator(m, x):
+    """Each reads `x`, which has SHAPE."""
+
+    def real(*shape):
+        return m.constant(m.random.standard_normal(shape), np.float32)
+
+    def outputs(count, dtype=np.float32):
+        return [m.tensor((), dtype) for _ in range(count)]
+
+    c = m.constant
+    for name in "ABS CEIL COS ELU FLOOR HARD_SWISH LOGISTIC NEG RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1 ROUND".split():  # noqa: SIM905
+        m.op(name, [x])
+    for name in ("SIGN", "SIN", "SQUARE", "TANH", "EXP", "LOG_SOFTMAX"):
+        m.op(name, [x])
+    positive = m.op("EXP", [x])
+    for name in ("LOG", "SQRT", "RSQRT"):
+        m.op(name, [positive])
+    for name in ("ADD", "SUB", "MUL", "DIV"):
+        m.op(name, [x, real(8)], name.title(), fusedActivationFunction=RELU6)
+        m.op(name, [real(6, 1), positive], name.title())
+    for name in ("MAXIMUM", "MINIMUM", "SQUARED_DIFFERENCE", "PRELU"):
+        m.op(name, [x, real(1, 1, 8)])
+    m.op("POW", [positive, real()])
+    m.op("ADD_N", [x, positive, x])
+    for name in ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER_EQUAL", "GREATER"):
+        flags = m.op(name, [x, real(8)], outputs=outputs(1, bool))
+    m.op("SELECT_V2", [flags, x, real(8)])
+    m.op("LOGICAL_OR", [flags, m.op("LOGICAL_NOT", [flags], outputs=outputs(1, bool))], outputs=outputs(1, bool))
+    m.op("REDUCE_ANY", [flags, c([3])], "Reducer", outputs(1, bool))
+    m.op("CAST", [x], outputs=outputs(1, np.int32))
+    m.op("ADD", [x, m.op("DEQUANTIZE", [c(m.random.standard_normal(8), np.float16)])], "Add")
+    stored = m.op("QUANTIZE", [x], outputs=[m.tensor((), np.int8, quant=(0.05, 3))])
+    m.op("DEQUANTIZE", [m.op("QUANTIZE", [stored], outputs=[m.tensor((), np.uint8, quant=(0.05, 131))])])
+    m.op("ADD", [stored, stored], "Add", [m.tensor((), np.int8, quant=(0.07, 0))], fusedActivationFunction=RELU6)
+    m.op("PADV2", [stored, c([[0, 0], [1, 0], [0, 2], [0, 0]]), m.tensor([1], np.int8, None, (0.05, 3), [-7])],
+         outputs=[m.tensor((), np.int8, quant=(0.05, 3))])  # fmt: skip
+    m.op("LEAKY_RELU", [x], "LeakyRelu", alpha=0.3)
+    m.op("GELU", [x], "Gelu", approximate=True)
+    m.op("SOFTMAX", [x], "Softmax", beta=0.5)
+    m.op("L2_NORMALIZATION", [x], "L2Norm")
+    m.op("LOCAL_RESPONSE_NORMALIZATION", [x], "LocalResponseNormalization", radius=2, bias=1, alpha=0.1, beta=0.75)
+    for name in ("MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD"):
+        for axes, keep in (([1, 2], False), ([2], False), ([-1], False), ([1, 3], True)):
+            m.op(name, [x, c(axes)], "Reducer", keepDims=keep)
+    m.op("ARG_MAX", [x, c([3])], "ArgMax", outputs(1, np.int32), outputType=2)
+    m.op("ARG_MIN", [x, c([1])], "ArgMin", outputs(1, np.int64), outputType=4)
+    for padding in (SAME, VALID):
+        window = {"padding": padding, "strideH": 2, "strideW": 3}
+        m.op("CONV_2D", [x, real(6, 3, 2, 4), real(6)], "Conv2D", dilationWFactor=2, **window)
+        m.op("DEPTHWISE_CONV_2D", [x, real(1, 2, 3, 16), real(16)], "DepthwiseConv2D", depthMultiplier=2, **window)
+        for name in ("AVERAGE_POOL_2D", "MAX_POOL_2D"):
+            m.op(name, [x], "Pool2D", **pool(filterHeight=3, filterWidth=4, fusedActivationFunction=RELU, **window))
+        for kernel, valid in (((3, 4), (9, 19)), ((1, 2), (8, 18))):
+            size = c([2, *((8, 18) if padding == SAME else valid), 5])
+            m.op("TRANSPOSE_CONV", [size, real(5, *kernel, 8), x, real(5)], "TransposeConv", **window)
+    for name in ("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"):
+        for fields in ({}, {"alignCorners": True}, {"halfPixelCenters": True}):
+            m.op(name, [x, c([7, 5])], name.title().replace("_", ""), **fields)
+    m.op("DEPTH_TO_SPACE", [x], "DepthToSpace", blockSize=2)
+    m.op("SPACE_TO_DEPTH", [x], "SpaceToDepth", blockSize=2)
+    m.op("FULLY_CONNECTED", [x, real(5, 192), -1], "FullyConnected", fusedActivationFunction=RELU)
+    m.op("FULLY_CONNECTED", [x, real(5, 8), real(5)], "FullyConnected", keepNumDims=True)
+    m.op("BATCH_MATMUL", [x, positive], "BatchMatMul", adjY=True)
+    m.op("BATCH_MATMUL", [x, real(4, 6, 3)], "BatchMatMul", adjX=True)
+    m.op(
+        "RESHAPE",
+        [x, m.op("SHAPE", [m.op("TRANSPOSE", [x, c([2, 0, 3, 1])])], "Shape", outputs(1, np.int32), outType=2)],
+    )
+    m.op("RESHAPE", [x], "Reshape", newShape=[-1, 12])
+    m.op("SQUEEZE", [m.op("EXPAND_DIMS", [x, c(-2)])], "Squeeze")
+    m.op("CONCATENATION", [x, positive, real(2, 4, 6, 1)], "Concatenation", axis=-1)
+    m.op("PACK", [x, positive], "Pack", valuesCount=2, axis=2)
+    m.op("UNPACK", [x], "Unpack", outputs(4), num=4, axis=1)
+    m.op("SPLIT", [c(2), x], "Split", outputs(3), numSplits=3)
+    m.op("SPLIT_V", [x, c([1, -1, 2]), c(-1)], "SplitV", outputs(3), numSplits=3)
+    m.op("SLICE", [x, c([0, 1, 2, 3]), c([-1, 2, 3, -1])])
+    m.op("STRIDED_SLICE", [x, c([0, 3, 1, -1]), c([2, 0, 9, 0]), c([1, -2, 2, -1])], "StridedSlice", endMask=8)
+    m.op("STRIDED_SLICE", [x, c([1, -1]), c([2, 0]), c([1, 1])], "StridedSlice", shrinkAxisMask=2, beginMask=1)
+    m.op("STRIDED_SLICE", [x, c([0, 0, 1]), c([0, 0, 5]), c([1] * 3)], "StridedSlice", ellipsisMask=2, newAxisMask=1)
+    m.op("PAD", [x, c([[0, 1], [2, 0], [1, 3], [0, 4]])])
+    m.op("MIRROR_PAD", [x, c([[0, 0], [2, 1], [1, 3], [0, 0]])], "MirrorPad", mode=0)
+    m.op("MIRROR_PAD", [x, c([[0, 0], [1, 1], [1, 0], [0, 0]])], "MirrorPad", mode=1)
+    m.op("GATHER", [x, c([[5, 0]])], "Gather", axis=2)
+    m.op("GATHER_ND", [x, c([[1, 3], [0, 2]])])
+    m.op("EMBEDDING_LOOKUP", [c([2, 0]), real(3, 4)])
+    m.op("TILE", [x, c([1, 2, 1, 3])])
+    m.op("BROADCAST_TO", [x, c([2, *SHAPE])])
+    m.op("FILL", [c([2, 3]), real()])
+
+
+@pytest.mark.parametrize("after_a_window", [False, True])
+def test_each_operator_means_what_litert_computes(after_a_window, imported, tmp_path, check):
+    m = Model()
+    x = m.input(SHAPE)
+    add_every_operator(m, m.op("MAX_POOL_2D", [x], "Pool2D", **pool()) if after_a_window else x)
+    found = imported(m, engines=["litert:reference", "litert:optimised"])
+    # LiteRT 2.4.1's reference kernel, unlike its optimised one, leaves the last channel out of each window.
+    assert not found.left_out and all(note.startswith("LOCAL_RESPONSE_NORM") for note in found.notes)
+    results = check(tmp_path / "out")
+    assert len(results) == len(m.operators) and statuses(results) == {"pass"}
+    imported(m, engines=["litert:optimised", "litert:reference"], group=7)
+    assert statuses(check(tmp_path / "out")) == {"pass"}
+
+
+def test_ops_that_we_lack_are_kept_or_named(imported, tmp_path, check):
+    m = Model()
+    x = m.op("MAX_POOL_2D", [m.input(SHAPE)], "Pool2D", **pool())
+    x = m.op("CUMSUM", [x, m.constant(3)], "Cumsum", reverse=True)
+    x = m.op("Mine", [x], outputs=[m.tensor((2, 5), np.float32, "mine")])
+    m.op("TANH", [x])
+    found = imported(m)
+    ((reason, names),) = found.left_out.items()
+    assert reason.startswith("Mine: no reference") and "random values stand in" in reason and names == ["2_mine"]
+    _, kept, last = load([tmp_path / "out"])
+    assert (kept.graph.label, kept.graph.nodes[0].attrs["reverse"]) == ("custom.CUMSUM", True)
+    x, golden = kept.make_inputs()["input_0"].data, kept.goldens["output_0"].recipe.make().data
+    assert np.allclose(golden, np.cumsum(x[..., ::-1], 3)[..., ::-1], atol=1e-5)
+    assert last.inputs["input_0"].shape == (2, 5)
+    assert [result.status for result in check(tmp_path / "out").values()] == ["pass", "unsupported", "pass"]
+
+
+def test_dynamic_sizes_and_token_ids(imported, tmp_path):
+    m = Model()
+    ids = m.input((1, 1), "ids", np.int32)
+    m.tensors[ids].shapeSignature = [-1, -1]
+    m.op("TANH", [m.op("GATHER", [m.constant(m.random.standard_normal((5, 4)), np.float32), ids], "Gather")])
+    assert imported(m).summary[0] == "input ids: int32 [1, 32], random, below 5"
+    assert not imported(m, samples=Samples(sizes=["ids=2,7"])).notes
+    assert load([tmp_path / "out"])[1].inputs["input_0"].shape == (2, 7, 4)
+
+
+def test_a_damaged_file_is_an_input_error_or_gives_valid_specs(networks, tmp_path):
+    content, path, random = networks["int8"].content(), tmp_path / "net.tflite", np.random.default_rng(0)
+    for damaged in (b"", b"not a model at all", content[:9], content[: len(content) // 2]):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match="net.tflite: is not a valid model"):
+            import_model(path)
+    m = Model()
+    m.op("SOFTMAX", [m.conv(m.input((1, 3, 3, 1)), 1, 2, activation=RELU6)], "Softmax", beta=1.0)
+    content, refused = np.frombuffer(m.content(), np.uint8), 0
+    # The low bytes of words, since a high one may only make an input very large.
+    for place in 4 * random.choice(content.size // 4, 60, replace=False):
+        path.write_bytes(np.where(np.arange(content.size) == place, content ^ 2, content).tobytes())
+        try:
+            found = import_model(path, engines=["reference"])
+        except InputError:
+            refused += 1
+        else:
+            assert not found.write(tmp_path / "out", overwrite=True) or len(load([tmp_path / "out"])) == found.count
+    assert 0 < refused < 60
