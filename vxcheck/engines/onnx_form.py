@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 
@@ -10,6 +11,7 @@ from vxcheck.ops import registry
 from vxcheck.ops.evaluate import evaluate
 from vxcheck.ops.graph import DEFAULT_OPSET, Graph, Node
 from vxcheck.ops.lowering import is_plain
+from vxcheck.ops.value import Value
 from vxcheck.tensor.dtypes import INT32, INT64, DType
 from vxcheck.tensor.tensor import Tensor
 
@@ -117,12 +119,22 @@ def gives_the_same(graph: Graph, opset: int, inputs: Mapping[str, Tensor]) -> bo
         for node in graph.nodes:
             older = registry.lookup(node.op, opset)
             older.check_complete(node.inputs, node.attrs, opset)
+            if older.least_outputs is not None and len(node.outputs) > len(older.output_names):
+                return False
             for name, value in node.attrs.items():
                 older.convert_attribute(name, value, opset)
-        there, here = (evaluate(each, inputs).outputs for each in (graph._replace(opset=opset), graph))
+        there, here = (evaluate(each, inputs, bounds=True).outputs for each in (graph._replace(opset=opset), graph))
     except (InputError, Rejected):
         return False
-    return all(a.type == b.type and a.data.tobytes() == b.data.tobytes() for a, b in zip(here, there))
+    return all(
+        a.type == b.type and a.data.tobytes() == b.data.tobytes() and _left_open(a) == _left_open(b)
+        for a, b in zip(here, there)
+    )
+
+
+def _left_open(value: Value) -> int:
+    low, high = value.span()
+    return int(((low == -math.inf) & (high == math.inf)).sum())
 
 
 def takes_its_types(graph: Graph) -> bool:

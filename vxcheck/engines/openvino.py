@@ -36,10 +36,12 @@ _AS_INT32 = {INT16, UINT16, UINT32, INT64, UINT64}
 _MAY_OVERFLOW = re.compile(
     "Abs|Add|BitCast|BitShift|BitwiseNot|Cast.*|Cum.*|Einsum|Gemm|MatMul|Mul|Neg|PRelu|Pow|Re(duce.*|size)|Scatter.+|Su[bm]"
 )
-_MISSING = re.compile(r"No conversion rule|must be (a )?constant|static|Unexpected|Cannot fallback", re.IGNORECASE)
+_MISSING = re.compile(
+    r"No conversion rule|must be (a )?constant|static|Unexpected|Cannot fallback|element type must be", re.IGNORECASE
+)
 _NOISE = re.compile(
     r"Exception from \S+:\d+:|Check '.*?' failed at \S+:\d+:|FrontEnd API failed with \w+:|While validating .*?':"
-    r"|To facilitate the conversion.*|Summary:.*"
+    r"|To facilitate the conversion.*|Summary:.*|Model wasn't fully converted.*?message:|\[\w+\] END: .*? THROWN:"
 )
 
 

@@ -123,7 +123,11 @@ class Recorder(Draw):
         chosen: dict[str, Any] = {}
         for name in names:
             self._subject = zlib.crc32(name.encode())
-            chosen |= super().options(name)
+            attribute = self.op.attributes[name]
+            if attribute.required or self.flag(0.7):
+                # The order in an annotation can depend on which equal one `typing` met first in this process.
+                others = sorted((value for value in attribute.choices if value != attribute.default), key=str)
+                chosen[name] = self.choice([value for value in attribute.choices if value not in others] + others)
         self._subject = 0
         return chosen
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from vxcheck.fuzz.drawing import Drawn
+from vxcheck.ops.draw_quantised import PARAMETERS
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 
@@ -78,11 +79,10 @@ def with_plainer_values(drawn: Drawn) -> Iterator[Drawn]:
     """With one input's values easier to read."""
     for name in _data(drawn):
         tensor = drawn.inputs[name]
-        if tensor.data.size and (tensor.dtype.is_float or tensor.dtype.is_integer):
+        is_setting = drawn.op.operand(drawn.graph.nodes[0].inputs.index(name)).name in PARAMETERS
+        if tensor.data.size and not is_setting and (tensor.dtype.is_float or tensor.dtype.is_integer):
             for values in _plainer(Tensor(tensor.data).real()):
-                data = tensor.dtype.store(
-                    np.clip(values, tensor.dtype.min, None) if values.dtype.kind != "f" else values
-                )
+                data = tensor.dtype.store(values)
                 yield drawn._replace(inputs={**drawn.inputs, name: tensor._replace(data=data.reshape(tensor.shape))})
 
 

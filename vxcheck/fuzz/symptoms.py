@@ -16,7 +16,7 @@ Traits = frozenset[tuple[str, str]]
 """Pairs of a name and a value, which is empty where only the name counts."""
 ODD = frozenset({"empty", "NaN", "infinity", "huge values", "quantised", "const", "dtype"})
 """Traits that bring faults of their own, so that shrinking must not add them."""
-_PARTICULARS = re.compile(r"[\[({].*[\])}]|'[^']*'|\S*\d\S*")
+_PARTICULARS = re.compile(r"[\[({].*|'[^']*'")
 _NEUTRAL = {"strides": 1, "stride": 1, "dilations": 1, "dilation": 1, "pads": 0, "pad": 0, "output_padding": 0}
 
 
@@ -44,8 +44,9 @@ def is_invalid(result: Result) -> bool:
 
 
 def _gist(message: str) -> str:
-    """A message without its numbers, shapes and names."""
-    return " ".join(_PARTICULARS.sub("", message[:400]).split()[:16])
+    """A message up to its first bracket, without numbers and names."""
+    words = _PARTICULARS.sub("", message[:400].lstrip("[({")).split()
+    return " ".join([word for word in words if word.rstrip(".,:;").isalpha()][:24])
 
 
 def traits_of(drawn: Drawn) -> Traits:

@@ -10,8 +10,9 @@ from vxcheck.fuzz.symptoms import Symptom, Traits, is_invalid, symptom_of, trait
 from vxcheck.runner.check import Checker, Options
 from vxcheck.runner.session import Placement
 from vxcheck.runner.task import Lost, Watch
-from vxcheck.runner.workers import Workers, cores
+from vxcheck.runner.workers import Workers
 from vxcheck.spec.case import Case
+from vxcheck.tensor.tiles import cores
 from vxcheck.verdict.result import Result, Status
 
 
@@ -65,7 +66,7 @@ class _Task:
         drawn = recorder.drawn()
         result = self._result(Check(drawn.case()), loss)
         if is_invalid(result):
-            result.status, result.reason = "skip", f"vxcheck drew an invalid case: {result.findings[0].text}"
+            result.status, result.reason = "skip", result.findings[0].text.lstrip(": ")
         failure = None
         if symptom := symptom_of(result):
             elements = sum(tensor.data.size for tensor in drawn.inputs.values())

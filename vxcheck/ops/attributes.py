@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import struct
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -31,12 +31,12 @@ class Attribute:
     required: bool
     default: Any = None
 
-    @property
+    @cached_property
     def forms(self) -> tuple[Any, ...]:
         """The plain types that the annotation allows."""
         return _forms(self.annotation)
 
-    @property
+    @cached_property
     def choices(self) -> tuple[Any, ...]:
         """Every value of an enum or flag; none for other attributes."""
         if bool in self.forms:
@@ -71,7 +71,6 @@ def float32(value: float) -> float:
     return rounded
 
 
-@cache
 def _forms(annotation: Any) -> tuple[Any, ...]:
     origin = get_origin(annotation)
     if origin is Annotated:

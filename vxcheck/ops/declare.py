@@ -92,7 +92,7 @@ class Op:
     @cached_property
     def operands(self) -> tuple[Operand, ...]:
         return tuple(
-            Operand(p.name, _types(p.annotation) or EVERY, p.default is not p.empty, p.kind is p.VAR_POSITIONAL)
+            Operand(p.name, _types(p.annotation) or EVERY, _is_optional(p), p.kind is p.VAR_POSITIONAL)
             for p in self._parameters
             if p.kind is not p.KEYWORD_ONLY
         )
@@ -154,6 +154,12 @@ class Op:
     def _check_opset(self, feature: str, opset: int) -> None:
         if opset < (first := self.added.get(feature, 0)):
             raise InputError(f"{self.name} has '{feature}' from opset {first}, not in {opset}; set opset: {first}")
+
+
+def _is_optional(parameter: inspect.Parameter) -> bool:
+    """An operand that stands before required ones can have no default, and says so by its annotation alone."""
+    skippable = parameter.kind is not parameter.VAR_POSITIONAL and type(None) in get_args(parameter.annotation)
+    return skippable or parameter.default is not parameter.empty
 
 
 def _types(annotation: Any) -> Types | None:

@@ -16,7 +16,7 @@ from vxcheck.tensor.dtypes import FLOAT32, INT8, INT16, INT32, INT64, UINT8, Arr
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType
 
-_PARAMETERS = {
+PARAMETERS = {
     *("roi", "rois", "scales", "grid", "offset", "min", "max", "constant_value", "ratio", "target_type"),
     *("start", "limit", "delta", "depth", "iou_threshold", "score_threshold"),
 }
@@ -67,7 +67,7 @@ def _data_positions(d: Draw, sample: Sample) -> list[int]:
         if tensor is not None
         and tensor.dtype.is_float
         and FLOAT32 in d.op.operand(i).types.allowed
-        and d.op.operand(i).name not in _PARAMETERS
+        and d.op.operand(i).name not in PARAMETERS
     ]
 
 

@@ -293,10 +293,15 @@ def _across_jumps(call: Call, result: Requantisation, bound: Bound) -> tuple[tup
     """
     below, above = result.real - bound.low, bound.high - result.real
     jumps = (np.maximum(below, above) > result.scale) & (np.minimum(below, above) < result.scale / 1024)
-    if not jumps.any() or all((FLOAT32.round(v.data) == v.data).all() for v in call.operands if v and v.quantised):
+    # So is the edge of the op's domain, beyond which the exact operand lies and the rounded one does not.
+    edges = np.isnan(result.real) & ~np.isnan(bound.low)
+    if not (jumps | edges).any() or all(
+        (FLOAT32.round(v.data) == v.data).all() for v in call.operands if v and v.quantised
+    ):
         return ()
     other = np.where(jumps, np.where(below > above, bound.low, bound.high), result.real)
-    return (result._replace(real=other).limits(other, other, False)[:2],)
+    low, high = (np.where(edges, end, other) for end in (bound.low, bound.high))
+    return (result._replace(real=low).limits(low, high, bool(edges.any()))[:2],)
 
 
 def _accepted(result: Requantisation, bound: Bound | None, carried: bool, rule: str | None) -> Bound:

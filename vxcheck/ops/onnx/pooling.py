@@ -79,12 +79,24 @@ def _unread(call: Call) -> Array | None:
     return counts == 0
 
 
+def _past_the_end(image: Ints, attrs: dict[str, Any]) -> tuple[Ints, Ints]:
+    """An image and strides at which rounding up would start one more window just past the last pixel."""
+    window = windows.window_of("MaxPool", attrs, [(1, 1, *image)])
+    span = (window.kernel[-1] - 1) * window.dilations[-1] + 1
+    stride = max(window.strides[-1], span - window.end[-1] + 1)
+    return (*image[:-1], image[-1] + -(image[-1] + window.begin[-1]) % stride), (*window.strides[:-1], stride)
+
+
 def _drawer(*options: str, **attrs: tuple[int, ...]) -> Drawer:
     def draw(d: Draw) -> Sample:
         dtype = d.dtype()
         image, _, stated = windows.draw_window(d, pool=True)
+        overhangs = "auto_pad" not in stated and d.flag(0.15)
+        if overhangs:
+            image, stated["strides"] = _past_the_end(image, stated)
         x = windows.draw_pixels(d, (windows.draw_batch(d), d.size(17), *image), dtype)
         stated |= d.options(*options) | {name: d.choice(values) for name, values in attrs.items()}
+        stated |= {"ceil_mode": 1} if overhangs else {}
         return Sample([x], stated, 2 if len(d.op.output_names) > 1 and d.flag(0.3) else None)
 
     return draw

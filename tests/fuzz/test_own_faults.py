@@ -1,0 +1,69 @@
+"""Faults of vxcheck's own that fuzzing found."""
+
+from typing import Literal
+
+import pytest
+
+from vxcheck.ops.attributes import Attribute
+
+
+def test_a_quantised_exponent_that_is_whole_only_in_float32(check, write):
+    # 10 * float32(0.3) is 3.0000001192, where a negative base gives NaN. Dequantised to float32 it is 3.
+    spec = """
+        op: Pow
+        cases:
+          - name: cube
+            inputs:
+              - {dtype: int8, quant: {scale: 1}, data: [-2, 2]}
+              - {dtype: int8, quant: {scale: 0.3}, data: [10, 10]}
+            golden: {dtype: int8, quant: {scale: 1}, data: reference}
+    """
+    for first, status in ((-8, "pass"), (0, "pass"), (8, "fail"), (-4, "fail")):
+        kernel = write(f"import numpy as np\ndef Pow(x, y): return np.array([{first}, 8], 'int8')\n", f"k{first}.py")
+        assert check(spec, f"python:{kernel}")["cube"].status == status
+
+
+def test_equal_enums_keep_their_own_order():
+    assert Attribute("mode", Literal["a", "b"], True).choices == ("a", "b")
+    assert Attribute("mode", Literal["b", "a"], True).choices == ("b", "a")
+
+
+def test_a_case_is_not_moved_to_an_opset_where_it_means_less(check):
+    pytest.importorskip("onnxruntime")
+    results = check(
+        """
+        opset: 29
+        cases:
+          # Before opset 29 the result for a constant input is open.
+          - {name: constant, op: MeanVarianceNormalization, attrs: {axes: [0]}, inputs: [[-1]], golden: [0]}
+          # Before opset 29 there is no third output.
+          - name: three_outputs
+            op: LinearAttention
+            attrs: {update_rule: linear, q_num_heads: 1, kv_num_heads: 1}
+            inputs: [&one {shape: [1, 1, 1], data: [1]}, *one, *one]
+            golden: [reference, reference, reference]
+        """,
+        "onnxruntime",
+    )
+    assert {result.status for result in results.values()} <= {"unsupported", "pass"}
+
+
+def test_what_openvino_lacks_is_unsupported(check):
+    pytest.importorskip("openvino")
+    results = check(
+        """
+        cases:
+          - name: activation
+            op: RNN
+            attrs: {hidden_size: 1, activations: [Softsign]}
+            inputs: [&one {shape: [1, 1, 1], data: [1]}, *one, *one]
+            golden: reference
+          - name: dtype
+            op: Resize
+            inputs: {X: {dtype: int16, data: [[1, 2]]}, sizes: [1, 4]}
+            golden: reference
+        """,
+        "openvino",
+    )
+    assert [result.status for result in results.values()] == ["unsupported"] * 2
+    assert results["activation"].reason == "Unknown activation function: softsign"
