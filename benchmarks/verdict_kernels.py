@@ -120,7 +120,7 @@ class Job(NamedTuple):
     faults: tuple[str, ...] = ()
     attrs: dict[str, Any] = {}  # noqa: RUF012
     variant: Callable[..., Array] | None = None
-    """Another correct serial kernel."""
+    """Another correct serial kernel: online, or begun from the bias."""
 
 
 def _rows(k: int, m: int, n: int) -> Shapes:
@@ -142,6 +142,7 @@ JOBS = (
         lambda loop, a, b, c: matmul(loop, a, b.T) + c,
         PRODUCTS,
         {"transB": 1},
+        lambda loop, a, b, c: matmul(loop, a, b.T, c),
     ),
     Job("Conv", _conv_shapes, conv, (*PRODUCTS, "edge padding"), _PADS),
     Job(

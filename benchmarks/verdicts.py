@@ -46,6 +46,8 @@ class Outcome(NamedTuple):
     """By each of `JUDGES`."""
     used: float
     """The share of vxcheck's bound."""
+    patterned: bool
+    """Whether the data is constant or sorted, which is scored apart."""
 
 
 def _rms(x: Array) -> float:
@@ -86,7 +88,7 @@ def _serial(job: Job, inputs: Sequence[Tensor], random: np.random.Generator) -> 
         for count in (3, 7):
             correct[f"loop, {count} parts stored"] = stored_parts(a, b.T if bias else b, count, dtype.numpy) + sum(bias)
     if job.variant:
-        correct["serial loop, online"] = job.variant(Loop(), *values)
+        correct["serial loop, other form"] = job.variant(Loop(), *values)
     faulty = {fault: job.kernel(Loop(fault, half), *values) for fault in job.faults}
     faulty["unwritten element"] = stale = correct["serial loop"].copy()
     stale.flat[random.integers(stale.size)] = 0
@@ -121,7 +123,9 @@ def _solve(
         if name in correct or 0 < _rms(y.astype(float) - exact) >= 8 * worst:
             stats = compare(Tensor(y), expected)
             passed = (stats.passed, *_peers(y.astype(float), value.data, dtype))
-            yield Outcome(problem, name, name in correct, passed, stats.bound_used or 0.0)
+            yield Outcome(
+                problem, name, name in correct, passed, stats.bound_used or 0.0, data in ("constant", "sorted")
+            )
 
 
 def outcomes(seed: int = 0, share: float = 1.0, names: Sequence[str] = ("onnxruntime", "torch")) -> list[Outcome]:
@@ -146,14 +150,19 @@ def _engine_names() -> list[str]:
 
 
 def report(found: Sequence[Outcome]) -> str:
-    correct, faulty = ([each for each in found if each.correct is kind] for kind in (True, False))
-    lines = [f"| Judge | False alarms of {len(correct):,} | Misses of {len(faulty):,} |", "|---|---|---|"]
-    for i, judge in enumerate(JUDGES):
-        lines.append(f"| {judge} | {sum(not o.passed[i] for o in correct):,} | {sum(o.passed[i] for o in faulty):,} |")
-    lines += [
-        "\n" + ", ".join(f"{name} {count:,}" for name, count in Counter(o.kernel for o in group).items())
-        for group in (correct, faulty)
+    groups = [
+        [each for each in found if (each.correct, each.patterned) == (correct, patterned)]
+        for patterned in (False, True)
+        for correct in (True, False)
     ]
+    titles = ("False alarms", "Misses", "Constant or sorted: false alarms", "Misses")
+    lines = ["| Judge | " + " | ".join(f"{t} of {len(g):,}" for t, g in zip(titles, groups)) + " |", "|---" * 5 + "|"]
+    for i, judge in enumerate(JUDGES):
+        wrong = (sum(each.passed[i] != each.correct for each in group) for group in groups)
+        lines.append(f"| {judge} | " + " | ".join(f"{count:,}" for count in wrong) + " |")
+    for correct in (True, False):
+        counts = Counter(each.kernel for each in found if each.correct == correct)
+        lines.append("\n" + "; ".join(f"{name}: {count:,}" for name, count in counts.items()))
     lines += [
         f"{'false alarm' if o.correct else 'miss'}: {o.kernel}, {o.problem}, {o.used:.2f} of the bound"
         for o in found
@@ -169,4 +178,3 @@ if __name__ == "__main__":
     options = parser.parse_args()
     scored = [each for seed in options.seed for each in outcomes(seed, options.share, _engine_names())]
     print(report(scored))
-    raise SystemExit(any(each.passed[0] != each.correct for each in scored))

@@ -91,7 +91,7 @@ def moment_errors(
         else:
             size = np.hypot(of.variance + of.mean**2, 2 * of.mean**2)
             one_pass = summation(call, size, min(count, _ONE_PASS_RUN), size)
-            one_pass *= np.fmin(1, (offset * deviation / of.mean) ** 4)
+            one_pass *= np.fmin(1, (offset * deviation / of.mean) ** 8)
         variance = np.maximum(variance, one_pass)
     if radius is None:
         return MomentErrors(mean, variance, np.zeros(()))

@@ -93,6 +93,7 @@ def _standard(
     shift = errors.mean + errors.centred + 2 * unit * np.abs(found.mean)
     if call.op.name in _SAVING:
         shift, inverse_loss = shift + narrow(call, found.mean), inverse_loss + narrow(call, inverse)
+        shift = np.where(inverse > call.dtype.max, np.inf, shift)
     loss = shift * largest + np.abs(found.centred) * inverse_loss
     normal = found.centred * inverse
     if offset < math.inf:
