@@ -73,7 +73,7 @@ def _run(fault: Fault, set_name: str, folder: Path) -> Outcome:
     if fault.diff:
         trial = prepare(case)
         assert trial.reference
-        np.save(folder / "actual" / name, checker.run(trial).outputs[0])
+        np.save(folder / "actual" / name, np.asarray(checker.run(trial).outputs[0]))
         np.save(folder / "golden" / name, trial.reference.outputs[0].tensor().data)
     return Outcome(name, "run", fault.run, result.findings, best(lambda: checker(case), 2, time.process_time))
 

@@ -164,7 +164,7 @@ def test_a_match_on_one_small_value_is_doubted(causes):
 
 
 def test_an_output_of_zeros_is_not_put_down_to_an_attribute(causes):
-    spec = "op: ThresholdedRelu\nattrs: {alpha: 0.1}\ninputs: [{shape: [30], random: {low: 0, high: 1}}]\ngolden: reference"
+    spec = "op: ThresholdedRelu\nattrs: {alpha: 0.1}\ninputs: [[0.2, 0.5, 0.05, 0.9, 0.7]]\ngolden: reference"
     assert causes(spec, "def ThresholdedRelu(x, alpha): return 0 * x")[0][0] == "unwritten"
 
 

@@ -83,7 +83,8 @@ def other_shape(sample: Sample, data: Array) -> Iterator[Cause]:
     order = _permuted(_Search(sample, data)) if sample.shape else None
     if order is None:
         return
-    if order == tuple(range(len(order))):
+    long = [axis for axis in order if sample.shape[axis] > 1]
+    if long == sorted(long):
         yield Cause(Rank.RULE, "shape", "the values are right and in the right order; only the shape differs")
     else:
         yield Cause(Rank.RULE, "layout", f"the right values, with the axes in {_order(order)}")

@@ -24,7 +24,8 @@ def sample_of(actual: Tensor, expected: Expected, stats: Stats | None, most: int
 
 
 def patterns(sample: Sample, windowed: bool | None = None) -> list[Cause]:
-    rules = [*values.precision(sample), *values.saturation(sample)]
+    # Zeros fit every narrow type, and are what many values wrap to.
+    rules = [*values.precision(sample), *values.saturation(sample)] if sample.got.any() else []
     if not any(cause.rank is Rank.RULE for cause in rules):
         fitted = [*lines(sample), *moves(sample)]
         rules[:0] = fitted if not fitted or sample.telling else [cause.doubted() for cause in fitted]

@@ -62,8 +62,8 @@ def _wrapping(sample: Sample) -> Iterator[Cause]:
     half = 2.0 ** (dtype.bits - 1)
     far = np.count_nonzero(np.abs(got - want) > half / 2) * 2 >= got.size
     for side, text in (
-        (sample.want, "only values that should saturate are wrong: they wrap around instead"),
-        (sample.got, "every wrong value is saturated, where the expected one wraps around"),
+        (sample.want, "only values that should saturate are wrong: they seem to wrap around"),
+        (sample.got, "every wrong value is saturated, where the expected one seems to wrap around"),
     ):
         ends = (side <= dtype.min) | (side >= dtype.max)
         bits = sample.count * math.log2(ends.size / max(np.count_nonzero(ends), 1))
@@ -170,7 +170,7 @@ def blank(sample: Sample) -> Iterator[Cause]:
     if (got != value).any() or not math.isfinite(value) or not sample.error[sample.wrong].all():
         return
     name = "zero" if value == 0 else f"{value:.7g}"
-    if (sample.got == value).all() and sample.got.size > 1:
+    if (sample.got == value).all() and sample.got.size > (3 if value else 0):
         saturated = sample.dtype.is_integer and value and value in (sample.dtype.min, sample.dtype.max)
         cause = ("saturation", "all of it saturates") if saturated else ("unwritten", "it may never have been written")
         yield Cause(
