@@ -29,7 +29,7 @@ def stated(drawn: Drawn, options: Options) -> Case:
     goldens: Mapping[str, Tensor | Word] = {
         name: values[name].tensor() if typed else "reference" for name in graph.outputs
     }
-    name = "_".join(sorted(name.replace(" ", "_") for name, _ in traits_of(drawn))) or "plain"
+    name = "_".join(sorted(name.replace(" ", "_") for name, _ in traits_of(drawn))[:4]) or "plain"
     return case_of(name, graph, drawn.inputs, goldens, options.tolerance or AUTO)
 
 
