@@ -21,7 +21,7 @@ from vxcheck.verdict.result import INVALID, Finding, Result, Stats, Status
 
 ENGINE = "diff"
 _BATCH = 100
-EXPLAINED = 500
+EXPLAINED = 100
 """A process diagnoses this many failures: the first ones have the cause, and diagnosis is the slow part."""
 
 
