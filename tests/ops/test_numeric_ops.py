@@ -196,3 +196,8 @@ def test_blocks_join_up_under_broadcasting():
         want = np.exp(wide) / np.exp(wide).sum(axis, keepdims=True)
         np.testing.assert_allclose(run("Softmax", x, axis=axis), want, rtol=1e-7)
         np.testing.assert_allclose(run("ReduceL2", x, [axis], keepdims=0), np.linalg.norm(wide, axis=axis), rtol=1e-7)
+
+
+def test_the_root_of_minus_infinity_follows_pow_for_any_shape_of_exponent():
+    for exponent in (0.5, [0.5, 0.5]):
+        assert run("Pow", [-np.inf, 4.0], exponent).tolist() == [np.inf, 2]

@@ -173,7 +173,9 @@ def _power_error(call: Call) -> Loss:
     x, y = call.inputs
     if call.dtype.is_float:
         exponent = np.nan_to_num(np.abs(np.log(np.abs(call.result))), posinf=0)
-        return widen(loss, ulps(call, 4) + 2 * working(call).unit * exponent * np.abs(call.result) + narrow(call))
+        loss = widen(loss, ulps(call, 4) + 2 * working(call).unit * exponent * np.abs(call.result) + narrow(call))
+        # Here pow gives a number, and the square root that kernels put in its place gives NaN.
+        return opened(call, loss, (x == -np.inf) & (np.abs(y) == 0.5))
     real = np.power(x, y, dtype=np.float64)
     if y.dtype.kind == "f" and loss is None:
         # A root that is a whole number may come out just below it.
@@ -201,6 +203,9 @@ def Pow(X: Base, Y: Exponent) -> Array:
     """X to the power Y, in X's type. Integer results round toward zero."""
     broadcast(X, Y)
     if X.dtype.kind == "f":
+        if (roots := Y == 0.5).any():
+            # NumPy sometimes takes a square root instead, which differs from pow at -inf.
+            X = np.where(roots & np.isneginf(X), -X, X)
         return blockwise(np.power, X, Y)
     Y = Y.astype(np.float64) if Y.dtype.kind == "f" else Y
     negative = Y < 0

@@ -128,7 +128,12 @@ def Neg(X: Signed) -> Array:
     return -X
 
 
-@rounding(since=9, outputs="output")
+def _sign_error(call: Call) -> Loss:
+    """Exact. The operator text gives NaN no sign, so it is open."""
+    return opened(call, first(exact(call)), np.isnan(call.result))
+
+
+@op(error=_sign_error, draw=anywhere, unwidened=True, since=9, outputs="output", unwidened=True)
 def Sign(input: Numeric) -> Array:
     """1, 0 or -1. NaN stays NaN."""
     return np.sign(input)
