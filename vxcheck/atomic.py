@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from vxcheck.errors import InputError, Where
 
-_STREAMS = ("/dev/std", "/dev/fd/", "/proc/")
+_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 
 
 @contextmanager
@@ -18,9 +18,9 @@ def writing(path: str | Path) -> Iterator[BinaryIO]:
     """A binary stream whose content replaces `path` once the block ends without an error."""
     target = Path(path)
     try:
-        if (exists := target.exists()) and (not target.is_file() or str(target).startswith(_STREAMS)):
-            # Renaming would replace a pipe, or the file behind /dev/stdout, instead of writing to it.
-            with open(target, "ab") as stream:
+        if (exists := target.exists()) and (not target.is_file() or str(target) in _STREAMS):
+            # Renaming would replace a pipe, or the log behind /dev/stdout, instead of writing to it.
+            with open(os.dup(_STREAMS[str(target)]) if str(target) in _STREAMS else target, "wb") as stream:
                 yield stream
             return
         target = Path(os.path.realpath(target))

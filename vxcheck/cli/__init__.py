@@ -6,12 +6,14 @@ import importlib
 import os
 import signal
 import sys
-from typing import NoReturn
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
 
 import click
 
 from vxcheck import __version__
-from vxcheck.errors import InputError, Where
+from vxcheck.errors import InputError, Where, suggest
 from vxcheck.reports import github
 from vxcheck.reports.text import printable
 
@@ -45,28 +47,49 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _errors_in_a_line():
+            return super().parse_args(ctx, args)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            ctx.fail(f"there is no command '{printable(args[0])}'; {suggest(args[0], COMMANDS)}")
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> None:
-        # click would turn an interrupt and a closed pipe into exit 1, which here means a failed case.
-        try:
+        with _errors_in_a_line():
             super().invoke(ctx)
             sys.stdout.flush()
-        except InputError as error:
-            errors = error.each()
-            for line in github.annotations((each.where or Where(""), "vxcheck", each.message) for each in errors):
+
+
+@contextmanager
+def _errors_in_a_line() -> Iterator[None]:
+    # click would turn an interrupt and a closed pipe into exit 1, which here means a failed case.
+    try:
+        yield
+    except InputError as error:
+        errors = error.each()
+        with suppress(OSError):
+            for line in github.commands((each.where or Where(""), "vxcheck", each.message) for each in errors):
                 click.echo(line)
-            _stop(2, *(f"error: {each}" for each in errors), *([f"{len(errors)} errors"] if len(errors) > 1 else []))
-        except KeyboardInterrupt:
-            _stop(130, "interrupted")
-        except MemoryError:
-            _stop(2, "error: out of memory; make the input smaller")
-        except OSError as error:
-            # Python flushes stdout again as it exits, and would print a traceback.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-            _stop(2, f"error: {error.filename or 'output'}: {error.strerror or error}")
+        _stop(2, *(f"error: {each}" for each in errors), *([f"{len(errors):,} errors"] if len(errors) > 1 else []))
+    except KeyboardInterrupt:
+        _stop(130, "interrupted")
+    except MemoryError:
+        _stop(2, "error: out of memory; make the input smaller")
+    except OSError as error:
+        _stop(2, f"error: {error.filename or 'output'}: {error.strerror or error}")
 
 
 def _stop(code: int, *lines: str) -> NoReturn:
-    click.echo("\n".join(printable(line, keep_lines=True) for line in lines), err=True)
+    message = "".join(printable(line, keep_lines=True) + "\n" for line in lines)
+    for stream, text in ((sys.stdout, ""), (sys.stderr, message)):
+        try:
+            stream.write(text)
+            stream.flush()
+        except OSError:
+            # Python flushes the stream again as it exits, and would print a traceback and change the exit code.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     sys.exit(code)
 
 
@@ -81,6 +104,10 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
+    for name in ("stdin", "stdout", "stderr"):
+        # A daemon may start us with these closed, and a worker's pipe would then take the number.
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

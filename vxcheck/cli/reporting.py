@@ -29,10 +29,7 @@ _INPUTS = (
     ".yaml", ".yml", ".npy", ".npz", ".safetensors", ".pb", ".bin", ".raw", ".csv", ".tensor", ".png", ".onnx",
     ".tflite", ".py", ".c", ".h", ".so", ".sh",
 )  # fmt: skip
-
-
-class _Reported(InputErrors):
-    """Errors that came once the reports had been written."""
+_PRESENTED = "vxcheck.presented"
 
 
 def report_options(command: Command) -> Command:
@@ -53,11 +50,12 @@ def _guarded(command: Command) -> Command:
         _refuse_inputs(arguments)
         try:
             return command(**arguments)
-        except InputError as error:
-            if not isinstance(error, _Reported):
+        except (InputError, KeyboardInterrupt) as error:
+            if not click.get_current_context().meta.get(_PRESENTED):
                 from vxcheck.verdict.result import Report
 
-                _write(Report(errors=list(map(str, error.each()))), arguments)
+                errors = list(map(str, error.each())) if isinstance(error, InputError) else []
+                _write(Report(errors=errors, interrupted=not errors), arguments)
             raise
 
     return cast(Command, guarded)
@@ -120,13 +118,14 @@ def present(
     report.seconds = report.seconds or time.perf_counter() - started
     # Files first: they matter more than a terminal that may have gone away.
     errors += _write(report, reporting)
+    click.get_current_context().meta[_PRESENTED] = True
     if broken:
         raise broken
     if report.results or not errors:
         terminal.finish(table)
     sys.stdout.flush()
     if errors:
-        raise _Reported(errors)
+        raise InputErrors(errors)
     sys.exit(report.exit_code)
 
 

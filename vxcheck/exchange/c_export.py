@@ -33,7 +33,8 @@ def export(cases: Sequence[Case], root: str | Path, overwrite: bool = False) -> 
     contents = {name: (Path(__file__).parent.parent / "c" / name).read_bytes() for name in _SHIPPED}
     for name, content in {**contents, "vxcheck_vectors.h": _BANNER.encode()}.items():
         path = Path(root, name)
-        if not overwrite and path.exists() and not path.read_bytes().startswith(content):
+        found = path.read_bytes() if path.exists() else content
+        if not overwrite and (found if name in _SHIPPED else found[: len(content)]) != content:
             raise InputError("this file has been changed; move it, or pass --force", Where(str(path)))
     source, left_out, errors, names, arena = _Source(), dict[str, list[str]](), [], [], 0
     for case in cases:

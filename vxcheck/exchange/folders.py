@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from vxcheck.engines.base import Faulty
+from vxcheck.engines.base import Failed, Faulty
 from vxcheck.engines.user import folder
-from vxcheck.errors import InputError, InputErrors, Where
+from vxcheck.errors import InputError, InputErrors, Rejected, Unsupported, Where
 from vxcheck.ops import registry
 from vxcheck.ops.graph import Graph, Node
 from vxcheck.runner import save
@@ -98,7 +98,10 @@ def _judge_folder(place: Path, override: Tolerance | None) -> Result:
         return expect_failure(result, description["xfail"] and str(description["xfail"]))
     except InputError as error:
         problem = error.at(Where(str(place / "case.json")))
-    except (KeyError, TypeError, ValueError, IndexError, AttributeError, OverflowError, RecursionError):
+    except OSError as error:
+        problem = InputError(f"cannot read: {error.strerror}; check its permissions", Where(str(error.filename)))
+    except Exception:
+        # The case could be worked out when it was written, so its description has changed since.
         problem = InputError("is damaged; copy it back, or export again", Where(str(place / "case.json")))
     result.status, result.findings = "error", [Finding(INVALID, str(problem))]
     return result
@@ -137,7 +140,7 @@ def _judge(place: Path, description: Mapping[str, Any], case: Case, result: Resu
         if case.rejected and not ran.faults and all(output is None for output in ran.outputs):
             raise Faulty([("missing", "nothing here shows that the case was run and refused")])
         conclude(result, trial, wanted, ran, explain=True)
-    except Exception as error:
+    except (InputError, Faulty, Failed, Rejected, Unsupported, MemoryError) as error:
         record_error(result, error, case)
     if result.status == "fail" and _older_than_export(place):
         result.findings.insert(0, Finding("stale", "the outputs are older than the export, so probably stale"))

@@ -46,9 +46,9 @@ def intervals(expected: Expected) -> tuple[list[tuple[Array, Array]], Array | No
 def _keys(data: Array, dtype: DType) -> Array:
     """Unsigned numbers that rise with the value, one for each value."""
     if not dtype.is_float:
-        return data.astype(dtype.wide).astype(np.uint64) - np.uint64(dtype.min % (1 << 64))
+        return np.subtract(data.astype(dtype.wide).astype(np.uint64), np.uint64(dtype.min % (1 << 64)))
     bits, sign = data.view(f"u{dtype.itemsize}").astype(np.uint64), _sign(dtype)
-    return np.where(bits & sign, sign - (bits ^ sign), sign + bits)
+    return np.where(bits & sign, np.subtract(sign, bits ^ sign), np.add(sign, bits))
 
 
 def _sign(dtype: DType) -> np.uint64:

@@ -12,7 +12,7 @@ MOST = 50
 """GitHub shows no more for a job."""
 
 
-def annotations(problems: Iterable[tuple[Where, str, str]]) -> list[str]:
+def commands(problems: Iterable[tuple[Where, str, str]]) -> list[str]:
     """A workflow command for each place, title and message; none outside GitHub Actions."""
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return []

@@ -45,9 +45,14 @@ def write(report: Report, path: str) -> None:
         "errors": report.errors,
         "shard": report.shard and vars(report.shard),
     }
-    encode = json.JSONEncoder(default=_fields, allow_nan=False, check_circular=False).encode
+    encoder = json.JSONEncoder(default=_fields, allow_nan=False, check_circular=False, ensure_ascii=False)
+
+    def encode(value: object) -> bytes:
+        # A file's name may not be valid Unicode, and strict readers refuse a lone surrogate.
+        return encoder.encode(value).encode(errors="replace")
+
     with atomic.writing(path) as stream:
-        stream.write(encode(head)[:-1].encode() + b', "results": [')
+        stream.write(encode(head)[:-1] + b', "results": [')
         for index, result in enumerate(report.results):
-            stream.write(b"%s\n%s" % (b"," if index else b"", encode(result).encode()))
+            stream.write(b"%s\n%s" % (b"," if index else b"", encode(result)))
         stream.write(b"\n]}\n")

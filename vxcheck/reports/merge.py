@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +32,8 @@ def read(path: str) -> Report:
             raise InputError(f"has the unknown format {version}; upgrade vxcheck", Where(path))
         # Not strict, so that "nan" and "inf" are read as floats.
         report = msgspec.json.decode(content, type=Report, strict=False)
+        if not math.isfinite(report.seconds):
+            raise msgspec.ValidationError("`$.seconds` is not finite")
     except OSError as error:
         raise InputError(f"cannot read: {error.strerror}; check the path", Where(path)) from None
     except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:

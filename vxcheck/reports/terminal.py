@@ -103,7 +103,7 @@ class Terminal:
             lines += [self.paint(head, bold=True), *rows, ""]
         lines += [text.printable(line) for line in (*_unrun(report.results), *report.notes)]
         bad = (result for result in report.results if result.status in BAD)
-        lines += github.annotations((Where(r.file, r.line), r.id, "\n".join(text.details(r))) for r in bad)
+        lines += github.commands((Where(r.file, r.line), r.id, "\n".join(text.details(r))) for r in bad)
         closing = f"{text.in_words(report.summary)} in {report.seconds:.2f} s"
         if report.trouble and not report.errors:
             closing += f"; {report.trouble}"

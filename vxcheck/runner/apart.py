@@ -35,8 +35,9 @@ class Apart:
         finally:
             self._libc.fegetenv(self._its_mode)
             self._libc.fesetenv(self._our_mode)
-            self._its_folder = _folder() or self._our_folder
-            os.chdir(self._our_folder)
+            self._its_folder = (left := _folder()) or self._our_folder
+            if left != self._our_folder:
+                os.chdir(self._our_folder)
 
 
 def _folder() -> str | None:

@@ -22,7 +22,9 @@ from vxcheck.runner.workers import Workers
 from vxcheck.spec import frozen
 from vxcheck.spec.case import Case, reason_for
 from vxcheck.spec.recipe import Cycle, File, Recipe
+from vxcheck.tensor.dtypes import FLOAT32
 from vxcheck.verdict.result import Result
+from vxcheck.verdict.trial import prepare
 
 _WAIT_SECONDS = 30
 _BATCH_SECONDS = 0.5
@@ -136,14 +138,17 @@ def _pack(
 
 
 def _self_contained(case: Case) -> Case:
-    def inline(recipe: Recipe) -> Recipe:
+    def inline(name: str, recipe: Recipe) -> Recipe:
         if not isinstance(recipe.source, File):
             return recipe
-        data = recipe.make().data
+        # A raw or text golden may leave its dtype to the op.
+        types = {} if recipe.dtype else prepare(case, bounds=False).graph.types
+        default = types[first].dtype if (first := name.replace("*", "0")) in types else FLOAT32
+        data = recipe.make(default=default).data
         return recipe._replace(source=Cycle(data.reshape(-1), "file"), shape=data.shape)
 
-    inputs = {name: inline(recipe) for name, recipe in case.inputs.items()}
-    goldens = {name: golden._replace(recipe=inline(golden.recipe)) for name, golden in case.goldens.items()}
+    inputs = {name: inline(name, recipe) for name, recipe in case.inputs.items()}
+    goldens = {name: golden._replace(recipe=inline(name, golden.recipe)) for name, golden in case.goldens.items()}
     case = case._replace(inputs=inputs, goldens=goldens)
     if any(golden.recipe.source == "frozen" for golden in goldens.values()):
         case = case._replace(record=frozen.recorded(case, case.make_inputs(), ()))
@@ -200,6 +205,6 @@ def _check_batch(job: _Job, parcel: _Parcel) -> tuple[str, list[Result], float]:
 
 def _close_station(token: str) -> None:
     for thread, (own, station) in list(_STATIONS.items()):
-        if own == token and _STATIONS.pop(thread, None):
+        if own == token and _STATIONS.pop(thread, None) is not None:
             # Not on Dask's event loop, which must not wait for a case that is still running.
             threading.Thread(target=station.close, daemon=True).start()

@@ -155,7 +155,8 @@ def write(path: str, results: Iterable[Result], applied: KnownFailures) -> None:
 
 def _lines(groups: dict[str, dict[tuple[str, str], list[str]]]) -> Iterator[str]:
     def quoted(text: str) -> str:
-        return json.dumps(text, ensure_ascii=not text.isprintable())
+        text = json.dumps(text.encode(errors="replace").decode(), ensure_ascii=False)
+        return "".join(letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in text)
 
     yield "# Known failures, for `vxcheck run --known-failures`. In a case's id, * stands for any text."
     for engine, by_reason in groups.items():

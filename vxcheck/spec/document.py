@@ -15,6 +15,8 @@ from vxcheck.errors import InputError, Where, suggest
 from vxcheck.spec.scalars import resolve, show
 
 T = TypeVar("T")
+SUGGESTIONS = 10
+"""Errors of one case that get a right spelling from among the user's own names, of which there may be very many."""
 _VARIABLE = re.compile(r"\$[^\W\d]\w*")
 
 

@@ -128,14 +128,15 @@ class _Loader:
         except InputError as error:
             return self.report(error)
         builder, filler = CaseBuilder(path), sweep.Filler()
-        templates = [template for each in documents for template in self.templates(each, path)]
+        templates = (template for each in documents for template in self.templates(each, path))
+        label = _as_text(label)
         for position, (keys, alone) in enumerate(templates, 1):
-            fallback = Path(path).stem if alone and len(templates) == 1 else f"case{position}"
+            fallback = _as_text(Path(path).stem) if alone and len(documents) == 1 else f"case{position}"
             try:
                 self.expand(keys, label, fallback, builder, filler)
             except InputError as error:
                 self.report(error)
-            if self.count > limits.CASES:
+            if self.count > limits.CASES or filler.room < 0:
                 return
 
     def templates(self, top: Any, path: str) -> Iterator[tuple[Map, bool]]:
@@ -163,6 +164,7 @@ class _Loader:
                     self.report(InputError(f"a case cannot be {show(case)}; write a mapping", cases.at(index)))
 
     def expand(self, keys: Map, label: str, fallback: str, builder: CaseBuilder, filler: sweep.Filler) -> None:
+        filler.spend(sum(_breadth(keys.get(key)) for key in ("attrs", "tags", "matrix")), keys.where)
         matrix = keys.pop("matrix", None)
         keys.find_variables()
         broken = 0
@@ -171,7 +173,7 @@ class _Loader:
         if self.count > limits.CASES:
             raise InputError(f"with this case the run has over {limits.CASES:,}; split it", keys.at("matrix"))
         for row in swept.rows():
-            filled = filler.case(keys, row) if row else keys
+            filled = filler.fill_case(keys, row) if row else keys
             name = "" if filled.get("name") is None else filled.text("name")
             pairs = [f"{key}={text}" for key, (_, text) in row.items()]
             id = f"{label}::{name or fallback}" + (f"[{','.join(pairs)}]" if row else "")
@@ -185,6 +187,17 @@ class _Loader:
                 # Further rows would mostly repeat the same mistake.
                 if (broken := broken + 1) == 20:
                     return
+
+
+def _breadth(part: Any) -> int:
+    """Roughly what a default costs each case that takes it: its entries, and theirs."""
+    items = part.values() if isinstance(part, Map) else part if isinstance(part, Seq) else ()
+    return len(items) + sum(len(item) for item in items if isinstance(item, Map | Seq))
+
+
+def _as_text(name: str) -> str:
+    """A file's name in an id: the same in every locale, and valid Unicode."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def read_file(path: str) -> bytes:
@@ -202,8 +215,8 @@ def _merged(defaults: Map, case: Map) -> Map:
     """`attrs` merge one level deep, `tags` add up, and any other key is replaced whole."""
     keys = Map(case.where)
     for source in (defaults, case):
-        for key in source:
-            if key in CASE_KEYS:
+        for key in CASE_KEYS:
+            if key in source:
                 keys.take(source, key)
     for key in ("attrs", "tags"):
         both = [defaults.get(key), case.get(key)]

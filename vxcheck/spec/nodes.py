@@ -56,6 +56,8 @@ def read_attrs(node: Any, op: Op | None, opset: int, folder: str) -> dict[str, A
             value = tensors.read_recipe(tensors.as_mapping(value, owners[name].at(name)), folder, FLOAT32).make(
                 "", name
             )
+        if isinstance(value, Seq):
+            return name, value.read_once((op.name, opset, name), lambda: op.convert_attribute(name, value, opset))
         return name, op.convert_attribute(name, value, opset)
 
     pairs = _all(((name, layer.at(name)) for name, layer in owners.items()), attribute)

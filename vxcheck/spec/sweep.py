@@ -9,14 +9,14 @@ from typing import Any
 
 from vxcheck import limits
 from vxcheck.errors import InputError, InputErrors, Where, suggest
-from vxcheck.spec.document import Map, Seq, Variable
+from vxcheck.spec.document import SUGGESTIONS, Map, Seq, Variable
 from vxcheck.spec.scalars import show
 from vxcheck.tensor.generate import seed_of
 
 Row = dict[str, tuple[Any, str]]
 """For each name, its value and that value's label in an id."""
-_USUAL_CASE = 100
-"""Values that filling in a case may copy without counting towards the limit."""
+_USUAL = 100
+"""Values that a case may copy without counting towards the limit."""
 
 
 class Sweep:
@@ -64,7 +64,7 @@ def _axes(matrix: Map, used: Mapping[str, Where]) -> list[list[Row]]:
             axes[-1].append({name: (v, label(v)) for name, v in zip(names, value if len(names) > 1 else [value])})
     for name, at in used.items():
         if name not in defined:
-            remedy = suggest(name, defined) if defined else "add it to a matrix"
+            remedy = suggest(name, defined) if defined and len(errors) < SUGGESTIONS else "add it to a matrix"
             errors.append(InputError(f"${name} is not in the case's matrix; {remedy}", at))
     for name, at in defined.items():
         if name not in used:
@@ -124,11 +124,19 @@ class Filler:
 
     def __init__(self) -> None:
         self._filled: dict[tuple[int, ...], tuple[Any, Any]] = {}
-        self._room = limits.EXPANDED_VALUES
+        self.room, self._copied = limits.EXPANDED_VALUES, 0
 
-    def case(self, keys: Map, row: Row) -> Map:
-        self._room += _USUAL_CASE
+    def spend(self, values: int, where: Where) -> None:
+        """Count values that are copied for one case."""
+        self.room -= max(values - _USUAL, 0)
+        if self.room < 0:
+            problem = f"sweeps and defaults expand the file to over {limits.EXPANDED_VALUES:,} values"
+            raise InputError(f"{problem}; keep long lists out of them, or use fill, cycle or a tensor file", where)
+
+    def fill_case(self, keys: Map, row: Row) -> Map:
+        self._copied = 0
         filled: Map = self._copy(keys, row)
+        self.spend(self._copied, keys.where)
         return filled
 
     def _fill(self, node: Any, row: Row) -> Any:
@@ -145,10 +153,7 @@ class Filler:
         return self._filled[key][1]
 
     def _copy(self, node: Any, row: Row) -> Any:
-        self._room -= len(node)
-        if self._room < 0:
-            problem = f"sweeping this makes over {limits.EXPANDED_VALUES:,} values"
-            raise InputError(f"{problem}; keep $names out of long lists, or use fill, cycle or a file", node.where)
+        self._copied += len(node)
         if isinstance(node, Seq):
             items = type(node)(node.where, [self._fill(item, row) for item in node])
             items.breaks = node.breaks

@@ -7,11 +7,8 @@ from collections.abc import Collection, Mapping, Sequence
 from vxcheck.errors import InputError, InputErrors, Where, suggest
 from vxcheck.ops.graph import Node
 from vxcheck.spec.case import runs_of
-from vxcheck.spec.document import Map
+from vxcheck.spec.document import SUGGESTIONS, Map
 from vxcheck.spec.nodes import is_spare
-
-_SUGGESTIONS = 10
-"""Each takes a search through every name, and one slip in a long graph can break every node."""
 
 
 class _Names(set[str]):
@@ -33,7 +30,7 @@ def check_wiring(
     errors: list[InputError] = []
 
     def remedy(name: str, names: _Names) -> str:
-        return suggest(name, sorted(names)) if len(errors) < _SUGGESTIONS else "check its spelling"
+        return suggest(name, sorted(names)) if len(errors) < SUGGESTIONS else "check its spelling"
 
     known, made, read = _Names(), _Names(), _Names()
     known.update(inputs)

@@ -78,7 +78,7 @@ def prepare(case: Case, bounds: bool = True) -> Trial:
 
 def _completed(case: Case, graph: Graph, settled: Graph) -> Graph:
     """`graph` with what the goldens say of tensors whose names or dtypes only evaluating it has shown."""
-    found, types, unread = settled.types, {}, []
+    found, types, unread, read = settled.types, dict[str, TensorType](), [], set[str]()
     for run, length in case.listed:
         if (count := len(members(run, found))) > length:
             problem = f"'{run}' is a run of {count} tensors, but golden lists {length}"
@@ -87,7 +87,7 @@ def _completed(case: Case, graph: Graph, settled: Graph) -> Graph:
         if name.endswith("*"):
             names = members(name, found)
             if name not in graph.outputs:
-                read = {each for node in settled.nodes for each in node.inputs}
+                read = read or {each for node in settled.nodes for each in node.inputs}
                 unread += [each for each in names if each not in read]
             if name in graph.types:
                 types |= dict.fromkeys(names, graph.types[name])

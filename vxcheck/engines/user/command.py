@@ -41,8 +41,13 @@ class CommandEngine(Engine):
             description, contents = folder.problem(graph, inputs)
             with tempfile.TemporaryDirectory(prefix="case-", ignore_cleanup_errors=True) as name:
                 path = Path(name)
-                for file, content in {"case.json": folder.encoded(description), **contents}.items():
-                    (path / file).write_bytes(content)
+                try:
+                    for file, content in {"case.json": folder.encoded(description), **contents}.items():
+                        (path / file).write_bytes(content)
+                except OSError as error:
+                    raise InputError(
+                        f"cannot write the case's folder: {error.strerror}; make room, or set TMPDIR"
+                    ) from None
                 code = self._execute(name)
                 found = folder.modified_inputs(path, description)
                 if code not in (UNSUPPORTED, REJECTED) or not (path / folder.STATUS).exists():

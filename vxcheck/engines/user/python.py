@@ -34,6 +34,8 @@ class PythonEngine(Engine):
     def __init__(self, argument: str = "") -> None:
         if not argument:
             raise InputError("python: needs a file or a module, as in -e python:kernels.py")
+        # Python trusts cached bytecode after an edit that keeps the file's size and second, so none is made or read.
+        caching, sys.dont_write_bytecode = sys.dont_write_bytecode, True
         try:
             self.module = _load(argument)
         except (Exception, SystemExit) as error:
@@ -42,6 +44,8 @@ class PythonEngine(Engine):
             lines = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
             where = Where(lines[0].filename, lines[0].lineno or 0) if lines else Where(argument)
             raise InputError(f"cannot load the engine: {type(error).__name__}: {error}; fix it", where) from None
+        finally:
+            sys.dont_write_bytecode = caching
         self.version = str(getattr(self.module, "__version__", ""))
 
     def prepare(self, graph: Graph) -> Runner:
@@ -120,7 +124,6 @@ def _load(name: str) -> ModuleType:
     sys.path.append(str(path.parent))
     module = sys.modules[own] = importlib.util.module_from_spec(spec)
     if path.suffix == ".py":
-        # Not from cached bytecode, which is trusted after an edit that keeps the file's size and second.
         exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     else:
         spec.loader.exec_module(module)
