@@ -67,3 +67,21 @@ def test_what_openvino_lacks_is_unsupported(check):
     )
     assert [result.status for result in results.values()] == ["unsupported"] * 2
     assert results["activation"].reason == "Unknown activation function: softsign"
+
+
+def test_torch_normalises_a_transposed_tensor_as_a_dense_one(check):
+    pytest.importorskip("torch")
+    spec = """
+        op: timvx.BatchNorm
+        cases:
+          - name: cwhn
+            attrs: {input_layout: cwhn, eps: 0.001}
+            inputs:
+              - {dtype: float16, shape: [1, 2, 2], data: [-4, 1, 1, 1]}
+              - {dtype: float16, data: [-1, -2]}
+              - {dtype: float16, data: [2, 3]}
+              - {dtype: float16, data: [2, 4]}
+              - {dtype: float16, data: [1, 2]}
+            golden: {dtype: float16, shape: [1, 2, 2], data: [-3.242, 8.93, 3.828, 8.93]}
+    """
+    assert check(spec, "torch")["cwhn"].status == "pass"

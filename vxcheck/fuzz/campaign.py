@@ -15,6 +15,7 @@ from vxcheck.fuzz import writing
 from vxcheck.fuzz.drawing import Drawn, Version
 from vxcheck.fuzz.search import MOST_HANGS, Search
 from vxcheck.fuzz.shrink import Shrinker, fingerprint
+from vxcheck.fuzz.steering import Record
 from vxcheck.fuzz.symptoms import describe, symptom_of, traits_of
 from vxcheck.fuzz.triage import Triage, together
 from vxcheck.fuzz.trials import Check, Trials
@@ -24,6 +25,9 @@ from vxcheck.runner.session import Placement
 from vxcheck.spec.case import Case
 from vxcheck.spec.load import load
 from vxcheck.verdict.result import STATUSES, Report, Result, Status
+
+_BEST_FIRST: tuple[Status, ...] = ("pass", "unchecked", "unsupported", "skip")
+_NAMED_REASONS = 5
 
 
 class Settings(NamedTuple):
@@ -164,18 +168,22 @@ class Campaign:
             self.report.drawn["xfail"] += group.statuses.total()
 
     def _sound_ops(self) -> Iterator[Result]:
-        counts: dict[str, Counter[Status]] = {}
-        reasons = {}
+        """A result for each op that was drawn and did not fail."""
+        faulty = {op for op, _ in self.search.groups}
+        by_op: dict[str, list[Record]] = {}
         for version, record in self.search.steering.records.items():
-            counts.setdefault(version.name, Counter()).update(record.statuses)
-            reasons[version.name] = record.reason
-        for op, _ in self.search.groups:
-            counts.pop(op, None)
-        for op, statuses in counts.items():
-            if statuses:
-                status = next(s for s in ("pass", "unchecked", "unsupported", "skip") if statuses[s])  # type: ignore[index]
-                reason = ", ".join(f"{n:,} {each}" for each, n in statuses.most_common())
-                yield Result(f"fuzz::{op}", op, self.engine, status, reason=reason if status == "pass" else reasons[op])
+            if record.cases and version.name not in faulty:
+                by_op.setdefault(version.name, []).append(record)
+        declined = sum(not any(record.ran for record in records) for records in by_op.values())
+        for op, records in by_op.items():
+            counts = sum((record.statuses for record in records), Counter[Status]())
+            status = next(status for status in _BEST_FIRST if counts[status])
+            reason = records[-1].reason
+            if status == "pass":
+                reason = ", ".join(f"{n:,} {each}" for each, n in counts.most_common())
+            elif status == "unsupported" and declined > _NAMED_REASONS:
+                reason = "ops of which the engine ran no case; fuzz one alone to see why"
+            yield Result(f"fuzz::{op}", op, self.engine, status, reason=reason)
 
     def _notes(self, faults: int) -> Iterator[str]:
         search, records = self.search, self.search.steering.records.values()

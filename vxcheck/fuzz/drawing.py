@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from vxcheck.ops import registry
 from vxcheck.ops.declare import Op
-from vxcheck.ops.draw import Draw, as_graph, opset_for
+from vxcheck.ops.draw import Draw, T, as_graph, opset_for
 from vxcheck.ops.draw_quantised import quantise_sample
 from vxcheck.ops.graph import Graph
 from vxcheck.spec.case import Case
@@ -66,23 +66,31 @@ class Drawn(NamedTuple):
 
 
 class Recorder(Draw):
-    """Draws afresh, taking each step of `avoid` with the chance given there, or replays `choices`."""
+    """Draws afresh, taking each step of `avoid` with the chance given there, or replays `choices`.
+
+    A `plain` draw varies little but the dtype and quantisation, to find something that an engine runs at all.
+    """
 
     def __init__(
-        self, op: Op, seed: int = 0, avoid: Mapping[Step, float] | None = None, choices: Choices | None = None
+        self,
+        op: Op,
+        seed: int = 0,
+        avoid: Mapping[Step, float] | None = None,
+        choices: Choices | None = None,
+        plain: bool = False,
     ) -> None:
         super().__init__(op, seed)
         self.made: dict[int, list[int]] = {}
         self.counts: dict[int, int] = {}
         """The most values that each place had to choose from."""
-        self._avoid, self._given = avoid, choices
+        self._avoid, self._given, self._plain = avoid, choices, plain
         self._subject = 0
         # In half of the cases, corners that are rare by themselves meet.
         self._bold = self._random.random() < 0.5
 
     def drawn(self) -> Drawn:
         sample = self.op.draw(self)
-        if super().flag(0.2):
+        if self._choose(2, lambda: int(self._random.random() < (0.5 if self._plain else 0.2))):
             sample = quantise_sample(self, sample) or sample
         graph, inputs = as_graph(self.op, sample, opset_for(self.op))
         return Drawn(graph, inputs, len(inputs) > 1 and super().flag(0.25))
@@ -117,7 +125,14 @@ class Recorder(Draw):
         return value
 
     def flag(self, chance: float = 0.5) -> bool:
-        return super().flag(0.5 if self._bold and 0.1 <= chance < 0.5 else chance)
+        bold = 0.5 if self._bold and 0.1 <= chance < 0.5 else chance
+        return super().flag(chance / 4 if self._plain else bold)
+
+    def choice(self, options: Sequence[T]) -> T:
+        def fresh() -> int:
+            return 0 if self._plain and self._random.random() < 0.6 else self._random.randrange(len(options))
+
+        return options[self._choose(len(options), fresh)]
 
     def options(self, *names: str) -> dict[str, Any]:
         chosen: dict[str, Any] = {}

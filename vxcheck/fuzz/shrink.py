@@ -47,9 +47,11 @@ class Shrinker:
         """Choices first, since they no longer describe a case that has been edited."""
         while (yield from self._lower_each(_coarse)) or (yield from self._lower_each(range)):
             pass
-        edits = (simplify.with_fewer_parts, simplify.cropped, simplify.with_plainer_values)
-        for edit in edits * 2:
-            yield from self._edit(edit)
+        for _ in range(2):
+            yield from self._edit(simplify.with_fewer_parts)
+            yield from self._edit(simplify.cropped)
+            # Other values may leave an error so slight that it would be taken for one of rounding.
+            yield from self._edit(simplify.with_plainer_values, _is_glaring(self.result))
         return self.best is not self.original
 
     def _places(self) -> list[int]:
@@ -105,12 +107,12 @@ class Shrinker:
             return True
         return False
 
-    def _edit(self, edits: Callable[[Drawn], Iterable[Drawn]]) -> Attempts:
+    def _edit(self, edits: Callable[[Drawn], Iterable[Drawn]], glaring: bool = False) -> Attempts:
         start = self.best
         while not self._spent:
             cost, vague = _cost(self.best), _vagueness(self.best)
             for drawn in edits(self.best):
-                if _cost(drawn) < cost and _vagueness(drawn) <= vague and (yield from self._attempt(drawn)):
+                if _cost(drawn) < cost and _vagueness(drawn) <= vague and (yield from self._attempt(drawn, glaring)):
                     break
             else:
                 break
@@ -120,7 +122,7 @@ class Shrinker:
     def _spent(self) -> bool:
         return self._runs >= _MOST_RUNS or self._lost >= _MOST_LOST.get(self.failure.symptom.kind, 8)
 
-    def _attempt(self, drawn: Drawn) -> Attempts:
+    def _attempt(self, drawn: Drawn, glaring: bool = False) -> Attempts:
         traits, mark = traits_of(drawn), fingerprint(drawn)
         if self._spent or mark in self._seen or any(name in ODD for name, _ in traits - self.traits):
             return False
@@ -128,10 +130,15 @@ class Shrinker:
         result = yield drawn
         self._runs += 1
         self._lost += result.status in _MOST_LOST
-        if symptom_of(result) != self.failure.symptom:
+        if symptom_of(result) != self.failure.symptom or (glaring and not _is_glaring(result)):
             return False
         self.best, self.traits, self.result = drawn, traits, result
         return True
+
+
+def _is_glaring(result: Result) -> bool:
+    failed = [stats for stats in result.outputs if not stats.passed]
+    return any((stats.max_steps or 0) > 3 or (stats.max_ulp or 0) > 1e5 for stats in failed)
 
 
 def _coarse(value: int) -> list[int]:

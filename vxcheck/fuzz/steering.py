@@ -93,7 +93,9 @@ class Steering:
         for _ in range(count if queue else 0):
             _, position, number, record = queue[0]
             heapq.heapreplace(queue, ((number + 1) / weights[record], position, number + 1, record))
-            tickets.append(Ticket(record.version, seed_of(self.seed, *record.version, number), record.avoid()))
+            seed = seed_of(self.seed, *record.version, number)
+            plain = record.cases > 0 and not record.ran and number % 4 > 0
+            tickets.append(Ticket(record.version, seed, record.avoid(), plain))
         return tickets
 
     def _weights(self) -> dict[Record, float]:

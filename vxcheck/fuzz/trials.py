@@ -22,6 +22,7 @@ class Ticket(NamedTuple):
     version: Version
     seed: int
     avoid: Mapping[Step, float]
+    plain: bool
 
 
 class Check(NamedTuple):
@@ -62,7 +63,7 @@ class _Task:
         """With `loss`, the case is not run: this is the parent, accounting for a worker that it has lost."""
         if isinstance(item, Check):
             return self._result(item, loss)
-        recorder = Recorder(item.version.op, item.seed, item.avoid)
+        recorder = Recorder(item.version.op, item.seed, item.avoid, plain=item.plain)
         drawn = recorder.drawn()
         result = self._result(Check(drawn.case()), loss)
         if is_invalid(result):
@@ -99,7 +100,7 @@ class Trials:
     def version(self) -> str:
         return str(self._version or self.workers.greeting or "")
 
-    def in_order(self, items: Sequence[Ticket] | Sequence[Check]) -> Generator[Any, None, None]:
+    def in_order(self, items: Sequence[Ticket | Check]) -> Generator[Any, None, None]:
         """The answers, in the order of `items` whatever the number of workers. Closing it early stops the work."""
         if self._version is not None:
             yield from map(self._task, items)

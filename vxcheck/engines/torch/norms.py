@@ -29,7 +29,8 @@ def LogSoftmax(x: T, *, axis: int, opset: int) -> T:
 @kernel
 def BatchNormalization(x: T, scale: T, bias: T, mean: T, var: T, *, epsilon: float, momentum: float) -> T:
     """`momentum` only bears on training, for which torch keeps another variance."""
-    batch = x[:, None] if x.ndim == 1 else x
+    # A case's tensors are dense. The view that a Transpose leaves would select a kernel that works in float16.
+    batch = x[:, None] if x.ndim == 1 else x.contiguous()
     return F.batch_norm(batch, mean, var, scale, bias, eps=epsilon).reshape(x.shape)
 
 

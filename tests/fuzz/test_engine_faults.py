@@ -1,0 +1,67 @@
+"""docs/engine-faults.md, specs/faults/ and the engines agree. Run this file to write the page's table again."""
+
+import itertools
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from vxcheck.engines import registry
+from vxcheck.spec.load import load
+from vxcheck.verdict.result import BAD
+
+ROOT = Path(__file__).parent.parent.parent
+SPECS, PAGE = ROOT / "specs" / "faults", ROOT / "docs" / "engine-faults.md"
+ENGINES = {"onnxruntime": "onnxruntime", "OpenVINO": "openvino", "torch": "torch", "onnx.reference": "onnx-reference"}
+HEAD = "| Op | Spec | What happens, and what the operator text says |\n|---|---|---|\n"
+
+
+class Fault(NamedTuple):
+    op: str
+    file: str
+    name: str
+    comment: str
+
+    @property
+    def engines(self):
+        claim = re.split(r"Text\b|Right:", self.comment)[0]
+        return [engine for word, engine in ENGINES.items() if word in claim]
+
+
+def faults():
+    for case in load([SPECS]):
+        above = reversed(Path(case.where.file).read_text().splitlines()[: case.where.line - 1])
+        lines = [line.strip("# ") for line in itertools.takewhile(lambda line: line.startswith("  #"), above)]
+        yield Fault(case.graph.label, Path(case.where.file).name, case.name, " ".join(reversed(lines)))
+
+
+def table():
+    def row(op, file, name, comment):
+        words = re.sub(r"([*|_])", r"\\\1", comment.removeprefix("WRONG: "))
+        return f"| {op} | [`{name}`](../specs/faults/{file}) | {words} |\n"
+
+    return HEAD + "".join(row(*fault) for fault in sorted(faults()))
+
+
+def test_the_page_lists_every_spec():
+    assert all(fault.comment.startswith("WRONG: ") and fault.engines for fault in faults())
+    assert PAGE.read_text().endswith(table()), "run python tests/fuzz/test_engine_faults.py"
+
+
+def test_the_reference_passes_them_all(check):
+    assert {result.status for result in check(SPECS).values()} == {"pass"}
+
+
+@pytest.mark.parametrize(("word", "engine"), ENGINES.items())
+def test_each_engine_has_its_faults_at_the_version_listed(word, engine, check):
+    if not registry.BUILT_IN[engine].installed:
+        pytest.skip("not installed")
+    if f"| {word} | {registry.load(engine).version.partition('+')[0]} |" not in PAGE.read_text():
+        pytest.skip("another version has other faults")
+    results = check(SPECS, engine, explain=False)
+    assert [f.name for f in faults() if engine in f.engines and results[f.name].status not in BAD] == []
+
+
+if __name__ == "__main__":
+    PAGE.write_text(PAGE.read_text().partition(HEAD)[0] + table())
