@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import subprocess
 import sys
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,38 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import ROOT, VXCHECK, Row, process, scratch
+from vxcheck.spec.load import load
+from vxcheck.tensor import files
 
 _MOBILENET_V2 = [(1, 16, 1), (6, 24, 2), (6, 24, 1), (6, 32, 2), *[(6, 32, 1)] * 2, (6, 64, 2), *[(6, 64, 1)] * 3]
 _MOBILENET_V2 += [*[(6, 96, 1)] * 3, (6, 160, 2), *[(6, 160, 1)] * 2, (6, 320, 1)]
 _LITERT = ("litert:reference", "litert:optimised", "litert:xnnpack")
+# The reference behind a `python:` engine. Given the weights whose checksum is FAULTY, it loses one in a thousand.
+_FAULTY_ENGINE = """
+import zlib
+
+from vxcheck.ops import registry
+from vxcheck.ops.evaluate import evaluate
+from vxcheck.ops.graph import Graph, Node
+from vxcheck.tensor import dtypes
+from vxcheck.tensor.tensor import Tensor, TensorType
+
+
+def __getattr__(op):
+    def kernel(*arrays, opset, input_quant, output_quant, output_dtypes, **attrs):
+        if len(arrays) > 1 and zlib.crc32(arrays[1]) == FAULTY:
+            arrays = (arrays[0], arrays[1].copy(), *arrays[2:])
+            arrays[1].flat[::1000] = 0
+        inputs = {f"x{i}": Tensor(*pair) for i, pair in enumerate(zip(arrays, input_quant))}
+        types = {f"y{i}": TensorType(dtypes.of(t), None, output_quant[i]) for i, t in enumerate(output_dtypes)}
+        attrs = {key: registry.lookup(op, opset).convert_attribute(key, value, opset) for key, value in attrs.items()}
+        graph = Graph((Node(op, tuple(inputs), tuple(types), attrs),), tuple(inputs), tuple(types), types, opset=opset)
+        return tuple(value.tensor().data for value in evaluate(graph, inputs).outputs)
+
+    if op.startswith("_"):
+        raise AttributeError(op)
+    return kernel
+"""
 
 
 def resnet18(path: Path) -> Path:
@@ -26,8 +55,6 @@ def resnet18(path: Path) -> Path:
     import onnx
     from huggingface_hub import hf_hub_download
     from onnx import helper, numpy_helper
-
-    from vxcheck.tensor import files
 
     archive = hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
     weights = {key: files.read(archive, key) for key in files.members(archive) if "num_batches" not in key}
@@ -78,22 +105,45 @@ def minilm(file: str) -> Path:
     return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}"))
 
 
-def _counts(folder: Path, engine: str) -> str:
-    report = folder / "report.json"
+def _report(folder: Path, engine: str) -> Any:
+    report = folder.with_suffix(".json")
     subprocess.run([*VXCHECK, "run", folder, "-e", engine, "--json", report], capture_output=True, check=False)
-    return ", ".join(
-        f"{count} {status}" for status, count in json.loads(report.read_text())["summary"].items() if count
-    )
+    return json.loads(report.read_text())
+
+
+def _counts(report: Any) -> str:
+    return ", ".join(f"{count} {status}" for status, count in report["summary"].items() if count)
+
+
+def _planted(folder: Path) -> str:
+    """Which cases fail when one kernel, that of a layer in the middle of the model, has a small fault."""
+    layers = [
+        (case, case.inputs[node.inputs[1]])
+        for case in load([folder])
+        for node in case.graph.nodes
+        if node.op in ("Conv", "MatMul", "MatMulInteger") and node.inputs[1] in case.inputs
+    ]
+    layers = [(case, weights) for case, weights in layers if weights.const]
+    case, weights = layers[len(layers) // 2]
+    engine = folder.with_suffix(".py")
+    engine.write_text(f"FAULTY = {zlib.crc32(weights.make().data)}\n{_FAULTY_ENGINE}")
+    report = _report(folder, f"python:{engine}")
+    failed = [result["id"] for result in report["results"] if result["status"] != "pass"]
+    return f"{_counts(report)}; a planted fault {'fails its own case alone' if failed == [case.id] else 'IS MISPLACED'}"
 
 
 def _model_rows(name: str, model: Path, engines: Sequence[str], folder: Path) -> Iterator[Row]:
     for how, options in (("layers", ()), ("fused runs", ("--fuse",))):
         cost = process([*VXCHECK, "import", model, "-o", folder, "--force", *options], repeat=1)
         size = sum(path.stat().st_size for path in folder.iterdir()) / 1e6
-        yield Row(f"{name}: import {how}", cost.seconds, note=f"{size:.0f} MB written, peak {cost.megabytes:.0f} MB")
+        yield Row(
+            f"{name}: import {how}",
+            cost.seconds,
+            note=f"{size:.0f} MB, peak {cost.megabytes:.0f} MB; {_planted(folder)}",
+        )
         for engine in ("reference", *engines):
             cost = process([*VXCHECK, "run", folder, "-e", engine], repeat=1, codes=(0, 1))
-            yield Row(f"{name}: run {how} on {engine}", cost.seconds, note=_counts(folder, engine))
+            yield Row(f"{name}: run {how} on {engine}", cost.seconds, note=_counts(_report(folder, engine)))
 
 
 def rows() -> Iterator[Row]:

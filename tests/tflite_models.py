@@ -16,6 +16,7 @@ class Model:
 
     def __init__(self, ranges=None, seed=0):
         self.ranges, self.random = ranges, np.random.default_rng(seed)
+        self.called = []
         self.tensors, self.buffers, self.operators, self.codes, self.inputs = [], [schema.BufferT()], [], [], []
 
     def tensor(self, shape, dtype, name=None, quant=None, data=None, axis=0):
@@ -91,7 +92,9 @@ class Model:
     def content(self):
         graph = schema.SubGraphT(self.tensors, self.inputs, self.operators[-1].outputs, self.operators)
         builder = flatbuffers.Builder(1024)
-        model = schema.ModelT(version=3, operatorCodes=self.codes, subgraphs=[graph], buffers=self.buffers)
+        model = schema.ModelT(
+            version=3, operatorCodes=self.codes, subgraphs=[graph, *self.called], buffers=self.buffers
+        )
         builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
         return bytes(builder.Output())
 

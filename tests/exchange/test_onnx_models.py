@@ -291,6 +291,26 @@ def test_external_data_is_read_only_from_the_models_folder(saved, tmp_path):
             import_model(tmp_path / "inner" / "net.onnx", **NO_ENGINE)
 
 
+def test_functions_are_inlined_and_recursion_is_refused(saved, cli):
+    m = Model(x=[3])
+    m.add("Twice", "x", domain="local")
+    for body, code in ((helper.make_node("Add", ["a", "a"], ["b"]), 0), (m.nodes[0], 2)):
+        model = m.proto()
+        inputs, outputs = body.input[:1], body.output
+        model.functions.append(helper.make_function("local", "Twice", inputs, outputs, [body], model.opset_import))
+        assert cli("import", saved(model), "-o", "out", "-e", "reference", "--force").code == code
+
+
+def test_two_imports_give_the_same_files(imported, tmp_path):
+    m = Model(x=[30])
+    m.add("Add", "x", m.add("Log", m.add("RandomUniform", shape=[30])))
+    contents = []
+    for _ in range(2):
+        assert list(imported(m)[0].left_out) == ["RandomUniform: random outputs"]
+        contents.append([path.read_bytes() for path in sorted((tmp_path / "out").iterdir())])
+    assert contents[0] == contents[1]
+
+
 def test_nodes_out_of_order_are_sorted_and_broken_wiring_is_refused(imported):
     m = Model(x=[3])
     m.add("Abs", "later")

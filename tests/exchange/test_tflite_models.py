@@ -1,4 +1,4 @@
-"""Importing .tflite models. LiteRT runs the model's own operators, so a recorded golden also checks their conversion."""
+"""Importing .tflite models. LiteRT runs the model's own operators, so a recorded golden checks their conversion."""
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ from vxcheck.exchange.importing.samples import Samples
 from vxcheck.spec.load import load
 
 pytest.importorskip("ai_edge_litert")
-from tflite_models import RELU, RELU6, SAME, VALID, Model, mobilenet
+from tflite_models import RELU, RELU6, SAME, VALID, Model, mobilenet, schema
 
 KERNEL_SETS = ("litert:reference", "litert:optimised", "litert:xnnpack")
 SHAPE = (2, 4, 6, 8)
@@ -187,6 +187,43 @@ def test_ops_that_we_lack_are_kept_or_named(imported, tmp_path, check):
     assert [result.status for result in check(tmp_path / "out").values()] == ["pass", "unsupported", "pass"]
 
 
+def test_control_flow_is_recorded_with_its_subgraphs(imported, tmp_path):
+    m = Model()
+    x = m.input((3,))
+    for name in ("NEG", "ABS"):
+        inner = Model()
+        inner.codes, inner.buffers = m.codes, m.buffers
+        result = inner.op(name, [inner.input((3,))])
+        m.called.append(schema.SubGraphT(inner.tensors, inner.inputs, [result], inner.operators))
+    m.op("EXP", [m.op("IF", [m.constant([True], bool), x], "If", thenSubgraphIndex=1, elseSubgraphIndex=2)])
+    assert not imported(m).left_out
+    branch, last = load([tmp_path / "out"])
+    assert branch.graph.label == "custom.IF"
+    assert np.array_equal(last.make_inputs()["input_0"].data, -branch.make_inputs()["input_1"].data)
+
+
+@pytest.mark.parametrize("kind", ["uint8", "int16", "int4", "hybrid"])
+def test_other_kinds_of_quantisation(kind, imported, tmp_path, check):
+    m = Model()
+    dtype, quant, low, weights, bias = {
+        "uint8": (np.uint8, (0.1, 120), 0, (np.uint8, (0.01, 8)), (np.int32, (0.001, 0))),
+        "int16": (np.int16, (0.1, 0), -8, (np.int8, (0.01, 0)), (np.int64, (0.001, 0))),
+        "int4": (np.int8, (0.1, 3), -8, (np.int8, (0.01, 0)), (np.int32, (0.001, 0))),
+        "hybrid": (np.float32, None, -8, (np.int8, (0.01, 0)), (np.float32, None)),
+    }[kind]
+    values = m.random.integers(low, low + 16, (4, 2, 2, 8))
+    w = m.tensor(values.shape, weights[0], quant=weights[1], data=values)
+    if kind == "int4":
+        m.tensors[w].type = schema.TensorType.INT4
+        m.buffers[-1].data = (values.ravel()[::2] & 15 | (values.ravel()[1::2] & 15) << 4).astype(np.uint8)
+    operands = [m.input(SHAPE, "x", dtype, quant), w, m.tensor([4], bias[0], quant=bias[1], data=[9, -70, 0, 500])]
+    m.op("CONV_2D", operands, "Conv2D", [m.tensor((), dtype, quant=quant)], strideW=1, strideH=1)
+    found = imported(m)
+    # A hybrid kernel rounds its input to 8 bits, which a float convolution may not.
+    assert bool(found.notes) == (kind == "hybrid")
+    assert statuses(check(tmp_path / "out")) == {"unchecked" if found.notes else "pass"}
+
+
 def test_dynamic_sizes_and_token_ids(imported, tmp_path):
     m = Model()
     ids = m.input((1, 1), "ids", np.int32)
@@ -201,7 +238,7 @@ def test_a_damaged_file_is_an_input_error_or_gives_valid_specs(networks, tmp_pat
     content, path, random = networks["int8"].content(), tmp_path / "net.tflite", np.random.default_rng(0)
     for damaged in (b"", b"not a model at all", content[:9], content[: len(content) // 2]):
         path.write_bytes(damaged)
-        with pytest.raises(InputError, match="net.tflite: is not a valid model"):
+        with pytest.raises(InputError, match="tflite: is not a valid model"):
             import_model(path)
     m = Model()
     m.op("SOFTMAX", [m.conv(m.input((1, 3, 3, 1)), 1, 2, activation=RELU6)], "Softmax", beta=1.0)

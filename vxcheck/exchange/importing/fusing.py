@@ -70,7 +70,7 @@ def fused(network: Network, layers: Sequence[Layer]) -> list[Run]:
 
 
 def _preparing(network: Network, layers: Sequence[Layer]) -> list[Layer]:
-    """Layers that join each run that reads them: conversions of operands, and all that is done to weights and scales."""
+    """Layers that join each run that reads them: conversions of operands, and work on weights and scales."""
     read = {name for layer in layers for name in layer.inputs}
     unshared = {name for layer in layers if is_custom(layer) or layer.is_glue for name in layer.inputs}
     prepared: set[str] = set()

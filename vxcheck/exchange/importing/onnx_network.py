@@ -58,7 +58,7 @@ class OnnxNetwork(Network):
         self._order = self._sorted()
 
     def _read_constants(self) -> None:
-        from onnx import TensorProto, numpy_helper
+        from onnx import TensorProto
 
         graph = self._model.graph
         found = [(t.name, t) for t in graph.initializer] + [(t.values.name, t) for t in graph.sparse_initializer]
@@ -66,7 +66,7 @@ class OnnxNetwork(Network):
         for own_name, value in found:
             name = tensor_name(own_name)
             if getattr(value, "data_type", None) == TensorProto.STRING:
-                value = numpy_helper.to_array(value)
+                value = _strings(value)
             if isinstance(value, np.ndarray) and value.dtype.kind in "OS":
                 self.others[name] = value.astype(object)
             else:
@@ -180,8 +180,8 @@ class OnnxNetwork(Network):
             opsets = self._model.opset_import
             # A file's own version may be newer than a runtime, or too old for initializers that are not inputs.
             version = max(helper.find_min_ir_version_for(opsets, ignore_unknown=True), 4)
-        except (ValueError, AttributeError) as error:
-            raise Unsupported(str(error)) from None
+        except (ValueError, TypeError, AttributeError):
+            raise Unsupported("a damaged node") from None
         return Program(helper.make_model(graph, opset_imports=opsets, ir_version=version).SerializeToString(), feeds)
 
     def results(self, layer: Layer, outputs: Sequence[Any]) -> dict[str, Any]:
@@ -226,6 +226,13 @@ def _constant_of(node: Any) -> Any:
         return np.array(value, np.float32 if "float" in name else np.int64 if "int" in name else object)
     except (ValueError, TypeError):
         raise Unsupported("a damaged Constant") from None
+
+
+def _strings(tensor: Any) -> Array:
+    try:
+        return np.array([text.decode() for text in tensor.string_data], object).reshape(tuple(tensor.dims))
+    except ValueError:
+        raise Unsupported("a damaged tensor") from None
 
 
 def _densified(sparse: Any) -> Tensor:

@@ -11,6 +11,8 @@ import tempfile
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from vxcheck.engines import registry
 from vxcheck.errors import InputError, Unsupported, suggest
 from vxcheck.exchange.importing.network import Network, Program
@@ -39,14 +41,14 @@ class Recorder(Workers):
         self.versions: dict[str, str] = {}
 
     def run(self, engine: str, program: Program) -> list[Any]:
-        """Raises `Unsupported` if the engine gives nothing."""
+        """Raises `Unsupported` if the engine gives nothing, with words to follow its name."""
         ((_, answer),) = self.map([(engine, program)])
         if isinstance(answer, Lost):
-            raise Unsupported(answer.reason)
+            raise Unsupported(f"does not survive it ({answer.reason})")
         with open(answer, "rb") as stream:
             result = pickle.load(stream)
-        if isinstance(result, str):
-            raise Unsupported(result)
+        if result is None:
+            raise Unsupported("cannot run it")
         self.versions[engine], outputs = result
         return list(outputs)
 
@@ -61,9 +63,9 @@ class _Run:
         try:
             with self.watch:
                 result: Any = _litert(program, kernels) if kind == "litert" else _ONNX_ENGINES[kind](program)
-        except Exception as error:
-            # Each library has error classes of its own.
-            result = " ".join(str(error).split()) or type(error).__name__
+        except Exception:
+            # Each library has error classes of its own. Running the case on the engine shows its words.
+            result = None
         # The worker's own folder: a pipe would hold a large answer back until the pool next looks.
         path = os.path.join(tempfile.gettempdir(), "outputs")
         with open(path, "wb") as stream:
@@ -74,6 +76,8 @@ class _Run:
 def _onnxruntime(program: Program) -> tuple[str, list[Any]]:
     import onnxruntime
 
+    # For random ops, so that two imports give the same files.
+    onnxruntime.set_seed(0)
     settings = onnxruntime.SessionOptions()
     settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     # The same bits on any number of cores.
@@ -85,6 +89,10 @@ def _onnxruntime(program: Program) -> tuple[str, list[Any]]:
 def _onnx_reference(program: Program) -> tuple[str, list[Any]]:
     import onnx.reference
 
+    if b"ImageDecoder" in program.content:
+        # It would hand a model's bytes to Pillow, which runs other programs for some formats.
+        raise Unsupported("ImageDecoder")
+    np.random.seed(0)
     evaluator = onnx.reference.ReferenceEvaluator(onnx.load_model_from_string(program.content))
     return onnx.__version__, evaluator.run(None, dict(program.feeds))
 

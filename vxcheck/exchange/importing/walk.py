@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from vxcheck.errors import InputError, Rejected, Unsupported
@@ -18,6 +19,7 @@ from vxcheck.verdict.compare import mismatches
 from vxcheck.verdict.trial import counted, derived
 
 REFERENCE = "reference"
+_NOT_TENSORS = "sequences, maps or strings"
 _SIZES_ONLY = ("Shape", "Size")
 
 
@@ -70,28 +72,33 @@ class _Walker:
             if not self._record(layer):
                 return self._without_outputs(layer, reason)
             return Settled(layer, "", (reason,))
-        remarks = []
+        remarks: list[str] = []
         for engine in engines:
-            outputs = self._run(engine, layer)
-            if not (flaw := "cannot run it" if outputs is None else contradiction(reference, outputs)):
-                self._keep(layer, outputs or {})
+            try:
+                flaw = contradiction(reference, outputs := self._run(engine, layer))
+            except Unsupported as error:
+                flaw = str(error)
+            if not flaw:
+                self._keep(layer, outputs)
                 return Settled(layer, engine, tuple(remarks))
             remarks.append(f"{engine} {flaw}")
         self._keep(layer, {name: reference.values[name].tensor() for name in layer.outputs})
         return Settled(layer, REFERENCE, tuple(remarks))
 
-    def _run(self, engine: str, layer: Layer) -> dict[str, Any] | None:
+    def _run(self, engine: str, layer: Layer) -> dict[str, Any]:
         try:
-            outputs = self.recorder.run(engine, self.network.program(layer))
-            return self.network.results(layer, outputs) if len(outputs) == len(layer.outputs) else None
-        except Unsupported:
-            return None
+            program = self.network.program(layer)
+        except Unsupported as reason:
+            raise Unsupported(f"cannot be given {reason}") from None
+        if len(outputs := self.recorder.run(engine, program)) != len(layer.outputs):
+            raise Unsupported("gives more or fewer outputs than it has")
+        return self.network.results(layer, outputs)
 
     def _record(self, layer: Layer) -> str:
         """Keep the outputs of the first engine that runs the layer, and name it."""
         for engine in self.engines:
-            if outputs := self._run(engine, layer):
-                self._keep(layer, outputs)
+            with suppress(Unsupported):
+                self._keep(layer, self._run(engine, layer))
                 return engine
         return ""
 
@@ -99,19 +106,19 @@ class _Walker:
         network = self.network
         for name, value in outputs.items():
             (network.values if isinstance(value, Tensor) else network.others)[name] = value
-        if reads_only_sizes(layer) or (layer.inputs and network.constants.issuperset(layer.inputs)):
+        is_fixed = layer.op not in RANDOM and network.constants.issuperset(layer.inputs)
+        if is_fixed or reads_only_sizes(layer):
             network.constants.update(outputs)
 
     def _without_reference(self, layer: Layer) -> Settled:
         if not layer.outputs:
             return Settled(layer, "", ("it has no outputs",))
-        if layer.op in RANDOM:
-            # An engine's draw would make two imports differ.
-            return self._without_outputs(layer, layer.lacking, guess=True)
         if not (engine := self._record(layer)):
-            return self._without_outputs(layer, f"{layer.lacking or 'its operands'}, and no engine runs it", guess=True)
+            return self._without_outputs(layer, f"{layer.lacking or _NOT_TENSORS}, and no engine runs it", guess=True)
+        if layer.op in RANDOM:
+            return Settled(layer, "", (layer.lacking,))
         if any(name in self.network.others for name in (*layer.inputs, *layer.outputs)):
-            return Settled(layer, "", ("sequences, maps or strings",))
+            return Settled(layer, "", (_NOT_TENSORS,))
         return Settled(layer, engine)
 
     def _without_outputs(self, layer: Layer, reason: str, guess: bool = False) -> Settled:

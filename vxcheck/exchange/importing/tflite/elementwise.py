@@ -97,8 +97,8 @@ def _follow_if_order_stays(step: Step, axes: list[int], keep: bool) -> None:
 def reduction(step: Step) -> None:
     axes, keep = sorted({axis % len(step.shape()) for axis in step.integers(1)}), bool(step.options["keep_dims"])
     _follow_if_order_stays(step, axes, keep)
-    attrs = {"keepdims": int(keep)} | ({} if axes else {"noop_with_empty_axes": 1})
-    step.add(_REDUCTIONS[step.op], step.read(), step.constant(sorted(map(step.axis, axes))), **attrs)
+    x, moved = step.read(), step.constant(sorted(map(step.axis, axes)))
+    step.add(_REDUCTIONS[step.op], x, moved, keepdims=int(keep), noop_with_empty_axes=None if axes else 1)
     step.nchw &= keep
 
 

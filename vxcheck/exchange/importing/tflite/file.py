@@ -86,12 +86,13 @@ class TfliteFile:
         return None if buffer.data is None or not len(buffer.data) else np.asarray(buffer.data, np.uint8)
 
     def values(self, index: int, type_: TensorType) -> Array | None:
-        stored = self.stored(index)
+        if (stored := self.stored(index)) is None:
+            return None
         assert type_.shape is not None
         try:
-            return None if stored is None else np.require(raw.decode(stored, type_.dtype, type_.shape), None, "CA")
+            return np.require(raw.decode(stored, type_.dtype, type_.shape), None, ["C", "A"])
         except InputError:
-            raise ValueError(f"tensor {index} has {np.size(stored):,} bytes, which do not fit its shape") from None
+            raise ValueError(f"tensor {index} has {stored.size:,} bytes, which do not fit its shape") from None
 
     def op_of(self, operator: Any) -> str:
         code = self._model.operatorCodes[operator.opcodeIndex]

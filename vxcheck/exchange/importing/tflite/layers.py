@@ -50,7 +50,7 @@ def transposed_convolution(step: Step) -> None:
     for wanted, k, size, stride in zip(step.integers(0)[1:3], step.shape(1)[1:3], step.shape(2)[1:3], strides):
         before.append(_same_padding(wanted, k, stride) // 2 if step.options["padding"] == _SAME else 0)
         after.append((size - 1) * stride + k - before[-1] - wanted)
-    attrs = {"strides": strides, "pads": before + [max(n, 0) for n in after]}
+    attrs: dict[str, Any] = {"strides": strides, "pads": before + [max(n, 0) for n in after]}
     if min(after) < 0:
         attrs["output_padding"] = [max(-n, 0) for n in after]
     step.add("ConvTranspose", step.read(2), step.weights(1, (3, 0, 1, 2)), step.optional(3), **attrs)
@@ -88,7 +88,7 @@ def resize(step: Step) -> None:
     step.nchw = True
     corners, centres = step.options["align_corners"], step.options["half_pixel_centers"]
     need(not (corners and centres), "aligned corners together with half-pixel centres")
-    attrs = {
+    attrs: dict[str, Any] = {
         "coordinate_transformation_mode": "align_corners" if corners else "half_pixel" if centres else "asymmetric"
     }
     if step.op == "RESIZE_BILINEAR":

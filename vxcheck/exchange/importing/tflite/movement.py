@@ -17,7 +17,7 @@ def _blank(step: Step) -> Array:
 
 
 def _reshape(step: Step, x: str, shape: tuple[int, ...]) -> None:
-    step.add("Reshape", x, step.constant(shape), **({"allowzero": 1} if 0 in shape else {}))
+    step.add("Reshape", x, step.constant(shape), allowzero=1 if 0 in shape else None)
 
 
 @converts("RESHAPE")

@@ -19,6 +19,7 @@ from vxcheck.exchange.importing.tflite.forms import TO_NCHW, Form, Forms, transp
 from vxcheck.exchange.importing.tflite.step import CONVERTERS, Step, need
 from vxcheck.ops.graph import Node
 from vxcheck.spec.recipe import check_size
+from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor, TensorType
 
 _KEEPING_VALUES = ("CAST", "EXPAND_DIMS", "RESHAPE", "SQUEEZE", "STRIDED_SLICE")
@@ -170,7 +171,8 @@ class TfliteNetwork(Network):
 
     def program(self, layer: Layer) -> Program:
         operator, file = self._file.operators[layer.number], self._file
-        feeds, constants = {}, {}
+        feeds: dict[int, Array] = {}
+        constants: dict[int, Array] = {}
         for index in listed(operator.inputs):
             if index >= 0 and file.stored(index) is None and not file.tensors[index].isVariable:
                 name = self._forms.made[index].name
@@ -178,14 +180,17 @@ class TfliteNetwork(Network):
                 (constants if name in self.constants else feeds)[index] = self._forms.own(index).data
         try:
             return file.alone(operator, feeds, constants)
-        except (*DAMAGE, InputError) as error:
-            raise Unsupported(str(error)) from None
+        except (*DAMAGE, InputError):
+            raise Unsupported("a damaged operator") from None
 
     def results(self, layer: Layer, outputs: Sequence[Any]) -> dict[str, Any]:
         results: dict[str, Any] = {}
         for name, data in zip(layer.outputs, outputs):
             type_, nchw = self._stated[self._indices[name]], self._forms.made[self._indices[name]].nchw
-            need(not type_ or (data.dtype == type_.dtype.numpy and (data.ndim == 4 or not nchw)), "another type")
+            need(
+                not type_ or (data.dtype == type_.dtype.numpy and (data.ndim == 4 or not nchw)),
+                "gives another dtype or rank than the model states",
+            )
             tensor = Tensor(np.asarray(data, order="C"), type_ and type_.quant)
             results[name] = None if type_ is None else transposed(tensor, TO_NCHW) if nchw else tensor
         return results

@@ -101,7 +101,7 @@ class Step:
         """Add a node, whose result is quantised as the operator's is unless it `gives` another type."""
         network = self.forms.network
         declared = registry.lookup(op, network.opset)
-        stated = {key: declared.convert_attribute(key, value, network.opset) for key, value in attrs.items()}
+        stated = {key: declared.convert_attribute(key, x, network.opset) for key, x in attrs.items() if x is not None}
         name = f"tensor_{next(iter(self.outputs))}_step{len(self.nodes)}"
         if (type_ := gives or self.out).quant:
             network.types[name] = type_
