@@ -23,6 +23,8 @@ def writing(path: str | Path) -> Iterator[BinaryIO]:
             with open(os.dup(_STREAMS[str(target)]) if str(target) in _STREAMS else target, "wb") as stream:
                 yield stream
             return
+        if exists and not os.access(target, os.W_OK):
+            raise PermissionError("the file is read-only")
         target = Path(os.path.realpath(target))
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{target.name[:50]}.{os.getpid()}.part")

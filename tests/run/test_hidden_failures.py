@@ -12,10 +12,12 @@ import pytest
 import vxcheck
 from vxcheck.errors import InputError
 from vxcheck.exchange import c_export, folders, freeze
+from vxcheck.runner import cluster
 from vxcheck.runner.session import Placement
 from vxcheck.spec.load import load
 from vxcheck.spec.select import select
 from vxcheck.verdict.result import exit_code
+from vxcheck.verdict.trial import prepare
 
 ADD = "op: Add\ninputs: [[1, 2], [10, 20]]\n"
 SPLIT = "inputs: {x: [1, 2, 3]}\ngraph:\n- {op: Split, attrs: {num_outputs: 3}, inputs: [x], outputs: [part*]}\n"
@@ -96,6 +98,39 @@ def test_a_custom_op_may_give_a_run(check, engine):
     spec = "graph: [{op: custom.Halves, inputs: [x], outputs: [y*]}]\ninputs: {x: [1, 2, 3]}\ngolden: "
     assert check(spec + "{y*: [[1], [2, 3]]}", engine)["case"].status == "pass"
     assert check(spec + "{y*: [[1], [2, 4]]}", engine)["case"].status == "fail"
+
+
+def test_standard_ops_beside_a_custom_one_get_their_own_types(write):
+    nodes = [("ReduceSum", "x", "s"), ("custom.A", "x", "a"), ("IsNaN", "a", "y")]
+    graph = "".join(f"- {{op: {op}, inputs: [{x}], outputs: [{y}]}}\n" for op, x, y in nodes)
+    (case,) = load([write(f"graph:\n{graph}inputs: {{x: [1, 2]}}\ngolden: {{y: [0, 0]}}")])
+    types = {name: (type_.dtype.name, type_.shape) for name, type_ in prepare(case).graph.types.items()}
+    assert (types["s"], types["a"], types["y"]) == (("float32", (1,)), ("float32", (2,)), ("bool", (2,)))
+
+
+def test_types_is_never_ignored(check):
+    spec = "graph: [{op: Neg, inputs: [x], outputs: [y]}]\ninputs: {x: [1]}\ngolden: reference\n"
+    assert "'y' is float32 [1]" in check(spec + "types: {y: {dtype: float16}}")["case"].findings[0].text
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "outputs"),
+    [
+        ("LayerNormalization", "[[1, 3], [1, 3]], [1, 1]", 1),
+        ("custom.Op", "{shape: [5, 5], fill: 1}", 1),
+        ("custom.Op", "[1, 2, 3, 4]", 2),
+        ("Unique", "[1, 2, 1]", 2),
+    ],
+)
+def test_bare_rows_are_one_tensor_if_they_look_like_the_input(write, op, inputs, outputs):
+    (case,) = load([write(f"op: {op}\ninputs: [{inputs}]\ngolden: [[1, 2], [3, 4]]")])
+    assert len(case.goldens) == outputs
+
+
+def test_a_golden_sent_to_a_cluster_keeps_its_ops_dtype(write):
+    write("1", "specs/golden.txt")
+    (case,) = load([write("op: ArgMax\ninputs: [[1, 3]]\ngolden: {file: golden.txt}")])
+    assert cluster._self_contained(case).goldens["output_0"].recipe.make().dtype.name == "int64"
 
 
 def test_a_custom_ops_frozen_golden_gives_its_output_a_type(check, write, engine, tmp_path):

@@ -39,16 +39,20 @@ def gone(pid):
     return state[:1] in ("", "Z")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_to_the_parent_ends_every_process(write, tmp_path, number):
     write(SPEC)
     write(HANGS_WITH_A_CHILD, "k.py")
     command = [sys.executable, "-m", "vxcheck", "run", "-e", "python:k.py", "-j", "1", "--json", "r.json"]
-    run = subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True)
+    (scratch := tmp_path / "scratch").mkdir()
+    run = subprocess.Popen(
+        command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, env=os.environ | {"TMPDIR": str(scratch)}
+    )
     assert soon((tmp_path / "pids").exists)
     run.send_signal(number)
     printed = run.communicate(timeout=60)[0]
     assert all(soon(lambda pid=pid: gone(pid)) for pid in (tmp_path / "pids").read_text().split())
+    assert not list(scratch.iterdir())
     if number != signal.SIGKILL:
         assert run.returncode == 130 and "3 pass" in printed
         assert json.loads((tmp_path / "r.json").read_text())["summary"] == {"pass": 3}

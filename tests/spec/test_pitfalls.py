@@ -92,6 +92,7 @@ def test_any_printed_number_reads_back():
         "{dtype: int8, quant: {scale: 1, zero_point: 128}, data: [1]}": "does not fit",
         "{dtype: int8, quant: {scale: [1, 2]}, data: [1, 2]}": "add axis",
         "{dtype: int8, quant: {scale: [1, 2], axis: 0}, data: [1, 2, 3]}": "give 3",
+        "{file: a.npz#x[0]}": "quote text",
         "{file: absent.npy}": "no such file",
         '{file: "C:\\temp\\new.bin"}': "\\temp\\new.bin",
         "[$a]": "$a is not in",
@@ -127,6 +128,8 @@ def test_bad_tensors(errors, text, remedy):
         "name: $a\nmatrix: {a: [1], exclude: [{a: 2}]}": "never 2",
         "name: $a\nmatrix: {a: [1, 1]}": "also that of",
         "cases: [{name: a}, {name: a}]": "also that of",
+        "cases: [{}]\ncases: [{}]": "here and on line 4",
+        "name:\N{NO-BREAK SPACE}a\ntags: b": "no-break space",
         "cases: []": "one or more",
     }.items(),
     ids=lambda text: text[:30],
@@ -143,6 +146,10 @@ def test_all_errors_come_at_once_with_their_lines(cli, write):
     places = [line.split(": ")[1] for line in ran.output.splitlines()[1:-1]]
     assert ran.code == 2 and "did you mean 'torch'" in ran.output
     assert places == [f"specs/case.yaml:{n}" for n in (4, 5, 6, 7)] + ["specs/other.yaml:1", "specs/void.yaml:1"]
+
+
+def test_an_unquoted_hash_starts_a_comment(write):
+    assert load([write(f"op: Identity\ninputs: [[1]]\n{TAIL}xfail: bug #123")])[0].xfail == (("", "bug"),)
 
 
 def test_values_go_straight_to_their_dtype(tensor):

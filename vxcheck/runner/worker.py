@@ -89,7 +89,9 @@ def serve(channels: Channels, threads: int) -> None:
                 send(answers, (False, InputError(error.message, error.where)))
 
         # The parent removes this folder, which a killed worker could not.
-        task, tempfile.tempdir, watch.timeout = receive()
+        task, scratch, watch.timeout = receive()
+        tempfile.tempdir = scratch
+        _end_with_parent(channels.lifeline, scratch)
         answer(task.start, watch)
         watch.printed()
         while os.write(channels.bell, b".") and (batch := receive()):
@@ -104,11 +106,14 @@ def _detach(channels: Channels) -> None:
         signal.signal(number, signal.SIG_DFL)
     for descriptor in channels:
         os.set_inheritable(descriptor, False)
-    quiet = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_WRONLY, 0) for descriptor in (1, 2)]
-    # This ends the group even if the parent is killed outright and the worker hangs in C.
-    watchdog = ["sh", "-c", "read line; kill -9 0"]
-    os.posix_spawn("/bin/sh", watchdog, {}, file_actions=[(os.POSIX_SPAWN_DUP2, channels.lifeline, 0), *quiet])
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+
+def _end_with_parent(lifeline: int, scratch: str) -> None:
+    """End the group and remove its folder, even if the parent is killed outright and the worker hangs in C."""
+    quiet = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_WRONLY, 0) for descriptor in (1, 2)]
+    watchdog = ["sh", "-c", 'read line; rm -rf -- "$0"; kill -9 0', scratch]
+    os.posix_spawn("/bin/sh", watchdog, {}, file_actions=[(os.POSIX_SPAWN_DUP2, lifeline, 0), *quiet])
 
 
 def _capture_output(log: int) -> None:

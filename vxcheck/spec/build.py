@@ -119,7 +119,8 @@ class CaseBuilder:
         attrs = self._key(keys, "attrs", read_attrs, op, opset, self.folder)
         names, given = self._once(_positional_inputs, keys.get("inputs"), op, keys.at("inputs"))
         golden = "reference" if rejected or keys.get("golden") is None else keys["golden"]
-        outputs, wanted, maybe_listed = self._once(_positional_goldens, golden, op, keys.at("golden"))
+        whole = isinstance(golden, Seq) and _is_one_tensor(golden, op, given)
+        outputs, wanted, maybe_listed = self._once(_positional_goldens, golden, op, keys.at("golden"), whole)
         if op and (attrs is not None or keys.get("attrs") is None):
             self._attempt(keys.where, op.check_complete, names, attrs or {}, opset)
         graph = Graph((Node(name, names, outputs, attrs or {}),), tuple(given), outputs, opset=opset)
@@ -216,14 +217,35 @@ def _positional_inputs(inputs: Any, op: Op | None, where: Where) -> tuple[tuple[
     return names, {name: tensors.as_mapping(*entry) for name, entry in zip(names, placed) if name}
 
 
-def _positional_goldens(golden: Any, op: Op | None, where: Where) -> tuple[tuple[str, ...], Named, bool]:
+def _written_shape(tensor: Any) -> tuple[Any, ...] | None:
+    """None where the description does not show it."""
+    if isinstance(tensor, Map):
+        for key, order in (("shape", 1), ("shape_whcn", -1)):
+            if isinstance(tensor.get(key), Seq):
+                return tuple(tensor[key][::order])
+        tensor = tensor.get("data")
+    try:
+        return tensors.read_values(tensor, None)[1]
+    except InputError:
+        return None
+
+
+def _is_one_tensor(golden: Seq, op: Op | None, given: Named) -> bool:
+    """Where [[1, 2], [3, 4]] may be one output or two, it is one if it looks like the first input."""
+    if op and (op.least_outputs != 1 or len(op.output_names) == 1):
+        return False
+    own, first = _written_shape(golden), _written_shape(next(iter(given.values()), None))
+    return own is not None and first is not None and (own == first if op else len(own) == len(first))
+
+
+def _positional_goldens(golden: Any, op: Op | None, where: Where, whole: bool) -> tuple[tuple[str, ...], Named, bool]:
     """The node's output names, the goldens' descriptions, and whether a list of one list was read as one tensor."""
     least = op.least_outputs if op else 1
     if isinstance(golden, str):
         outputs = ("output_*",) if least is None else tuple(f"output_{i}" for i in range(least))
         return outputs, dict.fromkeys(outputs, _word(golden, where)), False
     most = len(op.output_names) if op and least is not None else None
-    by_position = isinstance(golden, Seq) and _is_list_of_tensors(golden, least, most)
+    by_position = isinstance(golden, Seq) and not whole and _is_list_of_tensors(golden, least, most)
     items = [(value, golden.at(i)) for i, value in enumerate(golden)] if by_position else [(golden, where)]
     if op and least is not None and most is not None and not least <= len(items) <= most:
         problem = f"{op.name} gives {op.outputs.replace(' ', ', ')}, but golden lists {len(items)}"

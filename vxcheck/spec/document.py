@@ -120,10 +120,14 @@ def read(content: bytes, file: str, report: Callable[[InputError], None]) -> lis
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, content: bytes, file: str) -> InputError:
-    line = error.problem_mark.line if error.problem_mark else 0
+    # A missing colon is noticed only on the next line.
+    mark = error.context_mark if "simple key" in (error.context or "") else error.problem_mark
+    line = mark.line if mark else 0
     source = b"".join(content.splitlines()[line : line + 1])
     if b"\t" in source[: len(source) - len(source.lstrip())]:
         remedy = "indent with spaces, not tabs"
+    elif "\N{NO-BREAK SPACE}".encode() in source:
+        remedy = "this line holds a no-break space, so retype its spaces"
     elif b"${" in source:
         remedy = "write a sweep's name as $name, without braces"
     elif "escape" in (error.problem or "") or "hexdecimal" in (error.problem or ""):

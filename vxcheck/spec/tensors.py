@@ -198,7 +198,7 @@ def _places(value: Any) -> Iterator[tuple[Seq, int]]:
         yield from _places(item) if isinstance(item, Seq) else [(value, index)]
 
 
-def _cycle(value: Any, dtype: DType | None) -> tuple[Cycle, tuple[int, ...]]:
+def read_values(value: Any, dtype: DType | None) -> tuple[Cycle, tuple[int, ...]]:
     """A number or a list as flat values, and the shape of its nesting."""
 
     def read() -> tuple[Cycle, tuple[int, ...]]:
@@ -218,7 +218,7 @@ def _cycle(value: Any, dtype: DType | None) -> tuple[Cycle, tuple[int, ...]]:
 
 def _data(node: Map, dtype: DType | None, shape: tuple[int, ...] | None) -> tuple[Cycle, tuple[int, ...]]:
     try:
-        cycle, nested = _cycle(node["data"], dtype)
+        cycle, nested = read_values(node["data"], dtype)
         if shape is None:
             return cycle, nested
         if (count := len(cycle.values)) != math.prod(shape):
@@ -235,11 +235,11 @@ def _data(node: Map, dtype: DType | None, shape: tuple[int, ...] | None) -> tupl
 def _fill(value: Any, dtype: DType | None, count: int) -> Cycle:
     if isinstance(value, list):
         raise InputError("fill takes one value; use cycle for a list")
-    return _cycle(value, dtype)[0]
+    return read_values(value, dtype)[0]
 
 
 def _repeated(value: Any, dtype: DType | None, count: int) -> Cycle:
-    if not isinstance(value, list) or not len((cycle := _cycle(value, dtype)[0]).values):
+    if not isinstance(value, list) or not len((cycle := read_values(value, dtype)[0]).values):
         raise InputError("cycle takes a list of one or more values; use fill for one")
     return cycle
 

@@ -52,9 +52,10 @@ def canonical_form(trial: Trial, outputs: list[Array | None]) -> list[Array | No
     if op.canonical is None:
         return outputs
     arrays = [out for out, name in zip(outputs, graph.outputs) if out is not None and out.shape == graph.shape(name)]
-    return (
-        list(op.canonical(op.with_defaults(graph.nodes[0].attrs), arrays)) if len(arrays) == len(outputs) else outputs
-    )
+    if len(arrays) < len(outputs):
+        return outputs
+    expected = [value.data for value in trial.reference.outputs]
+    return list(op.canonical(op.with_defaults(graph.nodes[0].attrs), arrays, expected))
 
 
 def _judge_output(trial: Trial, target: Target, output: Array | None, explain: bool) -> tuple[Stats, list[Finding]]:

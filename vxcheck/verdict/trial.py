@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,10 +11,11 @@ from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.ops.evaluate import Evaluation, evaluate
 from vxcheck.ops.graph import Graph
 from vxcheck.ops.value import Bound, Value
-from vxcheck.spec.case import NO_MARGIN, Case, Golden, Margin, members, runs_of
+from vxcheck.spec.case import NO_MARGIN, Case, Golden, Margin, members
 from vxcheck.spec.tolerance import AUTO, EXACT, Tolerance
-from vxcheck.tensor.dtypes import BY_NAME, FLOAT32, Array
+from vxcheck.tensor.dtypes import BY_NAME, Array
 from vxcheck.tensor.tensor import Tensor, TensorType
+from vxcheck.verdict import guess
 from vxcheck.verdict.compare import mismatches
 from vxcheck.verdict.expected import Expected
 
@@ -72,7 +72,7 @@ def prepare(case: Case, bounds: bool = True) -> Trial:
     except (Rejected, Unsupported) as refusal:
         if isinstance(refusal, Rejected) and not case.rejected:
             raise InputError(f"{refusal}; fix the case, or write golden: rejected", case.where) from None
-        return Trial(case, _settle_by_hand(case, graph, inputs), inputs, None, refusal)
+        return Trial(case, guess.settle(case, graph, inputs), inputs, None, refusal)
     return Trial(case, reference.graph, inputs, reference)
 
 
@@ -83,6 +83,10 @@ def _completed(case: Case, graph: Graph, settled: Graph) -> Graph:
         if (count := len(members(run, found))) > length:
             problem = f"'{run}' is a run of {count} tensors, but golden lists {length}"
             raise InputError(f"{problem}; list each, with null for one that is not checked")
+    for name, (dtype, shape, _) in graph.types.items():
+        stated = (golden := case.golden(name)) and golden.recipe.dtype
+        if not stated and name in found and (dtype is not found[name].dtype or shape not in (None, found[name].shape)):
+            raise InputError(f"'{name}' is {found[name].dtype} {list(settled.shape(name))}; fix its entry in types")
     for name, golden in case.goldens.items():
         if name.endswith("*"):
             names = members(name, found)
@@ -97,34 +101,6 @@ def _completed(case: Case, graph: Graph, settled: Graph) -> Graph:
     if not types and not unread:
         return graph
     return graph._replace(types=types | dict(graph.types), outputs=(*graph.outputs, *unread))
-
-
-def _settle_by_hand(case: Case, graph: Graph, inputs: Mapping[str, Tensor]) -> Graph:
-    """With no reference, types come from the case. One that it leaves open is taken from the first input."""
-    lengths = dict(case.listed)
-    for name in chain(inputs, graph.types, graph.outputs, *(node.inputs + node.outputs for node in graph.nodes)):
-        # A run is as long as the case's other names show it to be.
-        for run in runs_of(name):
-            if len(name) - len(run) < 3:
-                lengths[run] = max(lengths.get(run, 0), int(name[len(run) - 1 :]) + 1)
-
-    def plain(names: tuple[str, ...]) -> tuple[str, ...]:
-        runs = ([f"{n[:-1]}{i}" for i in range(lengths.get(n, 1))] if n.endswith("*") else [n] for n in names)
-        return tuple(chain.from_iterable(runs))
-
-    nodes = tuple(node._replace(inputs=plain(node.inputs), outputs=plain(node.outputs)) for node in graph.nodes)
-    first = next((tensor.type for tensor in inputs.values()), TensorType(FLOAT32, ()))
-    types = {name: tensor.type for name, tensor in inputs.items()}
-    for name in (name for node in nodes for name in node.outputs):
-        golden = case.golden(name)
-        stated = golden and golden.recipe.dtype and TensorType(golden.recipe.dtype, None, golden.recipe.quant)
-        declared = graph.types.get(name) or stated or TensorType(FLOAT32 if golden else first.dtype)
-        shape = declared.shape
-        if golden and shape is None:
-            stored = not isinstance(golden.recipe.source, str)
-            shape = golden.recipe.make(case.seed, name).shape if stored else golden.recipe.shape
-        types[name] = declared._replace(shape=first.shape if shape is None else shape)
-    return graph._replace(nodes=nodes, outputs=plain(graph.outputs), types=types, guessed=True)
 
 
 def targets(
