@@ -72,6 +72,32 @@ cases:
     inputs: [{dtype: int32, data: [16777217, 1, -3]}]
     golden: {data: [16777217, 0, -3]}
 
+  # WRONG: onnxruntime gives 0.5 (it takes alpha to be 0).
+  # Text: an activation's defaults are those of the op of its name, and ThresholdedRelu's alpha is 1.
+  - name: rnn_thresholdedrelu_default_alpha
+    op: RNN
+    attrs: {hidden_size: 1, activations: [ThresholdedRelu]}
+    inputs: [{shape: [1, 2, 1], data: [0.25, 2]}, [[[2]]], [[[1]]]]
+    golden: {shape: [1, 1, 2, 1], data: [0, 4]}
+
+  # WRONG: onnxruntime refuses it. Text: the minimum of no values is the largest value of the type.
+  - name: reducemin_of_no_booleans
+    op: ReduceMin
+    inputs: [{dtype: bool, shape: [0], data: []}]
+    golden: {data: [true]}
+
+  # WRONG: torch on the CPU gives NaN (1 / sqrt(epsilon) overflows float16).
+  # Text: x - mean is 0, so the result is the bias.
+  - name: instancenorm_float16_constant
+    op: InstanceNormalization
+    attrs: {epsilon: 1e-12}
+    inputs:
+      - {dtype: float16, shape: [1, 2, 2], fill: 1}
+      - {dtype: float16, data: [1, 2]}
+      - {dtype: float16, data: [4, 8]}
+    golden: {data: [[[4, 4], [8, 8]]]}
+    lint: {fault: the fault is the NaN}
+
   # WRONG: torch on the CPU gives 0.12305 (it rounds each partial product to bfloat16). The product is 0.123647.
   - name: reduceprod_bfloat16
     op: ReduceProd

@@ -85,3 +85,43 @@ def test_torch_normalises_a_transposed_tensor_as_a_dense_one(check):
             golden: {dtype: float16, shape: [1, 2, 2], data: [-3.242, 8.93, 3.828, 8.93]}
     """
     assert check(spec, "torch")["cwhn"].status == "pass"
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "scale", "rounded", "wrong"),
+    [
+        # Dequantised to float32 the angle moves by 0.002, and the tangent by 128 steps or more.
+        ("Tan", "inputs: [{dtype: int16, quant: {scale: 2.0192773}, data: [-32439]}]", 6.4795226e-05, -32639, -32700),
+        # The quotient is whole, but not for the dividend in float32.
+        (
+            "Mod",
+            "attrs: {fmod: 1}, inputs: [{dtype: int16, quant: &q {scale: 1.9990845}, data: [-32767]}, "
+            "{dtype: int16, quant: *q, data: [-1]}]",
+            6.100908e-05,
+            -32752,
+            -16000,
+        ),
+    ],
+)
+def test_operands_may_be_dequantised_to_float32(op, inputs, scale, rounded, wrong, check, write):
+    golden = f"{{dtype: int16, quant: {{scale: {scale}}}, data: reference}}"
+    spec = f"cases: [{{name: a, op: {op}, {inputs}, golden: {golden}}}]"
+    for value, status in ((rounded, "pass"), (wrong, "fail")):
+        kernel = write(f"import numpy as np\ndef {op}(*x, **a): return np.array([{value}], 'int16')\n", f"k{value}.py")
+        assert check(spec, f"python:{kernel}")["a"].status == status
+
+
+@pytest.mark.parametrize(
+    ("indices", "status"), [([0, 4], "pass"), ([4, 0], "pass"), ([0, 1], "fail"), ([4, 4], "fail")]
+)
+def test_unsorted_top_k_whose_values_saturate(indices, status, check, write):
+    spec = """
+        op: TopK
+        cases:
+          - name: a
+            attrs: {largest: 0, sorted: 0}
+            inputs: [{dtype: int8, quant: {scale: 0.25}, data: [-10, 0, 1, 0, -12]}, [2]]
+            golden: [{dtype: int8, quant: {scale: 0.015625}, data: [-128, -128]}, {data: [4, 0]}]
+    """
+    kernel = write(f"import numpy as np\ndef TopK(*x, **a): return np.int8([-128] * 2), np.array({indices})\n", "k.py")
+    assert check(spec, f"python:{kernel}")["a"].status == status

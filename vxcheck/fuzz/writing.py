@@ -7,9 +7,12 @@ from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 
+import numpy as np
+
 from vxcheck.fuzz.drawing import Drawn
 from vxcheck.fuzz.symptoms import traits_of
 from vxcheck.ops.evaluate import evaluate
+from vxcheck.ops.value import Value
 from vxcheck.runner.check import Options
 from vxcheck.spec.case import Case
 from vxcheck.spec.recipe import Word
@@ -27,10 +30,17 @@ def stated(drawn: Drawn, options: Options) -> Case:
     graph = settled._replace(types={name: settled.types[name] for name in settled.outputs}, constants=drawn.constants)
     typed = options.against in (None, "reference")
     goldens: Mapping[str, Tensor | Word] = {
-        name: values[name].tensor() if typed else "reference" for name in graph.outputs
+        name: _spellable(values[name]) if typed else "reference" for name in graph.outputs
     }
     name = "_".join(sorted(name.replace(" ", "_") for name, _ in traits_of(drawn))[:4]) or "plain"
     return case_of(name, graph, drawn.inputs, goldens, options.tolerance or AUTO)
+
+
+def _spellable(value: Value) -> Tensor:
+    """The tensor with the one NaN that text has. Arithmetic leaves the sign of a NaN to chance."""
+    if value.quantised or not value.dtype.has_nan:
+        return value.tensor()
+    return Tensor(value.dtype.store(np.where(np.isnan(value.data), np.nan, value.data)))
 
 
 def write(case: Case, header: str, comment: str, folder: Path, stem: str) -> Path:

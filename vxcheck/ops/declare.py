@@ -38,7 +38,7 @@ class Options(TypedDict, total=False):
     added: Mapping[str, int]
     undefined: Callable[[Call], Any]
     accumulate: Callable[[Call], Any]
-    canonical: Callable[[Mapping[str, Any], list[Array]], list[Array]]
+    canonical: Callable[[Mapping[str, Any], list[Array], Sequence[Array]], list[Array]]
     stored: bool
     lossless: bool
     unwidened: bool
@@ -61,8 +61,8 @@ class Op:
     """A mask, or a list of them by output, of the elements that no tolerance counts."""
     accumulate: Callable[[Call], Any] | None = None
     """The integer accumulator of a quantised call, for fixed-point rounding rules; see `quantised`."""
-    canonical: Callable[[Mapping[str, Any], list[Array]], list[Array]] | None = None
-    """Puts an engine's outputs in the reference's order, where the op leaves their order open."""
+    canonical: Callable[[Mapping[str, Any], list[Array], Sequence[Array]], list[Array]] | None = None
+    """Puts an engine's outputs in the order of the reference's, given last, where the op leaves the order open."""
     stored: bool = False
     """The op works on stored values, so `quant` on its tensors does not make it compute on real ones."""
     lossless: bool = False

@@ -48,16 +48,26 @@ def quantise_sample(d: Draw, sample: Sample) -> Sample | None:
         sample = sample._replace(inputs=inputs)
         if _has_weights(d, positions):
             sample = _with_weights(d, sample, reals, style)
-        results = _evaluate(d, _with_float_outputs(sample)).outputs
+        normalises = not d.op.attributes.keys().isdisjoint(("epsilon", "eps"))
+        results = _evaluate(d, _with_float_outputs(sample), bounds=normalises).outputs
         first = inputs[positions[0]]
         assert first is not None and first.quant is not None
         sample = sample._replace(declared=[_output(d, value, first.quant, style) for value in results])
+        if any(map(_is_ill_conditioned, results, sample.declared)):
+            return None
         if d.op.least_outputs is None:
             sample = sample._replace(outputs=len(results))
         _evaluate(d, sample)
     except (Rejected, InputError):
         return None
     return sample
+
+
+def _is_ill_conditioned(value: Value, declared: TensorType | None) -> bool:
+    """Whether a float32 kernel may be a step off, as one that normalises a constant with a tiny epsilon is."""
+    if value.bound is None or declared is None or declared.quant is None:
+        return False
+    return bool((value.bound.high - value.bound.low > 2 * declared.quant.scale[0]).any())
 
 
 def _data_positions(d: Draw, sample: Sample) -> list[int]:
@@ -152,11 +162,11 @@ def _with_float_outputs(sample: Sample) -> Sample:
     )
 
 
-def _evaluate(d: Draw, sample: Sample) -> Evaluation:
+def _evaluate(d: Draw, sample: Sample, bounds: bool = False) -> Evaluation:
     graph, inputs = as_graph(d.op, sample, opset_for(d.op))
     # As intermediates, results need not state their types.
     unstated = len(sample.declared) < len(graph.outputs) or not all(sample.declared)
-    evaluation = evaluate(graph._replace(outputs=()) if unstated else graph, inputs)
+    evaluation = evaluate(graph._replace(outputs=()) if unstated else graph, inputs, bounds)
     return evaluation._replace(graph=evaluation.graph._replace(outputs=evaluation.graph.nodes[0].outputs))
 
 

@@ -280,7 +280,8 @@ def quantise(call: Call, value: Value, dtype: DType, quant: Quant, bounds: bool)
     if bounds and (carried or not rule):
         out.steps = _accepted(result, value.bound, carried, rule)
         if value.bound and not carried and result.accumulator is None:
-            out.steps = out.steps._replace(also=out.steps.also + _across_jumps(call, result, value.bound))
+            others = _across_jumps(call, result, value.bound) + _from_rounded(call, value, result)
+            out.steps = out.steps._replace(also=out.steps.also + others)
         low, high = out.steps.hull()
         out.bound = Bound(result.dequantise(low), result.dequantise(high))
     return out
@@ -293,15 +294,31 @@ def _across_jumps(call: Call, result: Requantisation, bound: Bound) -> tuple[tup
     """
     below, above = result.real - bound.low, bound.high - result.real
     jumps = (np.maximum(below, above) > result.scale) & (np.minimum(below, above) < result.scale / 1024)
-    # So is the edge of the op's domain, beyond which the exact operand lies and the rounded one does not.
-    edges = np.isnan(result.real) & ~np.isnan(bound.low)
-    if not (jumps | edges).any() or all(
-        (FLOAT32.round(v.data) == v.data).all() for v in call.operands if v and v.quantised
-    ):
+    if not jumps.any() or _dequantises_exactly(call):
         return ()
     other = np.where(jumps, np.where(below > above, bound.low, bound.high), result.real)
-    low, high = (np.where(edges, end, other) for end in (bound.low, bound.high))
-    return (result._replace(real=low).limits(low, high, bool(edges.any()))[:2],)
+    return (result._replace(real=other).limits(other, other, False)[:2],)
+
+
+def _from_rounded(call: Call, value: Value, result: Requantisation) -> tuple[tuple[Array, Array], ...]:
+    """The result for operands that are dequantised to float32, as ONNX has it, where that is over a step away.
+
+    It is near a pole, or at the edge of the op's domain, where only one of the two results is NaN.
+    """
+    assert value.bound
+    position = next((i for i, each in enumerate(call.results) if each is value.data), None)
+    steep = ~(value.bound.high - value.bound.low <= result.scale) | np.isnan(result.real)
+    if call.op.error is None or position is None or not steep.any() or _dequantises_exactly(call):
+        return ()
+    other = call.rerun([v and (FLOAT32.round(v.data) if v.quantised else v.data) for v in call.operands])[position]
+    if other.shape != value.shape:
+        return ()
+    other = np.where(steep, other, result.real)
+    return (result._replace(real=other).limits(other, other, False)[:2],)
+
+
+def _dequantises_exactly(call: Call) -> bool:
+    return all((FLOAT32.round(v.data) == v.data).all() for v in call.operands if v and v.quantised)
 
 
 def _accepted(result: Requantisation, bound: Bound | None, carried: bool, rule: str | None) -> Bound:

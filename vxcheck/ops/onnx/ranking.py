@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -114,7 +114,7 @@ def _top_error(call: Call) -> list[Loss]:
     return [values, Bound(np.where(unsure, 0, indices), np.where(unsure, x.shape[axis] - 1, indices))]
 
 
-def _ranked(attrs: Mapping[str, Any], outputs: list[Array]) -> list[Array]:
+def _ranked(attrs: Mapping[str, Any], outputs: list[Array], expected: Sequence[Array] = ()) -> list[Array]:
     """An engine's unsorted values and indices, as they would be sorted."""
     axis = attrs.get("axis", -1)
     if attrs.get("sorted", 1) or len({x.shape for x in outputs}) != 1 or not -outputs[0].ndim <= axis < outputs[0].ndim:
@@ -122,6 +122,10 @@ def _ranked(attrs: Mapping[str, Any], outputs: list[Array]) -> list[Array]:
     if len(outputs) > 1:
         by_index = np.argsort(outputs[1], axis)
         outputs = [np.take_along_axis(x, by_index, axis) for x in outputs]
+        if expected and np.array_equal(outputs[1], np.sort(expected[1], axis)):
+            # Quantising can make unequal values equal, so that they no longer tell their order.
+            ranks = np.argsort(np.argsort(expected[1], axis), axis)
+            return [np.take_along_axis(x, ranks, axis) for x in outputs]
     values = outputs[0] if outputs[0].dtype.kind in "iu" else outputs[0].astype(np.float64)
     order = _order(values, axis, attrs.get("largest", 1))
     return [np.take_along_axis(x, order, axis) for x in outputs]
