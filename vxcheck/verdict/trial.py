@@ -203,10 +203,12 @@ def _around(golden: Tensor, reference: Expected) -> Bound | None:
         return None
     outside, wide = mismatches(golden, reference), Tensor(golden.data).real()
     with np.errstate(all="ignore"):
-        shift = np.nan_to_num(wide - reference.value.real()) if golden.dtype.is_float else None
+        shift = wide - reference.value.real() if golden.dtype.is_float else None
 
         def moved(end: Array) -> Array:
-            return np.where(outside, wide if shift is None else np.where(np.isfinite(end), end + shift, wide), end)
+            # A NaN or an infinity has no neighbours, so it alone passes.
+            there = wide if shift is None else np.where(np.isfinite(end + shift), end + shift, wide)
+            return np.where(outside, there, end)
 
         return Bound(moved(bound.low), moved(bound.high), tuple((moved(low), moved(high)) for low, high in bound.also))
 
