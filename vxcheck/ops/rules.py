@@ -230,7 +230,18 @@ def _product_drift(call: Call, factors: Sequence[Array], count: int) -> float:
     needed = np.hypot(np.maximum(law, wander), bias)
     # Among many sums of random terms, some exceed the law a little by chance.
     excess = np.where(needed > 1.4 * law, (needed - law) / magnitude, 0)
-    return float(excess.max())
+    return max(float(excess.max()), _unevenness_loss(call, terms, magnitude))
+
+
+def _unevenness_loss(call: Call, terms: Array, magnitude: Array) -> float:
+    """What the law misses, as a share of the magnitude, where a few terms dominate, as in trained layers.
+
+    In some orders those hold the partial sum high while all the others are added. The ratio below is 1 for equal
+    terms and up to 2 for normal ones, which the law covers.
+    """
+    shares = terms / magnitude[:, None]
+    ratios = np.sqrt(np.count_nonzero(terms, 1) * np.einsum("ij,ij->i", shares, shares))
+    return 4 * call.accumulator.unit * (float(np.fmax.reduce(ratios, initial=2)) / 2 - 1)
 
 
 def _whole_rows(x: Array, count: int) -> Array:
