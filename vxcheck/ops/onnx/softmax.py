@@ -77,12 +77,18 @@ def exponential_sum_error(call: Call, shifted: Array, axes: Axes) -> Array:
     unit = working(call).unit
     terms = np.exp(shifted)
     total = terms.sum(axes, keepdims=True)
+    relative = summed(call, terms, axes) / total
     own = unit * np.where(terms > 0, terms * (2 - 2 * shifted), 0).sum(axes, keepdims=True)
     if len(axes) == 1 and shifted.shape[axes[0]] > drift.SHORT:
         # An online kernel rescales its sum at each new maximum, and on a ramp always errs the same way.
-        rises = np.diff(np.maximum.accumulate(shifted, axes[0]), axis=axes[0], prepend=0) > 0
+        peaks = np.maximum.accumulate(shifted, axes[0])
+        rises = np.diff(peaks, axis=axes[0], prepend=0) > 0
         own += unit * (np.cumsum(terms, axes[0]) * rises).sum(axes, keepdims=True)
-    return (summed(call, terms, axes) + own) / total
+        if shifted.shape[axes[0]] > drift.LONG:
+            # Its terms are taken from the maximum so far, so they drift in their own way.
+            online = np.exp(shifted - peaks)
+            relative = np.fmax(relative, summed(call, online, axes) / online.sum(axes, keepdims=True))
+    return relative + own / total
 
 
 def _log_limits(call: Call, axes: Axes) -> tuple[Array, Array]:
