@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 
 from vxcheck.errors import InputError
+from vxcheck.ops.value import Bound
 from vxcheck.runner.check import Ran, conclude
-from vxcheck.spec.frozen import Digest
+from vxcheck.spec.frozen import Digest, Record
 from vxcheck.spec.load import load
 from vxcheck.spec.tolerance import EXACT
 from vxcheck.tensor.dtypes import named
+from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict import trial as trials
+from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.judge import where_it_counts
 from vxcheck.verdict.result import Finding, Result
 
@@ -19,6 +22,14 @@ SQRT = "op: Sqrt\ninputs: [[2.25, 9]]\n"
 SQUARE = "op: Identity\ninputs: [[[1, 2], [3, 4]]]\n"
 TOP = "op: TopK\ninputs: [[1, 3, 2], [2]]\n"
 BOX = "op: openvx.Box3x3\nattrs: {border: undefined}\ninputs: [{dtype: uint8, shape: [3, 4], fill: 9}]\n"
+UNPOOL = """op: timvx.MaxUnpool2d
+attrs: {ksize: [2, 2], stride: [2, 2]}
+inputs: [{shape: [1, 1, 1, 1], data: [5]}, {dtype: uint8, shape: [1, 1, 1, 1], data: [0]}]
+"""
+NEGATED = """graph: [{op: Neg, inputs: [x], outputs: [t]}, {op: Neg, inputs: [t], outputs: [y]}]
+inputs: {x: [1, 2]}
+golden: {y: reference}
+"""
 CUSTOM = "op: custom.Op\ninputs: [[1, 2]]\n"
 ULP = 2.0**-23
 """Of 1.5."""
@@ -80,6 +91,7 @@ def test_every_output_counts_and_only_the_first_failure_is_explained(verdict):
     assert verdict(spec, [3, 2], indices + 1).status == verdict(spec, [3, 9], indices).status == "fail"
     assert [bool(stats.picture) for stats in verdict(spec, [NAN, 2], indices + 1).outputs] == [True, False]
     assert kinds(verdict(spec)) == ["missing", "missing"]
+    assert verdict(spec, None, indices + 1).outputs[1].picture is None
     assert verdict(TOP + "golden: [[3, 2], null]", [3, 2]).status == "pass"
 
 
@@ -115,13 +127,16 @@ def test_the_order_is_free_only_where_the_op_says_so(verdict):
         assert result.status == "fail" and result.outputs[0].compared == 2
     longer = verdict(unsorted, [2, 3, 1], np.int64([2, 1, 0]), explain=False)
     assert longer.outputs[0].problem == "shape [3], expected [2]"
+    typed = TOP + "attrs: {sorted: 0}\ntolerance: exact\ngolden: [[1, 2, 3], [0, 2, 1]]"
+    assert verdict(typed, [1, 2, 3], np.int64([0, 2, 1])).status == "pass"
 
 
 def test_a_graphs_outputs_are_not_reordered_as_its_first_nodes(verdict):
     top = "{op: TopK, attrs: {sorted: 0}, inputs: [x, k], outputs: [v, i]}"
     inputs = "inputs: {x: [1, 3, 2], k: {dtype: int64, data: [2]}}\n"
-    spec = f"{inputs}graph: [{top}]\ngolden: {{i: [1, 2], v: [3, 2]}}"
-    assert verdict(spec, np.int64([1, 2]), [3, 2]).status == "pass"
+    spec = f"{inputs}graph: [{top}]\ngolden: {{i: [0, 2, 1], v: [3, 2, 1]}}"
+    spec = spec.replace("[1, 3, 2]", "[3, 1, 2]").replace("[2]", "[3]")
+    assert verdict(spec, np.int64([0, 2, 1]), [3, 2, 1]).status == "pass"
 
 
 @pytest.mark.parametrize(
@@ -147,6 +162,10 @@ def test_a_graphs_outputs_are_not_reordered_as_its_first_nodes(verdict):
         (BOX + "golden: {shape: [4, 3], data: any}", boxed().T, "pass"),
         (BOX + "golden: reference\nmargin: [0, 0, 2, 0]", boxed() * np.uint8([1, 0, 1, 1]), "pass"),
         (BOX + "golden: reference\nmargin: [0, 0, 0, 2]", boxed() * np.uint8([1, 0, 1, 1]), "fail"),
+        (BOX + "golden: {dtype: int8, shape: [3, 4], fill: 9}\ntolerance: exact", boxed().view("i1"), "fail"),
+        (UNPOOL + "golden: {shape: [1, 1, 1, 1], data: reference}", [[[[5]]]], "pass"),
+        (UNPOOL + "golden: reference", [[[[5, 0], [0, 0]]]], "pass"),
+        (CUSTOM + "golden: any", [0, 0], "pass"),
         (ADD + "golden: {dtype: int8, data: any}", np.int8([0, 0]), "pass"),
     ],
 )
@@ -190,6 +209,7 @@ def test_a_contradicted_golden_fails_unexplained_too_and_lists_only_its_wrong_el
     assert (result.status, result.outputs[0].mismatched) == ("fail", 1)
     result = verdict(SQUARE + "golden: {data: [[1, 2, 3]]}\nmargin: [1, 0, 0, 0]", [[1, 2], [3, 4]])
     assert (result.status, kinds(result)) == ("fail", ["golden"])
+    assert result.outputs[0].problem == "shape [2, 2], expected [1, 3]"
 
 
 def test_a_tolerance_is_blamed_where_auto_would_pass(verdict):
@@ -208,6 +228,8 @@ def test_a_tolerance_is_blamed_where_auto_would_pass(verdict):
     assert kinds(verdict(spec, [1.5 + ULP, 0])) == ["tolerance"]
     spec = SQUARE + "golden: {data: [[9, 9], [3, 5]]}\nmargin: [1, 0, 0, 0]\ntolerance: exact"
     assert kinds(verdict(spec, [[0, 0], [3, 4]])) == ["golden"]
+    spec = SQUARE + "golden: {dtype: int8, data: [[1, 2], [3, 4]]}\ntolerance: exact"
+    assert kinds(verdict(spec, [[1, 2], [3, 4]])) == ["golden"]
     spec = SQUARE + "golden: {shape: [3, 3], fill: 1}\nmargin: 1\ntolerance: exact"
     assert kinds(verdict(spec, [[1, 2], [3, 4]])) == ["golden"]
 
@@ -231,6 +253,14 @@ def test_only_a_typed_golden_may_be_right_about_decimals(verdict, tmp_path):
     assert verdict(both, difference[[0, 0]]).status == "pass"
     gather = "op: Gather\ninputs: [[1.3, 1.2], [1]]\ngolden: "
     assert [verdict(gather + golden, [1.2]).status for golden in ("[1.2]", "[1.3]")] == ["pass", "fail"]
+    graph = "graph: [{op: Sub, inputs: [a, b], outputs: [d]}, {op: Gather, inputs: [d, i], outputs: [y]}]\n"
+    indexed = graph + "inputs: {a: [1.3], b: [1.2], i: {dtype: int64, data: [0]}}\ngolden: {y: [0.1]}"
+    assert verdict(indexed, difference[:1]).status == "pass"
+    # An integer golden gets no such benefit: this float32 prints as 123456790.
+    graph = "graph: [{op: Cast, attrs: {to: int32}, inputs: [a], outputs: [y]}]\ninputs: {a: [123456792]}\n"
+    assert verdict(graph + "golden: {y: {dtype: int32, data: [123456790]}}", np.int32([123456792])).status == "fail"
+    narrow = "op: Sub\ninputs: [{dtype: bfloat16, data: [1.5]}, {dtype: bfloat16, data: [1]}]\ngolden: [1]"
+    assert verdict(narrow, named("bfloat16").store(np.array([0.5]))).status == "fail"
     with_integers = "op: Pow\ninputs: [[1.1], {dtype: int32, data: [40]}]\ngolden: [45.259255568]"
     assert verdict(with_integers, np.float32(np.float32([1.1]).astype(float) ** 40)).status == "pass"
 
@@ -255,6 +285,9 @@ def test_only_a_typed_golden_may_be_right_about_decimals(verdict, tmp_path):
         ("op: Sqrt\ninputs: [[inf]]\n", [2], [INF], "fail"),
         ("op: Identity\ninputs: [[1.5]]\n", [1.5], [1.5 + ULP], "fail"),
         (INTEGERS, np.int32([11, 23]), np.int32([11, 22]), "fail"),
+        (BOX, boxed(inside=20), boxed(inside=21), "fail"),
+        (BOX, boxed(inside=20).T, boxed(inside=20, border=1).T, "fail"),
+        (SQRT.replace("2.25", "-1"), [2, 3], [NAN, 3], "fail"),
         (BOX, boxed(inside=20), boxed(inside=20, border=1), "pass"),
         (BOX, boxed(inside=20), boxed(inside=9), "fail"),
         (CUSTOM, [1.5], [1.5 + ULP], "pass"),
@@ -280,6 +313,7 @@ def test_the_other_engine_gives_only_the_reference_goldens(verdict):
         (ADD + "golden: reference", {"against": [np.complex64([1, 2])]}, "no tensor type"),
         (ADD + "golden: frozen", {"digest": Digest.of(np.float32([0, 0]), None, False)}, "contradicts the frozen"),
         (ADD + "golden: frozen", {"against": [[11, 22]]}, "is missing from"),
+        (NEGATED + "types: {t: {dtype: float32, shape: [3]}}", {}, "fix its entry in types"),
         ("op: Add\ninputs: [[1, 2], [1, 2, 3]]\ngolden: any", {}, "write golden: rejected"),
     ],
 )
@@ -347,6 +381,9 @@ def test_constants_and_a_tolerance_from_the_command_line_reach_the_trial(prepare
         ("golden: {y: [1, 2, 3]}", {"t": ("int8", (2,)), "y": ("float32", (3,))}),
         ("golden: {y: {dtype: int16, shape: [5], data: any}}", {"y": ("int16", (5,))}),
         ("golden: {y: {shape: [5], data: any}}", {"y": ("float32", (5,))}),
+        ("golden: {y: [1, 2, 3], t: {dtype: int16, data: [1]}}", {"t": ("int16", (1,))}),
+        ("golden: {y: any, t: {dtype: int16, data: any}}", {"t": ("int16", (2,))}),
+        ("golden: {y: [1, 2, 3]}\ntypes: {y: {dtype: float32, shape: [4]}}", {"y": ("float32", (4,))}),
         ("golden: {y: any}\ntypes: {t: {dtype: int32}}", {"t": ("int32", (2,)), "y": ("float32", (2,))}),
     ],
 )
@@ -378,3 +415,74 @@ def test_without_a_reference_a_run_is_as_long_as_the_case_shows(prepared, golden
 )
 def test_the_reference_never_passes_on_its_own_word(check, golden, status):
     assert check(f"{TOP}golden: {golden}")["case"].status == status
+
+
+def test_a_right_entry_in_types_changes_nothing(verdict):
+    assert verdict(NEGATED + "types: {t: {dtype: float32, shape: [2]}}", [1, 2]).status == "pass"
+
+
+def test_under_auto_a_wrong_output_is_diagnosed_and_the_spec_is_not_blamed(verdict):
+    assert not {"golden", "tolerance"} & set(kinds(verdict(ADD + "golden: [11, 22]", [NAN, 22])))
+
+
+def test_any_values_pass_but_undefined_ones_stay_left_out(prepared):
+    (target,) = trials.targets(prepared(BOX + "golden: {shape: [3, 4], data: any}"))
+    assert target.expected.counted.tolist() == (boxed() > 0).tolist()
+    (target,) = trials.targets(prepared(BOX + "golden: {shape: [4, 3], data: any}"))
+    assert target.expected.counted is None
+
+
+def test_the_other_engine_runs_only_for_reference_goldens_and_never_replaces_frozen_ones(prepared):
+    def never(trial):
+        raise AssertionError
+
+    assert trials.targets(prepared(ADD + "golden: [11, 22]"), trials.Oracle("other", never))
+    trial, other = (
+        prepared(TOP + "golden: [reference, frozen]\ntolerance: exact"),
+        [np.float32([3, 2]), np.int64([0, 0])],
+    )
+    indices = {"output_1": Digest.of(np.int64([1, 2]), None, False)}
+    wanted = trials.targets(trial, trials.Oracle("other", lambda _: other), indices)
+    assert (wanted[1].expected.source, wanted[1].expected.value.data.tolist()) == ("frozen", [1, 2])
+    record = Record("case", "engine", "1", {"output_1": np.int64([1, 2])})
+    wanted = trials.targets(
+        trial._replace(case=trial.case._replace(record=record)), trials.Oracle("other", lambda _: other)
+    )
+    assert [target.expected.source for target in wanted] == ["other", "frozen"]
+
+
+@pytest.mark.parametrize(("spec", "dtype"), [(CUSTOM, "int8"), (ADD, "float32")])
+def test_the_other_engine_corrects_only_a_guessed_type(prepared, spec, dtype):
+    trial = prepared(spec + "golden: reference")
+    trials.targets(trial, trials.Oracle("other", lambda _: [np.int8([1])]))
+    assert trial.graph.types["output_0"].dtype is named(dtype)
+
+
+def test_a_bound_that_moves_to_another_engines_value_keeps_no_infinite_end():
+    accepted = Bound(np.array([MAX, 0, MAX / 2]), np.array([INF, INF, MAX]))
+    reference = Expected(Tensor(np.array([INF, 1, MAX / 2])), accepted=accepted)
+    low, high, _ = trials._around(Tensor(np.array([2, -2, 0.0])), reference)
+    assert (low.tolist(), high.tolist()) == ([2, -3, 0], [2, -2, MAX / 2])
+
+
+def test_a_goldens_shape_reaches_the_op_without_replacing_its_type(prepared):
+    graph = prepared(UNPOOL + "golden: {shape: [1, 1, 1, 1], dtype: int8, data: reference}").graph
+    assert graph.types["output_0"][:2] == (named("int8"), (1, 1, 1, 1))
+    split = "{op: Split, attrs: {num_outputs: 2}, inputs: [x], outputs: [p*]}, {op: Neg, inputs: [p0], outputs: [y]}"
+    trial = prepared(
+        f"graph: [{split}]\ninputs: {{x: [1, 2]}}\ngolden: reference\ntypes: {{y: {{dtype: int8, quant: {{scale: 1}}}}}}"
+    )
+    assert trial.graph.types["y"].dtype is named("int8")
+
+
+def test_a_standard_op_after_a_custom_one_gets_the_types_that_the_reference_gives(prepared):
+    def types(second, inputs="x: [1, 2, 3]"):
+        nodes = f"{{op: custom.A, inputs: [x], outputs: [t*]}}, {second}"
+        return prepared(f"graph: [{nodes}]\ninputs: {{{inputs}}}\ngolden: any").graph.types
+
+    assert types("{op: Concat, attrs: {axis: 0}, inputs: [t0, t1], outputs: [y]}")["y"].shape == (6,)
+    assert types("{op: Clip, inputs: [t100, null, null], outputs: [y]}")["y"].shape == (3,)
+    sized = "x: [1, 2, 3], s: {dtype: int64, data: [3, 1]}"
+    assert types("{op: Reshape, inputs: [t0, s], outputs: [y]}", sized)["y"].shape == (3, 1)
+    with pytest.raises(InputError, match="no node gives 't1000'"):
+        types("{op: Neg, inputs: [t1000], outputs: [y]}")

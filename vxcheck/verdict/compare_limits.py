@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from vxcheck.ops.value import Bound
 from vxcheck.spec.tolerance import Tolerance
 from vxcheck.tensor.dtypes import BOOL, FLOAT64, Array, DType
 from vxcheck.verdict.compare_errors import DOUBLE, UNSIGNED, Block, values
@@ -161,14 +162,12 @@ def share_used(block: Block, intervals: Intervals) -> float:
     """The largest error, as a share of the way from the golden to the farthest accepted value on its side."""
     if not block.measures.differing:
         return 0.0
-    low, high = intervals[0] if len(intervals) == 1 else hull(intervals)
-    got, want = block.real_got, block.real_want
-    if block.scale is not None or not block.dtype.is_float:
-        got, want = values(block.got, block.dtype), values(block.want, block.dtype)
-    edge = np.where(got > want, high, low)
-    if block.dtype.is_float and block.scale is None:
-        share = block.size / np.abs(edge - want)
+    low, high = intervals[0] if len(intervals) == 1 else Bound(*intervals[0], tuple(intervals[1:])).hull()
+    if block.dtype.is_float:
+        share = block.size / np.abs(np.where(block.error > 0, high, low) - block.real_want)
     else:
+        got, want = values(block.got, block.dtype), values(block.want, block.dtype)
+        edge = np.where(got > want, high, low)
         share = block.steps / (np.maximum(edge, want) - np.minimum(edge, want).astype(_room_type(edge)))
     top = float(np.fmax.reduce(share))
     return abs(top) if top == top else 0.0
@@ -177,8 +176,3 @@ def share_used(block: Block, intervals: Intervals) -> float:
 def _room_type(edge: Array) -> np.dtype:
     """A type in which the distance to an edge neither wraps nor rounds away."""
     return edge.dtype if edge.itemsize == 8 else DOUBLE
-
-
-def hull(intervals: Intervals) -> tuple[Array, Array]:
-    lows, highs = zip(*intervals)
-    return reduce(np.fmin, lows), reduce(np.fmax, highs)
