@@ -10,7 +10,7 @@ import numpy as np
 from vxcheck.errors import InputError, Rejected
 from vxcheck.fuzz import simplify
 from vxcheck.fuzz.drawing import SEEDS, Choices, Drawn, Recorder
-from vxcheck.fuzz.symptoms import ODD, symptom_of, traits_of
+from vxcheck.fuzz.symptoms import ODD, invites_other_faults, symptom_of, traits_of
 from vxcheck.fuzz.trials import Failure
 from vxcheck.ops.evaluate import evaluate
 from vxcheck.verdict.result import Result
@@ -124,7 +124,7 @@ class Shrinker:
 
     def _attempt(self, drawn: Drawn, glaring: bool = False) -> Attempts:
         traits, mark = traits_of(drawn), fingerprint(drawn)
-        if self._spent or mark in self._seen or any(name in ODD for name, _ in traits - self.traits):
+        if self._spent or mark in self._seen or invites_other_faults(self.traits, traits):
             return False
         self._seen.add(mark)
         result = yield drawn

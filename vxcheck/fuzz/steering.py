@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from vxcheck.fuzz.drawing import Step, Version
 from vxcheck.fuzz.trials import Outcome, Ticket
+from vxcheck.ops import registry
 from vxcheck.tensor.generate import seed_of
 from vxcheck.verdict.result import Status
 
@@ -23,12 +24,14 @@ _LEAST_CHANCE = 0.01
 class Record:
     """What one version of an op has met."""
 
-    def __init__(self, version: Version, superseded: bool) -> None:
-        self.version, self.superseded = version, superseded
+    def __init__(self, version: Version) -> None:
+        self.version = version
+        self._is_usual = version.op is registry.lookup(version.name, registry.default_opset(version.name))
+        self._modes = sum(len(attribute.choices) for attribute in version.op.attributes.values())
         self.statuses: Counter[Status] = Counter()
         self.reason = ""
         """Why the first case that was not checked was not."""
-        self.cases = self.ran = self.direct = self.steps = 0
+        self.cases = self.ran = self.lowered = self.direct = self.steps = 0
         self._taken: Counter[Step] = Counter()
         self._fruitful: Counter[Step] = Counter()
         self._avoid: dict[Step, float] = {}
@@ -43,7 +46,8 @@ class Record:
             self.reason = self.reason or outcome.reason
         if outcome.status not in _UNRUN:
             self.ran += 1
-            self.direct += not outcome.lowered
+            self.lowered += outcome.lowered
+            self.direct += outcome.status == "pass" and not outcome.lowered
             if outcome.status not in MOST_LOST:
                 self._fruitful.update(outcome.steps)
 
@@ -61,17 +65,18 @@ class Record:
 
     @property
     def weight(self) -> float:
-        """More choices hide more corners. An op that is only run lowered repeats the ops that it is lowered to."""
+        """More choices hide more corners. A dialect's op that runs lowered repeats the ops that it is lowered to."""
         choices = min(self.steps / self.cases, 20) if self.cases else 10
-        repeats = self.ran > 1 and not self.direct
-        return (choices + 1) ** 2 * (0.08 if repeats else 1) * (0.4 if self.superseded else 1) / (1 + self.lost)
+        corners = (choices + 1) ** 2 * (1 + self._modes / 6)
+        repeats = self.lowered and not self.direct and self.version.op.dialect
+        return corners * (0.05 if repeats else 1) * (1 if self._is_usual else 0.3) / (1 + self.lost)
 
     def avoid(self) -> dict[Step, float]:
         """A chance under 1 for each step that has led to clearly fewer cases being run than the op's rate predicts."""
         fruitful = self.ran - self.lost
         if 0 < fruitful < self.cases and self.cases > self._reviewed * 1.1:
             self._reviewed, rate = self.cases, fruitful / self.cases
-            ratios = ((step, (1.3 * self._fruitful[step] + 1) / (n * rate + 0.5)) for step, n in self._taken.items())
+            ratios = ((step, (1.3 * self._fruitful[step] + 2.5) / (n * rate + 0.5)) for step, n in self._taken.items())
             self._avoid = {step: max(ratio**3, _LEAST_CHANCE) for step, ratio in ratios if ratio < 1}
         return self._avoid
 
@@ -81,8 +86,7 @@ class Steering:
 
     def __init__(self, versions: Sequence[Version], seed: int) -> None:
         self.seed = seed
-        newest = {version.name: version.since for version in versions if version.since <= 21}
-        self.records = {v: Record(v, v.since != newest.get(v.name, v.since)) for v in versions}
+        self.records = {version: Record(version) for version in versions}
 
     def plan(self, count: int) -> list[Ticket]:
         """The next cases, each for the op that is furthest behind its share. None once every op is retired."""
@@ -95,7 +99,8 @@ class Steering:
             heapq.heapreplace(queue, ((number + 1) / weights[record], position, number + 1, record))
             seed = seed_of(self.seed, *record.version, number)
             plain = record.cases > 0 and not record.ran and number % 4 > 0
-            tickets.append(Ticket(record.version, seed, record.avoid(), plain))
+            # An unsteered case now and then clears a choice that was only unlucky.
+            tickets.append(Ticket(record.version, seed, record.avoid() if number % 10 else {}, plain))
         return tickets
 
     def _weights(self) -> dict[Record, float]:

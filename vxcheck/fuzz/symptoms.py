@@ -74,6 +74,14 @@ def traits_of(drawn: Drawn) -> Traits:
     return frozenset(traits.union((name, "") for tensor in tensors for name in _oddities(tensor)))
 
 
+def invites_other_faults(before: Traits, after: Traits) -> bool:
+    """Whether a simpler case might fail for a new reason: it has a new oddity or mode, or extremes of another type."""
+    had, has = dict(before), dict(after)
+    if any(name in ODD or (value and name not in had) for name, value in after - before):
+        return True
+    return "huge values" in has and "integer" in had.get("dtype", "") and "dtype" not in has
+
+
 def _is_neutral(name: str, value: Any, default: Any) -> bool:
     return bool(value == default) or (name in _NEUTRAL and bool(np.all(np.asarray(value) == _NEUTRAL[name])))
 
