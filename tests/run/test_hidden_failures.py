@@ -83,6 +83,11 @@ def test_a_list_of_goldens_covers_its_whole_run(check, engine):
     assert check(SPLIT + "golden: {part*: [[1], [2], null]}", engine)["case"].status == "pass"
 
 
+def test_a_run_that_is_too_short_for_its_reader_is_a_bad_spec(check):
+    spec = SPLIT.replace("outputs: 3", "outputs: 1") + "- {op: Sub, inputs: [part*], outputs: [y]}\ngolden: reference"
+    assert check(spec)["case"].findings[0].kind == "invalid"
+
+
 def test_a_runs_golden_types_each_of_its_tensors(write, tmp_path):
     typed = "dtype: int8, quant: {scale: 0.5}"
     spec = write(
@@ -200,7 +205,7 @@ def test_saving_again_leaves_no_old_pass(cli, write, tmp_path):
     cli("run", "--save", "saved")
     write(TWO.replace("22]}", "23]}"))
     cli("run", "--save", "saved", "-x")
-    assert {name: result.status for name, result in judged(tmp_path / "saved").items()} == {"a": "fail", "b": "error"}
+    assert [result.status for result in folders.judge_tree(tmp_path / "saved")] == ["fail", "error"]
 
 
 def test_export_spares_files_that_are_not_its_own(write, tmp_path):

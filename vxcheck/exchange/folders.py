@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -37,11 +38,13 @@ def export(cases: Sequence[Case], root: str | Path, known: Sequence[Case] = ()) 
     `known` holds every case of the specs, selected or not. Folders of cases that those specs have lost are removed.
     """
     save.remove_lost(root, known or cases)
-    save.hold_places(root, cases, ENGINE)
+    save.retire(root, cases)
     skipped, errors = [], []
     for case in cases:
         if reason_for(case.skip, "") is not None:
-            save.clear(place_of(root, case.id))
+            save.clear(place := place_of(root, case.id))
+            with contextlib.suppress(OSError):
+                place.rmdir()
             skipped.append(case.id)
             continue
         try:

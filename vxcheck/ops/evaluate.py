@@ -43,7 +43,9 @@ def evaluate(graph: Graph, inputs: Mapping[str, Tensor], bounds: bool = False) -
         for node in graph.nodes:
             if registry.is_custom(node.op):
                 raise Unsupported(f"the reference has no {node.op}")
-            node = node._replace(inputs=_expand(node.inputs, values))
+            if (names := _expand(node.inputs, values)) != node.inputs:
+                node = node._replace(inputs=names)
+                registry.lookup(node.op, graph.opset).check_complete(names, node.attrs, graph.opset)
             try:
                 call, real = bind_node(graph, node, values)
                 if chain:

@@ -100,7 +100,7 @@ def _make_room(cases: Sequence[Case], plan: Plan) -> None:
         raise InputError("--save would write on the cluster's workers; save the failures with --last-failed instead")
     for name in plan.engines:
         save.remove_lost(_save_folder(plan, name), plan.every or cases)
-        save.hold_places(_save_folder(plan, name), cases, name)
+        save.retire(_save_folder(plan, name), cases)
 
 
 def _lighten(result: Result) -> None:

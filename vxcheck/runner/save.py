@@ -20,16 +20,14 @@ from vxcheck.verdict.trial import Target, Trial
 
 
 def clear(place: Path) -> None:
-    """Remove a case folder's own files: outputs first and case.json last, so that an interruption passes nothing."""
+    """Remove a case folder's own files, outputs first, so that an interruption leaves none that could pass."""
     try:
         names = [name for name in os.listdir(place) if folder.OWN_FILES.fullmatch(name)] if place.is_dir() else []
         if names and "case.json" not in names and "case.txt" not in names:
             problem = f"holds {min(names)} but is no case folder"
             raise InputError(f"{problem}; move the file, or choose another folder", Where(str(place)))
-        for name in sorted(names, key=lambda name: (not folder.is_answer(name), name == "case.json")):
+        for name in sorted(names, key=lambda name: (not folder.is_answer(name), name.startswith("case."))):
             (place / name).unlink()
-        if names and not os.listdir(place):
-            place.rmdir()
     except OSError as error:
         raise InputError(f"cannot clear: {error.strerror}; choose another folder", Where(str(place))) from None
 
@@ -43,14 +41,16 @@ def remove_lost(root: str | Path, known: Sequence[Case]) -> None:
                 with contextlib.suppress(InputError, OSError):
                     if place_of(root, folder.description_in(place)["id"]) == place:
                         clear(place)
+                        place.rmdir()
 
 
-def hold_places(root: str | Path, cases: Sequence[Case], engine: str) -> None:
-    """Mark the folders of an earlier run as not run, or one that stops early would leave them to pass for its own."""
+def retire(root: str | Path, cases: Sequence[Case]) -> None:
+    """Take case.json from these cases' old folders, or a run that stops early would leave them to pass for its own."""
     for case in cases if os.path.isdir(root) else ():
-        if (place_of(root, case.id) / "case.json").exists():
-            reason = "the run stopped before this case; run it again"
-            save(root, case, None, result=Result(case.id, case.graph.label, engine, "error", reason=reason))
+        # Whatever keeps it here is reported when the case is written.
+        with contextlib.suppress(OSError):
+            if ((place := place_of(root, case.id)) / "case.txt").exists():
+                (place / "case.json").unlink()
 
 
 def save(

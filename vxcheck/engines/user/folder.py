@@ -49,8 +49,11 @@ def description_in(folder: Path) -> dict[str, Any]:
             raise ValueError(f"it is over {limits.SPEC_BYTES >> 20} MiB")
         description: dict[str, Any] = json.loads(path.read_bytes())
         version, id = description["vxcheck"], description["id"]
+    except FileNotFoundError:
+        problem = "is missing: it was not copied back, or the export or run that writes it stopped early"
+        raise InputError(f"{problem}; write it again, or remove the folder", Where(str(path))) from None
     except OSError as error:
-        raise InputError(f"cannot read: {error.strerror}; copy it back, or export again", Where(str(path))) from None
+        raise InputError(f"cannot read: {error.strerror}; check its permissions", Where(str(path))) from None
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"is not a case description ({error}); export again", Where(str(path))) from None
     if version != FORMAT_VERSION or not isinstance(id, str):
