@@ -74,7 +74,7 @@ def _linear_error(
         whole = call.result if start is None else call.result - start
         half = gain * linear([_first_half(call.inputs[0], factors[0], terms), *call.inputs[1 : len(factors)]])
         size = np.abs(half) + np.abs(whole - half)
-        loss += call.dtype.unit * (size + 2.5 * np.maximum(magnitude - size, 0) / math.sqrt(terms))
+        loss += call.dtype.unit * (size + 3.5 * np.maximum(magnitude - size, 0) / math.sqrt(terms))
     return loss + carried
 
 
