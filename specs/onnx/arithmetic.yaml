@@ -17,7 +17,6 @@ cases:
     op: $op
     matrix: {op: [Add, Sub, Mul, Div, Max, Min, Sum, Mean], <<: *broadcasts}
     inputs: [{shape: $a, random: {kind: normal, std: 3}}, {shape: $b, random: {kind: normal, std: 3}}]
-    lint: {copy: a scalar may lose every comparison}
 
   - name: floats
     op: $op
