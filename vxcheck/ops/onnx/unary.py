@@ -133,7 +133,7 @@ def _sign_error(call: Call) -> Loss:
     return opened(call, first(exact(call)), np.isnan(call.result))
 
 
-@op(error=_sign_error, draw=anywhere, unwidened=True, since=9, outputs="output", unwidened=True)
+@op(error=_sign_error, draw=anywhere, since=9, outputs="output", unwidened=True)
 def Sign(input: Numeric) -> Array:
     """1, 0 or -1. NaN stays NaN."""
     return np.sign(input)
