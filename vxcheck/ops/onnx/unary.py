@@ -64,8 +64,8 @@ def polynomial(call: Call) -> Array:
 
 
 def _erf_loss(call: Call) -> Array:
-    """8 ULP, or 8 roundings of 1, since a common formula is 1 minus a tail; but never half the value."""
-    return np.maximum(polynomial(call), np.minimum(8 * working(call).unit, np.abs(call.result) / 2) + narrow(call))
+    """8 ULP, or 12 roundings of 1, which Abramowitz and Stegun's 1 minus a tail needs; but never half the value."""
+    return np.maximum(polynomial(call), np.minimum(12 * working(call).unit, np.abs(call.result) / 2) + narrow(call))
 
 
 def _crests(offset: float) -> Rule:
