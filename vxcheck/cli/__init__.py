@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -100,6 +102,9 @@ def vxcheck() -> None:
 
 
 def main() -> None:
+    # Modules, cases and results live until the end, so frequent collections, and the one at exit, find nothing.
+    gc.set_threshold(50_000, 20, 100)
+    atexit.register(gc.freeze)
     # CI systems cancel a job with SIGTERM, and its reports should still be written.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
