@@ -115,6 +115,8 @@ def test_only_what_depends_on_an_undefined_element_is_undefined():
     assert undefined("Mul", [1, 2, 3], value([0])) == [False] * 3
     assert undefined("Mul", [NAN, 2, 3], value([0])) == undefined("Acos", [0, 0, 0]) == [True, False, False]
     assert undefined("Clip", [1, 2, 3], None, value(5)) == [True, False, False]
+    flags = Value(np.zeros(2, bool), named("bool"), undefined=np.array([True, False]))
+    assert Builder().Not(flags).undefined.tolist() == [True, False]
     with pytest.raises(Rejected, match="shape depends on undefined"):
         undefined("NonZero", [0, 1, 0])
 

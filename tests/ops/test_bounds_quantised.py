@@ -13,7 +13,7 @@ from vxcheck.ops.accumulate import Accumulator
 from vxcheck.ops.apply import Builder
 from vxcheck.ops.quantised import Requantisation
 from vxcheck.ops.value import Bound, Value
-from vxcheck.tensor.dtypes import INT8, INT16, INT32, INT64, named
+from vxcheck.tensor.dtypes import INT8, INT16, INT32, INT64, UINT8, named
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType
 
@@ -99,6 +99,8 @@ def test_an_operands_own_rounding_moves_a_result_by_one_step_at_most():
         (f32(0.0086), 1, 1, 8, False, INT16, range(3400000, 3400200)),
         (f32(0.0086), 1, 1, 16, False, INT16, range(3400000, 3400200)),
         (f32(0.0086), 1, 1, 8, True, INT16, range(-3400200, -3400000)),
+        (f32(0.0086), 1, 1, 8, False, INT16, range(2097400, 2097600)),
+        (f32(1.004995), 1, 1, 8, False, INT8, range(90, 110)),
         (1.5, 1, 1, 8, False, INT8, range(-20, 20)),
     ],
 )
@@ -270,6 +272,7 @@ def test_an_op_on_stored_values_takes_a_rule_for_its_first_integer_result_only()
     assert by_rule(carrying, limit).bound is limit
     assert quantised.own_requantisation(called("QuantizeLinear", one, one))
     quantised_sum = called("Add", *[Value.of(stored([1], 1))] * 2)
+    assert quantised.own_requantisation(called("openvx.AbsDiff", *[value([[1]], UINT8)] * 2)) is None
     to_float8 = called("QuantizeLinear", one, one, value(0, named("float8_e4m3fn")))
     for call in (called("Neg", zero), called("Mul", *[Value.of(Tensor(np.int8([1])))] * 2), quantised_sum, to_float8):
         assert quantised.own_requantisation(call) is None
@@ -309,3 +312,26 @@ def test_only_an_addition_gets_the_slack_of_one():
 def test_an_empty_result_has_empty_limits():
     found = Accumulator(np.ones(0), bits=16)
     assert steps(pending([], found, dtype=INT16)) == [[], []]
+
+
+def test_a_rule_that_needs_an_accumulator_is_refused_without_one():
+    with pytest.raises(InputError, match=r"use one of half_even, half_away, half_up, toward_zero, floor$"):
+        quantise(value([1]), rule="tflite_double")
+    whole = value([1], INT32)
+    whole.accumulator = counts(1, wide=True)
+    assert quantised.pending(whole, INT8, Quant((1.0,))).accumulator is whole.accumulator
+
+
+def test_the_result_for_float32_operands_leaves_other_operands_and_shapes_alone():
+    def others(name, *operands, width=9.0):
+        call = called(name, *operands)
+        near = np.nan_to_num(call.result)
+        result = Value(call.result, call.dtype, Bound(near - width, near + width))
+        return [low for low, _ in limits(quantised.quantise(call, result, INT8, Quant((0.25,)), True).steps)[1:]]
+
+    one = Value.of(stored(10, 0.1))
+    assert others("Clip", one, None, value(5)) == [4]
+    assert others("Clip", Value.of(stored(1, 1)), None, value(5)) == []
+    assert others("Gather", Value.of(stored([0, 10], 0.1)), value(1, INT64)) == [4]
+    assert others("Range", value(0), one, value(1)) == []
+    assert others("Asin", one, width=0.0) == [6]

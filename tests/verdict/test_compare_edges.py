@@ -141,7 +141,8 @@ def test_a_bound_of_nan_has_no_share():
     ("got", "want", "dtype", "tolerance", "problem"),
     [
         ([0, 1], [1, 1], "int8", "cosine=0.7071", ""),
-        ([1, 1], [0, 1], "int8", "cosine=0.7071", ""),
+        ([1, 0], [1, 1], "int8", "cosine=0.7071", ""),
+        ([1, 1], [1, 0], "int8", "cosine=0.7071", ""),
         ([0, 1], [1, 1], "int8", "cosine=0.7072", "cosine is 0.707106781, below 0.7072"),
         ([1, 2], [0, 0], "int8", "cosine=-1", "no cosine: the golden alone is all zero"),
         ([-99, 2], [-100, 1], "int8", "rms_range=0.01", ""),

@@ -133,10 +133,8 @@ def test_the_order_is_free_only_where_the_op_says_so(verdict):
 
 def test_a_graphs_outputs_are_not_reordered_as_its_first_nodes(verdict):
     top = "{op: TopK, attrs: {sorted: 0}, inputs: [x, k], outputs: [v, i]}"
-    inputs = "inputs: {x: [1, 3, 2], k: {dtype: int64, data: [2]}}\n"
-    spec = f"{inputs}graph: [{top}]\ngolden: {{i: [0, 2, 1], v: [3, 2, 1]}}"
-    spec = spec.replace("[1, 3, 2]", "[3, 1, 2]").replace("[2]", "[3]")
-    assert verdict(spec, np.int64([0, 2, 1]), [3, 2, 1]).status == "pass"
+    inputs = "inputs: {x: [3, 1, 2], k: {dtype: int64, data: [3]}}\n"
+    assert verdict(f"{inputs}graph: [{top}]\ngolden: {{i: [0, 2, 1]}}", np.int64([0, 2, 1])).status == "pass"
 
 
 @pytest.mark.parametrize(
@@ -234,10 +232,12 @@ def test_a_tolerance_is_blamed_where_auto_would_pass(verdict):
     assert kinds(verdict(spec, [[1, 2], [3, 4]])) == ["golden"]
 
 
-def test_another_rounding_rule_is_named_beside_the_tolerance(verdict):
+def test_of_all_causes_only_a_rounding_rule_is_named_beside_the_tolerance(verdict, monkeypatch):
     tensor = "{dtype: int8, quant: {scale: %s}, data: %s}"
     spec = f"op: Identity\ninputs: [{tensor % (1, [1, 5, -1, -5, 3])}]\ngolden: {tensor % (2, 'reference')}"
     assert kinds(verdict(spec + "\ntolerance: exact", np.int8([1, 3, -1, -3, 2]))) == ["rounding", "tolerance"]
+    monkeypatch.setattr("vxcheck.verdict.diagnose.explain", lambda *_: [Finding("scale", "by chance")])
+    assert kinds(verdict(spec + "\ntolerance: exact", np.int8([1, 3, -1, -3, 2]))) == ["tolerance"]
 
 
 def test_only_a_typed_golden_may_be_right_about_decimals(verdict, tmp_path):
@@ -251,6 +251,8 @@ def test_only_a_typed_golden_may_be_right_about_decimals(verdict, tmp_path):
     # Each element may be right in either way.
     both = "op: Sub\ninputs: [[1.3, 1.3], [1.2, 1.2]]\ngolden: " + f"[0.1, {difference[0]:.9g}]"
     assert verdict(both, difference[[0, 0]]).status == "pass"
+    # Here the decimals would give one element less.
+    assert verdict("op: Range\ninputs: [0, 0.3, 0.1]\ngolden: [0, 0.1, 0.2, 9]", [0, 0.1, 0.2, 0.3]).status == "fail"
     gather = "op: Gather\ninputs: [[1.3, 1.2], [1]]\ngolden: "
     assert [verdict(gather + golden, [1.2]).status for golden in ("[1.2]", "[1.3]")] == ["pass", "fail"]
     graph = "graph: [{op: Sub, inputs: [a, b], outputs: [d]}, {op: Gather, inputs: [d, i], outputs: [y]}]\n"
@@ -469,9 +471,8 @@ def test_a_goldens_shape_reaches_the_op_without_replacing_its_type(prepared):
     graph = prepared(UNPOOL + "golden: {shape: [1, 1, 1, 1], dtype: int8, data: reference}").graph
     assert graph.types["output_0"][:2] == (named("int8"), (1, 1, 1, 1))
     split = "{op: Split, attrs: {num_outputs: 2}, inputs: [x], outputs: [p*]}, {op: Neg, inputs: [p0], outputs: [y]}"
-    trial = prepared(
-        f"graph: [{split}]\ninputs: {{x: [1, 2]}}\ngolden: reference\ntypes: {{y: {{dtype: int8, quant: {{scale: 1}}}}}}"
-    )
+    spec = f"graph: [{split}]\ninputs: {{x: [1, 2]}}\ngolden: reference\n"
+    trial = prepared(spec + "types: {y: {dtype: int8, quant: {scale: 1}}}")
     assert trial.graph.types["y"].dtype is named("int8")
 
 
@@ -481,8 +482,20 @@ def test_a_standard_op_after_a_custom_one_gets_the_types_that_the_reference_give
         return prepared(f"graph: [{nodes}]\ninputs: {{{inputs}}}\ngolden: any").graph.types
 
     assert types("{op: Concat, attrs: {axis: 0}, inputs: [t0, t1], outputs: [y]}")["y"].shape == (6,)
-    assert types("{op: Clip, inputs: [t100, null, null], outputs: [y]}")["y"].shape == (3,)
+    assert types("{op: Clip, inputs: [t100, null, x], outputs: [y]}")["y"].shape == (3,)
     sized = "x: [1, 2, 3], s: {dtype: int64, data: [3, 1]}"
     assert types("{op: Reshape, inputs: [t0, s], outputs: [y]}", sized)["y"].shape == (3, 1)
     with pytest.raises(InputError, match="no node gives 't1000'"):
         types("{op: Neg, inputs: [t1000], outputs: [y]}")
+
+
+def test_a_custom_ops_outputs_take_their_types_from_goldens_of_every_form(prepared, tmp_path):
+    np.save(tmp_path / "g.npy", np.float32([1, 2, 3]))
+    trial = prepared(CUSTOM + "golden: [null, {file: ../g.npy}]")
+    assert trials.targets(trial)[0] is None and trial.graph.shape("output_1") == (3,)
+    nodes = "{op: custom.A, inputs: [x], outputs: [t0, t1]}, {op: custom.B, inputs: [t*], outputs: [y*]}"
+    spec = f"graph: [{nodes}]\ninputs: {{x: [1]}}\n"
+    graph = prepared(spec + "golden: {y*: {dtype: int8, data: any}}").graph
+    assert (graph.nodes[1].inputs, graph.types["y0"].dtype) == (("t0", "t1"), named("int8"))
+    trial = prepared(spec + "golden: {y0: [1, 2]}\ntypes: {y0: {dtype: float32, shape: [4]}}")
+    assert trials.targets(trial) and trial.graph.shape("y0") == (4,)

@@ -145,7 +145,7 @@ class _Pair:
 
     def _each_task(self, work: Callable[[list[Tile]], R]) -> Iterator[R]:
         def run(box: Tile) -> R:
-            got, want = (self.got[box], self.want[box]) if box else (self.got, self.want)
+            got, want = self.got[box], self.want[box]
             with np.errstate(all="ignore"):
                 done = work([_within(box, got.shape, tile) for tile in tiles.tiles((got, want), tiles.TILE)])
             tiles.release(got)
