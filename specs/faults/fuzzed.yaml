@@ -86,6 +86,20 @@ cases:
     inputs: [{dtype: bool, shape: [0], data: []}]
     golden: {data: [true]}
 
+  # WRONG: onnxruntime gives [1, 2] (it ignores the zero point).
+  # Text: a zero point is unusual for float8, but the formula stays the same.
+  - name: quantize_float8_zero_point
+    op: QuantizeLinear
+    inputs: [{dtype: float16, data: [2, 4]}, {dtype: float16, data: [2]}, {dtype: float8_e5m2, data: [1]}]
+    golden: {dtype: float8_e5m2, data: [2, 3]}
+
+  # WRONG: onnxruntime stops at a failed type check. Text: as in NumPy, a sum of no products is 0.
+  - name: matmul_uint32_of_no_terms
+    op: MatMul
+    inputs: [&none {dtype: uint32, shape: [0], data: []}, *none]
+    golden: {shape: [], data: [0]}
+    lint: {zeros: the fault is that the case is refused}
+
   # WRONG: torch on the CPU gives NaN (1 / sqrt(epsilon) overflows float16).
   # Text: x - mean is 0, so the result is the bias.
   - name: instancenorm_float16_constant

@@ -1,14 +1,17 @@
 """Drawn cases replay, and survive being written as specs."""
 
+import numpy as np
 import pytest
 
 from vxcheck.errors import InputError
 from vxcheck.fuzz import writing
-from vxcheck.fuzz.drawing import Recorder
+from vxcheck.fuzz.drawing import Drawn, Recorder
 from vxcheck.fuzz.selection import select_ops
 from vxcheck.fuzz.shrink import fingerprint
-from vxcheck.fuzz.symptoms import is_invalid
+from vxcheck.ops import registry
+from vxcheck.ops.draw import Sample, as_graph
 from vxcheck.runner.check import Options
+from vxcheck.tensor.tensor import Tensor
 
 
 @pytest.mark.parametrize("dialect", ["onnx", "timvx", "acl", "openvx"])
@@ -20,13 +23,17 @@ def test_draws_replay_and_pass_on_the_reference_once_written(dialect, check, tmp
             assert fingerprint(Recorder(version.op, choices=recorder.made).drawn()) == fingerprint(drawn)
             writing.write(writing.stated(drawn, Options()), "", "", tmp_path / "found", f"{version.name}-{seed}")
     results = check(tmp_path / "found")
-    # A draw may leave every element undefined. The fuzzer skips it, and so never writes it.
-    wrong = {
-        name: result
-        for name, result in results.items()
-        if result.status != "pass" and not (is_invalid(result) and "nothing is compared" in result.findings[0].text)
-    }
-    assert results and not wrong
+    assert results and [result for result in results.values() if result.status != "pass"] == []
+
+
+def test_a_result_that_the_op_leaves_open_is_checked_for_its_shape(check, tmp_path):
+    op = registry.lookup("MaxPool")
+    # Both taps of the only window lie in the padding.
+    attrs = {"kernel_shape": [2], "dilations": [2], "auto_pad": "SAME_UPPER"}
+    drawn = Drawn(*as_graph(op, Sample([Tensor(np.ones((1, 1, 1), "float32"))], attrs), 21))
+    path = writing.write(writing.stated(drawn, Options()), "", "", tmp_path, "open")
+    assert "shape: [1, 1, 1], data: any" in path.read_text()
+    assert [result.status for result in check(path).values()] == ["pass"]
 
 
 def names(*words):

@@ -32,6 +32,7 @@ class Shrinker:
         self.original = self.best = self._recorder.drawn()
         self.traits = failure.traits
         self._seen = {fingerprint(self.best)}
+        self._vague = _vagueness(self.best)
         self._runs = self._lost = 0
 
     def roughly(self) -> Attempts:
@@ -110,9 +111,9 @@ class Shrinker:
     def _edit(self, edits: Callable[[Drawn], Iterable[Drawn]], glaring: bool = False) -> Attempts:
         start = self.best
         while not self._spent:
-            cost, vague = _cost(self.best), _vagueness(self.best)
+            cost = _cost(self.best)
             for drawn in edits(self.best):
-                if _cost(drawn) < cost and _vagueness(drawn) <= vague and (yield from self._attempt(drawn, glaring)):
+                if _cost(drawn) < cost and (yield from self._attempt(drawn, glaring)):
                     break
             else:
                 break
@@ -127,12 +128,14 @@ class Shrinker:
         if self._spent or mark in self._seen or invites_other_faults(self.traits, traits):
             return False
         self._seen.add(mark)
+        if (vague := _vagueness(drawn)) > self._vague:
+            return False
         result = yield drawn
         self._runs += 1
         self._lost += result.status in _MOST_LOST
         if symptom_of(result) != self.failure.symptom or (glaring and not _is_glaring(result)):
             return False
-        self.best, self.traits, self.result = drawn, traits, result
+        self.best, self.traits, self.result, self._vague = drawn, traits, result, vague
         return True
 
 

@@ -19,6 +19,8 @@ _FIRST_TRIES = 3
 _HOPELESS_SHARE = 0.1
 """Of the cases, for the ops that the engine has only declined so far."""
 _LEAST_CHANCE = 0.01
+_SLOW_FAMILIES = ("recurrent", "lstm", "attention", "linear_attention", "regions", "warping")
+"""Their cases take several times as long as most. Steering by measured times would make a run unrepeatable."""
 
 
 class Record:
@@ -26,8 +28,10 @@ class Record:
 
     def __init__(self, version: Version) -> None:
         self.version = version
-        self._is_usual = version.op is registry.lookup(version.name, registry.default_opset(version.name))
-        self._modes = sum(len(attribute.choices) for attribute in version.op.attributes.values())
+        is_usual = version.op is registry.lookup(version.name, registry.default_opset(version.name))
+        is_slow = registry.module_of(version.name).rpartition(".")[2] in _SLOW_FAMILIES
+        modes = sum(len(attribute.choices) for attribute in version.op.attributes.values())
+        self._prior = (1 + modes / 6) * (1 if is_usual else 0.3) * (0.3 if is_slow else 1)
         self.statuses: Counter[Status] = Counter()
         self.reason = ""
         """Why the first case that was not checked was not."""
@@ -67,9 +71,8 @@ class Record:
     def weight(self) -> float:
         """More choices hide more corners. A dialect's op that runs lowered repeats the ops that it is lowered to."""
         choices = min(self.steps / self.cases, 20) if self.cases else 10
-        corners = (choices + 1) ** 2 * (1 + self._modes / 6)
         repeats = self.lowered and not self.direct and self.version.op.dialect
-        return corners * (0.05 if repeats else 1) * (1 if self._is_usual else 0.3) / (1 + self.lost)
+        return (choices + 1) ** 2 * self._prior * (0.05 if repeats else 1) / (1 + self.lost)
 
     def avoid(self) -> dict[Step, float]:
         """A chance under 1 for each step that has led to clearly fewer cases being run than the op's rate predicts."""

@@ -9,16 +9,19 @@ from pathlib import Path
 
 import numpy as np
 
+from vxcheck.errors import InputError
 from vxcheck.fuzz.drawing import Drawn
 from vxcheck.fuzz.symptoms import traits_of
 from vxcheck.ops.evaluate import evaluate
 from vxcheck.ops.value import Value
 from vxcheck.runner.check import Options
-from vxcheck.spec.case import Case
+from vxcheck.spec.case import NO_MARGIN, Case
 from vxcheck.spec.recipe import Word
 from vxcheck.spec.tolerance import AUTO
 from vxcheck.spec.write import Spec, case_of, render, write_specs
 from vxcheck.tensor.tensor import Tensor
+from vxcheck.verdict.compare import compare
+from vxcheck.verdict.trial import counted, derived
 
 _INLINE = 400
 """Elements up to which a tensor is typed into the spec."""
@@ -26,18 +29,23 @@ _INLINE = 400
 
 def stated(drawn: Drawn, options: Options) -> Case:
     """The case with the reference's results typed in, unless another engine gives the goldens."""
-    settled, values = evaluate(drawn.graph, drawn.inputs)
+    settled, values = evaluate(drawn.graph, drawn.inputs, bounds=True)
     graph = settled._replace(types={name: settled.types[name] for name in settled.outputs}, constants=drawn.constants)
     typed = options.against in (None, "reference")
     goldens: Mapping[str, Tensor | Word] = {
-        name: _spellable(values[name]) if typed else "reference" for name in graph.outputs
+        name: _golden(values[name]) if typed else "reference" for name in graph.outputs
     }
     name = "_".join(sorted(name.replace(" ", "_") for name, _ in traits_of(drawn))[:4]) or "plain"
     return case_of(name, graph, drawn.inputs, goldens, options.tolerance or AUTO)
 
 
-def _spellable(value: Value) -> Tensor:
-    """The tensor with the one NaN that text has. Arithmetic leaves the sign of a NaN to chance."""
+def _golden(value: Value) -> Tensor | Word:
+    try:
+        compare(value.tensor(), derived(value, AUTO, counted(value, NO_MARGIN, value.shape), "reference", ""))
+    except InputError:
+        # The op defines none of the elements, so the fault is in the shape, or a refusal or a crash.
+        return "any"
+    # Text has one NaN, and arithmetic leaves the sign of a NaN to chance.
     if value.quantised or not value.dtype.has_nan:
         return value.tensor()
     return Tensor(value.dtype.store(np.where(np.isnan(value.data), np.nan, value.data)))
