@@ -111,7 +111,7 @@ class Campaign:
             set_trace(note)
         item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
         for set_trace in (sys.settrace, threading.settrace):
-            set_trace(None)  # type: ignore[arg-type]
+            set_trace(None)
         return None if self.failed else Test(item, time.process_time() - started, lines)
 
     def _clear_caches(self) -> None:

@@ -490,8 +490,8 @@ def test_a_standard_op_after_a_custom_one_gets_the_types_that_the_reference_give
 
 
 def test_a_custom_ops_outputs_take_their_types_from_goldens_of_every_form(prepared, tmp_path):
-    np.save(tmp_path / "g.npy", np.float32([1, 2, 3]))
-    trial = prepared(CUSTOM + "golden: [null, {file: ../g.npy}]")
+    np.float32([1, 2, 3]).tofile(tmp_path / "g.bin")
+    trial = prepared(CUSTOM + "golden: [null, {file: ../g.bin}]")
     assert trials.targets(trial)[0] is None and trial.graph.shape("output_1") == (3,)
     nodes = "{op: custom.A, inputs: [x], outputs: [t0, t1]}, {op: custom.B, inputs: [t*], outputs: [y*]}"
     spec = f"graph: [{nodes}]\ninputs: {{x: [1]}}\n"
