@@ -257,9 +257,14 @@ def _patches(x: Array, count: int) -> Array:
 
 
 def products(
-    call: Call, magnitude: Array, terms: Array | float, factors: Sequence[Array], start: Array | None = None
+    call: Call,
+    magnitude: Array,
+    terms: Array | float,
+    factors: Sequence[Array],
+    start: Array | None = None,
+    further: Array | float = 0.0,
 ) -> Array:
-    """What a kernel loses on a sum of products, which it may begin from a bias `start`.
+    """What a kernel loses on a sum of products, which it may begin from a bias `start`. A narrow one loses `further` too.
 
     The terms of one sum lie together in each of `factors`, or are as alike as neighbours there are.
     """
@@ -268,12 +273,15 @@ def products(
     if count > _SHORT_PRODUCT and all(x.size for x in factors):
         loss += _product_drift(call, factors, count) * magnitude
     if call.dtype.bits < 32:
+        loss += further
         if len(factors) > 1:
             # Tensor cores truncate as they accumulate, so their error grows with the number of terms.
             loss += FLOAT32.unit / 6 * (terms * size + 2 * np.sqrt(terms) * magnitude)
         if start is not None:
-            # A narrow kernel may round the sum before it adds the bias.
-            loss += rerounded(call, call.result - start)
+            # A narrow kernel may round the sum before it adds the bias; near a tie, to either neighbour.
+            total = call.result - start
+            reached = np.fmax(call.dtype.round(total + loss) - total, total - call.dtype.round(total - loss))
+            loss = np.maximum(loss + rerounded(call, total), np.where(np.isfinite(reached), reached, 0))
     return _range_loss(call, loss, magnitude, terms, size)
 
 
@@ -329,9 +337,15 @@ def _spread(call: Call, position: int, radius: Array) -> Array:
 
 
 def sum_of_products(
-    terms: Callable[[Call], Array | float], data: Sequence[int] = (0, 1), bias: int | None = None
+    terms: Callable[[Call], Array | float],
+    data: Sequence[int] = (0, 1),
+    bias: int | None = None,
+    transformed: Callable[[Call, Array], Array | float] = lambda call, magnitude: 0.0,
 ) -> Rule:
-    """An op that is linear in each of `data`, with coefficients from 0 to 1; `terms(call)` make a result."""
+    """An op that is linear in each of `data`, with coefficients from 0 to 1; `terms(call)` make a result.
+
+    `transformed` is what a kernel with a narrow output may lose by a fast algorithm, given the terms' magnitudes.
+    """
 
     def rule(call: Call) -> Loss | list[Loss]:
         """The summation bound for the products, and the bias, that make each element."""
@@ -351,15 +365,16 @@ def sum_of_products(
         longest = int(np.max(count, initial=0))
         if longest > _SHORT_PRODUCT and len(factors) == 2 and factors[0].ndim > 2 and factors[0].size:
             sample = [_patches(factors[0], longest), factors[1]]
+        further = transformed(call, magnitude)
         if bias is None or inputs[bias] is None:
-            return products(call, magnitude, count, sample) + carried
+            return products(call, magnitude, count, sample, None, further) + carried
         zeros = [np.zeros_like(x) for x in factors]
         start = linear(zeros, inputs[bias])
         if merely_rounded(call, bias):
             carried = carried + FLOAT32.unit * np.abs(start)
         elif bias in call.inexact:
             carried = carried + linear(zeros, call.radius(bias))
-        return products(call, magnitude + np.abs(start), count, sample, start) + carried
+        return products(call, magnitude + np.abs(start), count, sample, start, further) + carried
 
     return rule
 

@@ -18,10 +18,12 @@ from vxcheck.ops.onnx.windows import AutoPad, Window
 from vxcheck.ops.operands import allocatable, shaped, vector
 from vxcheck.ops.rules import exact, first, narrow, sum_of_products, summation, ulps, widen
 from vxcheck.ops.signature import Anything, Float, Index, Ints
-from vxcheck.tensor.dtypes import Array
+from vxcheck.tensor.dtypes import FLOAT32, Array
 
 _BLOCK = 1 << 16
 """How many elements of unrolled patches are made at a time, so that they stay in the cache."""
+_WINOGRAD = 48
+"""Roundings of a sum's magnitude: F(4x4, 3x3) has a standard deviation of up to 7, at the corner of its tile."""
 
 
 def check_filters(x: Ints, w: Ints, group: int) -> None:
@@ -94,7 +96,18 @@ def filter_size(call: Call) -> int:
     return math.prod(call.operand(1).shape[1:])
 
 
-@op(error=sum_of_products(filter_size, bias=2), draw=_draw_conv, accumulate=accumulate.convolution)
+def _winograd_loss(call: Call, magnitude: Array) -> Array | float:
+    """cuDNN and others take a 3x3 filter through Winograd's transform in float32, which mixes a tile's pixels.
+
+    Beside a narrow output's own rounding that is small. In float32 it is not, and would hide TF32.
+    """
+    steps = (*(call.attrs["strides"] or ()), *(call.attrs["dilations"] or ()))
+    if call.dtype.bits >= 32 or call.operand(1).shape[2:] != (3, 3) or max(steps, default=1) > 1:
+        return 0.0
+    return _WINOGRAD * FLOAT32.unit * magnitude.max((2, 3), keepdims=True, where=np.isfinite(magnitude), initial=0)
+
+
+@op(error=sum_of_products(filter_size, (0, 1), 2, _winograd_loss), draw=_draw_conv, accumulate=accumulate.convolution)
 def Conv(
     X: Float,
     W: Float,
