@@ -124,7 +124,7 @@ def test_a_narrow_product_may_truncate_and_round_before_its_bias():
     start = np.array([-2.5 + 2.0**-13])
     assert rules.products(call, magnitude, 4, [none], start) - law(5, 4, 5.5) == near([2.0**-13])
     start = np.array([-2.5 + 2.0**-10])
-    assert rules.products(call, magnitude, 4, [none], start) < 3 * law(5, 4, 5.5)
+    assert rules.products(call, magnitude, 4, [none], start) == near([law(5, 4, 5.5)])
     assert rules.products(call, magnitude, 100, [none, np.ones(100)]) < 2 * law(5, 100, 3)
 
 
@@ -235,3 +235,14 @@ def test_a_convolution_of_no_images_has_an_empty_bound():
 def test_a_large_pool_is_sampled_without_weights():
     x = value(np.full((1, 1, 1024), float(np.float32(0.1))))
     assert 1 < loss_of("AveragePool", x, kernel_shape=(1024,))[0] * 1024 / serial_error(x.data[0, 0]) < 4
+
+
+def test_a_narrow_sum_near_a_tie_may_round_to_its_farther_neighbour():
+    def bound(total, further, dtype=FLOAT16):
+        call = called("Identity", value([total], dtype))
+        return rules.products(call, np.zeros(1), 1, [np.zeros(0)], np.zeros(1), further).item() / step
+
+    step = 2.0**-10
+    assert bound(1 + 0.2 * step, 0.1 * step) == near(0.3)
+    assert bound(1 + 0.4 * step, 0.15 * step) == bound(1 + 0.6 * step, 0.15 * step) == near(0.6)
+    assert bound(1e5, 0.0) < 100 and bound(1, step, FLOAT32) < 0.001
