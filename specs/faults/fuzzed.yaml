@@ -93,6 +93,14 @@ cases:
     inputs: [{dtype: float16, data: [2, 4]}, {dtype: float16, data: [2]}, {dtype: float8_e5m2, data: [1]}]
     golden: {dtype: float8_e5m2, data: [2, 3]}
 
+  # WRONG: onnxruntime gives NaN for the first element.
+  # Text: without saturation, a value that rounds past the largest float8_e5m2 is infinite.
+  - name: cast_overflows_float8_e5m2
+    op: Cast
+    attrs: {to: float8_e5m2, saturate: 0}
+    inputs: [{dtype: float16, data: [-65504, 2.25]}]
+    golden: {dtype: float8_e5m2, data: [-inf, 2]}
+
   # WRONG: onnxruntime stops at a failed type check. Text: as in NumPy, a sum of no products is 0.
   - name: matmul_uint32_of_no_terms
     op: MatMul

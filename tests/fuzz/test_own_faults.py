@@ -125,3 +125,20 @@ def test_unsorted_top_k_whose_values_saturate(indices, status, check, write):
     """
     kernel = write(f"import numpy as np\ndef TopK(*x, **a): return np.int8([-128] * 2), np.array({indices})\n", "k.py")
     assert check(spec, f"python:{kernel}")["a"].status == status
+
+
+@pytest.mark.parametrize(("values", "status"), [([0, 2], "pass"), ([1, 3], "pass"), ([2, 2], "fail")])
+def test_a_cast_to_int4_may_round_a_tie_either_way(values, status, check, write):
+    kernel = write(f"import ml_dtypes, numpy\ndef Cast(x, to): return numpy.array({values}, ml_dtypes.int4)\n", "k.py")
+    spec = "cases: [{name: a, op: Cast, attrs: {to: int4}, inputs: [[0.5, 2.5]], golden: reference}]"
+    assert check(spec, f"python:{kernel}")["a"].status == status
+
+
+def test_cubic_resize_may_read_an_infinity_that_weighs_nothing(check):
+    pytest.importorskip("torch")
+    spec = """
+        op: Resize
+        cases:
+          - {name: a, attrs: {mode: cubic}, inputs: {X: [[[[1, 0, inf]]]], sizes: [1, 1, 2, 3]}, golden: reference}
+    """
+    assert check(spec, "torch")["a"].status == "pass"

@@ -16,6 +16,7 @@ from vxcheck.ops.signature import EVERY, Anything, Flag
 from vxcheck.ops.value import Bound, Typed, Value
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, FLOAT64, Array, DType
+from vxcheck.tensor.quant import REAL_RULES
 from vxcheck.tensor.tensor import Tensor
 
 RoundMode = Literal["up", "down", "nearest"]
@@ -93,7 +94,8 @@ def _cast_error(call: Call) -> Loss:
     if to is BOOL:
         return None if value.bound is None else Bound(~((low <= 0) & (high >= 0)), (low != 0) | (high != 0))
     if value.dtype.is_float:
-        least, most, _ = hull([how(end) for end in (low, high) for how in (np.trunc, np.rint)[: 1 + (to.bits < 8)]])
+        rules = (np.trunc, np.rint, REAL_RULES["half_away"]) if to.bits < 8 else (np.trunc,)
+        least, most, _ = hull([rule(end) for end in (low, high) for rule in rules])
         limits = Bound(_as_integer(least, to), _as_integer(most, to)) if value.bound or to.bits < 8 else None
         return opened(call, limits, ~((least >= to.min) & (most < float(to.max + 1))))
     if value.bound is None:

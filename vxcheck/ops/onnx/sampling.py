@@ -174,7 +174,9 @@ def interpolation_limits(
     if not broken.any():
         return Bound(low, high)
     under = sample(broken.astype(np.float64), Probe(lift=0.0)) > 2.0**-8
-    near = sample(_grown(broken, axes).astype(np.float64), Probe(lift=_STEP)) > 0
+    # On an axis that keeps its size, a cubic kernel still reads two pixels to a side.
+    read = _grown(_grown(broken, axes) if cubic else broken, axes)
+    near = sample(read.astype(np.float64), Probe(lift=_STEP)) > 0
     low, high = np.where(under, np.nan, low), np.where(under, np.nan, high)
     # Weights of both signs make either infinity; positive ones keep those of the input.
     values = [np.nan, *(v for v in (np.inf, -np.inf) if (np.isinf(x) if cubic else x == v).any())]
