@@ -264,9 +264,10 @@ def products(
     start: Array | None = None,
     further: Array | float = 0.0,
 ) -> Array:
-    """What a kernel loses on a sum of products, which it may begin from a bias `start`. A narrow one loses `further` too.
+    """What a kernel loses on a sum of products, which it may begin from a bias `start`.
 
-    The terms of one sum lie together in each of `factors`, or are as alike as neighbours there are.
+    The terms of one sum lie together in each of `factors`, or are as alike as neighbours there are. A kernel with a
+    narrow output may lose `further` too.
     """
     size, count = np.abs(call.result), int(np.max(terms, initial=0))
     loss = _random_loss(call, magnitude, terms, size if start is None else size + np.abs(start))
