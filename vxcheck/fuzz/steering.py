@@ -16,6 +16,8 @@ MOST_LOST = {"timeout": 3, "crash": 25}
 """An op is left alone after this many: each costs a new worker, and a hang the whole timeout as well."""
 _UNRUN = ("unsupported", "skip")
 _FIRST_TRIES = 3
+_EARLY_CASES = 8000
+"""A slow engine gets no further, so these lean hard on the ops with most corners. Later ones are spread more evenly."""
 _HOPELESS_SHARE = 0.1
 """Of the cases, for the ops that the engine has only declined so far."""
 _LEAST_CHANCE = 0.01
@@ -30,8 +32,8 @@ class Record:
         self.version = version
         is_usual = version.op is registry.lookup(version.name, registry.default_opset(version.name))
         is_slow = registry.module_of(version.name).rpartition(".")[2] in _SLOW_FAMILIES
-        modes = sum(len(attribute.choices) for attribute in version.op.attributes.values())
-        self._prior = (1 + modes / 6) * (1 if is_usual else 0.3) * (0.3 if is_slow else 1)
+        self._modes = sum(len(attribute.choices) for attribute in version.op.attributes.values())
+        self._share = (1 if is_usual else 0.3) * (0.3 if is_slow else 1)
         self.statuses: Counter[Status] = Counter()
         self.reason = ""
         """Why the first case that was not checked was not."""
@@ -67,12 +69,12 @@ class Record:
     def hopeless(self) -> bool:
         return not self.ran and self.cases >= _FIRST_TRIES
 
-    @property
-    def weight(self) -> float:
+    def weight(self, early: bool) -> float:
         """More choices hide more corners. A dialect's op that runs lowered repeats the ops that it is lowered to."""
         choices = min(self.steps / self.cases, 20) if self.cases else 10
+        corners = (choices + 1) ** 2 * (1 + self._modes / 6) if early else choices + 1
         repeats = self.lowered and not self.direct and self.version.op.dialect
-        return (choices + 1) ** 2 * self._prior * (0.05 if repeats else 1) / (1 + self.lost)
+        return corners * self._share * (0.05 if repeats else 1) / (1 + self.lost)
 
     def avoid(self) -> dict[Step, float]:
         """A chance under 1 for each step that has led to clearly fewer cases being run than the op's rate predicts."""
@@ -107,7 +109,8 @@ class Steering:
         return tickets
 
     def _weights(self) -> dict[Record, float]:
-        weights = {record: record.weight for record in self.records.values() if not record.retired}
+        early = sum(record.cases for record in self.records.values()) < _EARLY_CASES
+        weights = {record: record.weight(early) for record in self.records.values() if not record.retired}
         hopeless = sum(weight for record, weight in weights.items() if record.hopeless)
         others = sum(weight for record, weight in weights.items() if not record.hopeless)
         if not others or not hopeless:

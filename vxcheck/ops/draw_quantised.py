@@ -48,8 +48,8 @@ def quantise_sample(d: Draw, sample: Sample) -> Sample | None:
         sample = sample._replace(inputs=inputs)
         if _has_weights(d, positions):
             sample = _with_weights(d, sample, reals, style)
-        normalises = not d.op.attributes.keys().isdisjoint(("epsilon", "eps"))
-        results = _evaluate(d, _with_float_outputs(sample), bounds=normalises).outputs
+        cancels = d.op.name == "Det" or not d.op.attributes.keys().isdisjoint(("epsilon", "eps"))
+        results = _evaluate(d, _with_float_outputs(sample), bounds=cancels).outputs
         first = inputs[positions[0]]
         assert first is not None and first.quant is not None
         sample = sample._replace(declared=[_output(d, value, first.quant, style) for value in results])
@@ -64,7 +64,7 @@ def quantise_sample(d: Draw, sample: Sample) -> Sample | None:
 
 
 def _is_ill_conditioned(value: Value, declared: TensorType | None) -> bool:
-    """Whether a float32 kernel may be a step off, as one that normalises a constant with a tiny epsilon is."""
+    """Whether a float32 kernel may be a step off, as it is for a singular matrix, or a constant that it normalises."""
     if value.bound is None or declared is None or declared.quant is None:
         return False
     return bool((value.bound.high - value.bound.low > 2 * declared.quant.scale[0]).any())
