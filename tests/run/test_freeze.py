@@ -48,9 +48,8 @@ def test_a_users_members_in_the_vectors_file_stay(cli, write, tmp_path):
 @pytest.mark.parametrize("op", ["Identity", "custom.Same"])
 def test_a_large_exact_output_is_kept_as_a_digest(cli, write, tmp_path, op):
     tensor = "dtype: uint8, shape: [500, 500]"
-    write(
-        f"op: {op}\ninputs: [{{{tensor}, random: uniform}}]\ngolden: {{{tensor}, data: frozen, margin: 1}}\ntolerance: exact"
-    )
+    golden = f"golden: {{{tensor}, data: frozen, margin: 1}}\ntolerance: exact"
+    write(f"op: {op}\ninputs: [{{{tensor}, random: uniform}}]\n{golden}")
     for name, place in (("good", "0, 0"), ("bad", "7, 9")):
         write(f"def {op.replace('.', '_')}(x): y = x.copy(); y[{place}] ^= 1; return y", f"{name}.py")
     assert cli("freeze", "-e", "python:good.py").code == 0

@@ -131,6 +131,13 @@ def test_graphs(check, cases):
             cases(GRAPH + wrong)
 
 
+@pytest.mark.parametrize(("member", "result"), [("half0", -1), ("half1", -1.4)])
+def test_a_member_of_a_run_takes_its_type(check, member, result):
+    types = f"types: {{{member}: {{dtype: int8, quant: {{scale: 0.5}}}}}}\n"
+    golden = f"golden: {{y: {{dtype: float32, data: [{result}], tolerance: {{abs: 1e-6}}}}}}"
+    assert check(GRAPH + types + golden)["case"].status == "pass"
+
+
 def test_every_output_needs_a_golden_or_a_null(cases, check):
     spec = "op: TopK\ninputs: [[1, 3, 2], [1]]\ngolden: "
     with pytest.raises(InputError, match="null"):

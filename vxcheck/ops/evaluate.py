@@ -75,12 +75,20 @@ def bind_node(graph: Graph, node: Node, values: Mapping[str, Value]) -> tuple[Ca
     if op.stored:
         operands = [_as_stored(value) if value and value.quantised else value for value in operands]
     has_run = any(name.endswith("*") for name in node.outputs)
-    declared = [graph.types.get(name) for name in node.outputs]
+    declared = [graph.types.get(name) for name in (_typed_members(graph, node) if has_run else node.outputs)]
     real = not op.stored and (
         any(value is not None and value.quantised for value in operands) or any(t and t.quant for t in declared)
     )
     wanted = op.least_outputs if has_run else len(node.outputs)
     return bind(op, operands, node.attrs, wanted, declared, graph.opset, graph.accumulator, real), real
+
+
+def _typed_members(graph: Graph, node: Node) -> tuple[str, ...]:
+    """The node's outputs, with its run, whose length is not yet known, spelt out past the last member with a type."""
+    prefix = next(name[:-1] for name in node.outputs if name.endswith("*"))
+    suffixes = (name.removeprefix(prefix) for name in graph.types if name.startswith(prefix))
+    last = max((int(suffix) for suffix in suffixes if suffix.isdecimal() and len(suffix) < 5), default=None)
+    return node.outputs if last is None else _output_names(node, len(node.outputs) + last + 1)
 
 
 def before_rounding(evaluation: Evaluation, name: str) -> Requantisation | None:
