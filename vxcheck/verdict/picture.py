@@ -75,7 +75,7 @@ def _window(got: Array, want: Array, missed: Array, worst: list[int]) -> dict[st
     lead = worst[: got.ndim - len(shown)]
     sides = zip(worst[len(lead) :], got.shape[len(lead) :], shown)
     starts = [max(0, min(at - size // 2, length - size)) for at, length, size in sides]
-    box = (*lead, *(slice(start, start + size) for start, size in zip(starts, shown)))
+    box: tuple[Any, ...] = (*lead, *(slice(start, start + size) for start, size in zip(starts, shown)))
 
     def cells(array: Array) -> list[list[str]]:
         rows = Tensor(np.atleast_2d(array[box])).real().tolist()
