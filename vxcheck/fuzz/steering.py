@@ -106,7 +106,8 @@ class Steering:
             plain = record.cases > 0 and not record.ran and number % 4 > 0
             # An unsteered case now and then clears a choice that was only unlucky.
             tickets.append(Ticket(record.version, seed, record.avoid() if number % 10 else {}, plain))
-        return tickets
+        # Cases of one op run faster back to back, with its code still in the processor's caches.
+        return sorted(tickets, key=lambda ticket: ticket.version)
 
     def _weights(self) -> dict[Record, float]:
         early = sum(record.cases for record in self.records.values()) < _EARLY_CASES
