@@ -106,8 +106,9 @@ def main() -> None:
     gc.set_threshold(50_000, 20, 100)
     atexit.register(gc.freeze)
     # CI systems cancel a job with SIGTERM, and its reports should still be written.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # A script's background job starts with SIGINT ignored; only nohup's choice is kept.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     for name in ("stdin", "stdout", "stderr"):
         # A daemon may start us with these closed, and a worker's pipe would then take the number.

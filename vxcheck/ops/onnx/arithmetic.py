@@ -129,7 +129,8 @@ def _remainder_error(call: Call) -> Loss:
         return loss
     a, b = map(np.abs, call.inputs)
     # Past a modest quotient that product has lost the remainder, and only an exact method is right.
-    return widen(loss, np.where(a < b, 0, working(call).unit * np.minimum(a, 1024 * b)))
+    # With no remainder, the product is the dividend itself and does not round.
+    return widen(loss, np.where((a < b) | (call.result == 0), 0, working(call).unit * np.minimum(a, 1024 * b)))
 
 
 def _remainders(call: Call) -> Bound:
