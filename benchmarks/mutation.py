@@ -54,7 +54,8 @@ TARGETS: dict[str, tuple[list[str], list[str]]] = {
     "vxcheck/runner/known.py": (JUDGING, ["FAILURES", "is_for", "matches", "covers", "about", "apply"]),
     "vxcheck/ops/value.py": (BOUNDING, []),
     "vxcheck/ops/apply.py": (BOUNDING, ["constant", "bound_of", "_around", "_integer_limits", "_probe_undefined"]),
-    "vxcheck/ops/rules.py": (BOUNDING, []),
+    "vxcheck/ops/bounds/rules.py": (BOUNDING, []),
+    "vxcheck/ops/bounds/sums.py": (BOUNDING, []),
     "vxcheck/ops/quantised.py": ([*BOUNDING, "tests/ops/test_quantised.py"], []),
 }
 

@@ -7,8 +7,8 @@ import pytest
 from bound_support import called, inexact, limits, value
 
 from vxcheck.errors import Rejected
-from vxcheck.ops import rules
 from vxcheck.ops.apply import Builder, Recording, bound_of
+from vxcheck.ops.bounds import rules, sums
 from vxcheck.ops.value import Bound, Value
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, INT8, INT32, INT64, named
 from vxcheck.tensor.quant import Quant
@@ -205,7 +205,7 @@ def test_only_a_narrow_float_rounds_once_more():
 
 def test_an_operand_is_merely_rounded_only_within_one_float32_rounding():
     def merely(operand):
-        return rules.merely_rounded(called("Neg", operand), 0)
+        return sums.merely_rounded(called("Neg", operand), 0)
 
     data, rounded = np.array([0.1, 0.7]), np.float32([0.1, 0.7]).astype(float)
     low, high = np.minimum(data, rounded), np.maximum(data, rounded)

@@ -10,8 +10,8 @@ import numpy as np
 from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.ops import registry
 from vxcheck.ops.apply import Builder, bind
+from vxcheck.ops.bounds.chains import Chain
 from vxcheck.ops.call import Call
-from vxcheck.ops.chains import Chain
 from vxcheck.ops.graph import Graph, Node
 from vxcheck.ops.lossless import apply_stored, deferred
 from vxcheck.ops.quantised import Requantisation, by_named_rule, is_bit_exact, own_requantisation, pending, quantise

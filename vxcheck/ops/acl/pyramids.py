@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops import rules
+from vxcheck.ops.bounds import rules
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample

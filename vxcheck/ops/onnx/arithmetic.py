@@ -11,10 +11,7 @@ import numpy as np
 from vxcheck.errors import Rejected, require
 from vxcheck.ops import accumulate
 from vxcheck.ops.blocks import blockwise
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample, elementwise
-from vxcheck.ops.rules import (
+from vxcheck.ops.bounds.rules import (
     corners,
     correctly_rounded,
     exact,
@@ -24,12 +21,15 @@ from vxcheck.ops.rules import (
     one_rounding,
     opened,
     pointwise,
-    summation,
     turning,
     ulps,
     widen,
     working,
 )
+from vxcheck.ops.bounds.sums import summation
+from vxcheck.ops.call import Call, Loss
+from vxcheck.ops.declare import op
+from vxcheck.ops.draw import Draw, Sample, elementwise
 from vxcheck.ops.signature import FLOATS, NUMBERS, Flag, Float, Numeric, types
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import Array

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from vxcheck.errors import require
+from vxcheck.ops.bounds.rules import hull, opened
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.rules import hull, opened
 from vxcheck.ops.signature import EVERY, Anything, Flag
 from vxcheck.ops.value import Bound, Typed, Value
 from vxcheck.tensor import dtypes

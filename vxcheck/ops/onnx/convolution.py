@@ -10,13 +10,14 @@ import numpy as np
 
 from vxcheck.errors import Rejected, require
 from vxcheck.ops import accumulate
+from vxcheck.ops.bounds.rules import exact, first, narrow, ulps, widen
+from vxcheck.ops.bounds.sums import sum_of_products, summation
 from vxcheck.ops.call import Call, Loss, Rule
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx import windows
 from vxcheck.ops.onnx.windows import AutoPad, Window
 from vxcheck.ops.operands import allocatable, shaped, vector
-from vxcheck.ops.rules import exact, first, narrow, sum_of_products, summation, ulps, widen
 from vxcheck.ops.signature import Anything, Float, Index, Ints
 from vxcheck.tensor.dtypes import FLOAT32, Array
 

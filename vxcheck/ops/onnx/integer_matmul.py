@@ -7,13 +7,14 @@ from typing import Annotated, Any
 import numpy as np
 
 from vxcheck.errors import require
+from vxcheck.ops.bounds.rules import hull, ulps
+from vxcheck.ops.bounds.sums import summation
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx.quantise import FLOAT8, draw_scale, encoded
 from vxcheck.ops.operands import allocatable
 from vxcheck.ops.quantised import Requantisation
-from vxcheck.ops.rules import hull, summation, ulps
 from vxcheck.ops.signature import types
 from vxcheck.ops.value import Bound, Typed
 from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, INT8, INT32, UINT8, Array

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from vxcheck.errors import require
+from vxcheck.ops.bounds.rules import narrow, opened, ulps, working
+from vxcheck.ops.bounds.sums import summation, summed
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.rules import narrow, opened, summation, summed, ulps, working
 from vxcheck.ops.signature import Axis, Float
 from vxcheck.tensor.dtypes import Array
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from vxcheck.errors import require
+from vxcheck.ops.bounds.jitter import TRIALS, Jitter, Steady, carried
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.jitter import TRIALS, Jitter, Steady, carried
 from vxcheck.ops.onnx.attention import merge_heads, split_heads
 from vxcheck.ops.operands import allocatable, shaped
 from vxcheck.ops.signature import FLOATS, Float

@@ -8,11 +8,12 @@ import numpy as np
 
 from vxcheck.errors import Rejected, Unsupported, require
 from vxcheck.ops.apply import Builder
+from vxcheck.ops.bounds.rules import ulps
+from vxcheck.ops.bounds.sums import summation
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import composite, op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.operands import scalar, shaped
-from vxcheck.ops.rules import summation, ulps
 from vxcheck.ops.signature import FLOATS, Bool, Float, Index
 from vxcheck.ops.value import Bound, IndexValue, Value
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, Array

@@ -12,11 +12,12 @@ import numpy as np
 from vxcheck import limits
 from vxcheck.errors import require
 from vxcheck.ops import accumulate
+from vxcheck.ops.bounds.rules import exact, first, narrow, opened, ulps
+from vxcheck.ops.bounds.sums import carried_products, products
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx.arithmetic import broadcast, broadcast_to
-from vxcheck.ops.rules import carried_products, exact, first, narrow, opened, products, ulps
 from vxcheck.ops.signature import FLOATS, Flag, Float, Index, Numeric, types
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.tensor import Tensor

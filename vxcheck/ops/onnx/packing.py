@@ -7,12 +7,12 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from vxcheck.errors import require
+from vxcheck.ops.bounds.rules import opened
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx.layout import resized
 from vxcheck.ops.operands import axis_of, scalar
-from vxcheck.ops.rules import opened
 from vxcheck.ops.signature import Axis, Index, types
 from vxcheck.tensor.dtypes import UINT8, UINT32, Array, DType
 from vxcheck.tensor.tensor import Tensor

@@ -12,24 +12,14 @@ import numpy as np
 
 from vxcheck.errors import require
 from vxcheck.ops import accumulate
+from vxcheck.ops.bounds.rules import exact, first, narrow, opened, ulps, widen, working
+from vxcheck.ops.bounds.sums import products, sum_of_products, summed
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Drawer, Sample
 from vxcheck.ops.onnx import windows
 from vxcheck.ops.onnx.windows import AutoPad, Window
 from vxcheck.ops.operands import allocatable, vector
-from vxcheck.ops.rules import (
-    exact,
-    first,
-    narrow,
-    opened,
-    products,
-    sum_of_products,
-    summed,
-    ulps,
-    widen,
-    working,
-)
 from vxcheck.ops.signature import FLOATS, Flag, Float, Index, Ints, types
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import Array

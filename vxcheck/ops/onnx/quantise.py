@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from vxcheck.errors import require
+from vxcheck.ops.bounds.rules import corners, first, hull, opened, widen
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
@@ -16,7 +17,6 @@ from vxcheck.ops.onnx.casts import E8M0, narrowed
 from vxcheck.ops.onnx.layout import resized
 from vxcheck.ops.operands import axis_of, shaped
 from vxcheck.ops.quantised import Requantisation
-from vxcheck.ops.rules import corners, first, hull, opened, widen
 from vxcheck.ops.signature import Axis, Flag, Types, types
 from vxcheck.ops.value import Bound, Typed
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, INT32, UINT8, Array, DType

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from vxcheck.errors import require
+from vxcheck.ops.bounds.rules import exact, first, opened
+from vxcheck.ops.bounds.sums import merely_rounded
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.rules import exact, first, merely_rounded, opened
 from vxcheck.ops.signature import Axis, Flag, Index, Numeric
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, Array

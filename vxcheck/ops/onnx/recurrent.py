@@ -8,10 +8,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from vxcheck.errors import require
+from vxcheck.ops.bounds.jitter import TRIALS, Jitter, Steady, carried
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.jitter import TRIALS, Jitter, Steady, carried
 from vxcheck.ops.onnx import activation
 from vxcheck.ops.operands import allocatable, shaped
 from vxcheck.ops.signature import Flag, Float, Floats, Index

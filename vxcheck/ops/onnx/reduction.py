@@ -11,14 +11,16 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from vxcheck.errors import require
-from vxcheck.ops import accumulate, drift
+from vxcheck.ops import accumulate
 from vxcheck.ops.blocks import blockwise
+from vxcheck.ops.bounds import drift
+from vxcheck.ops.bounds.rules import exact, first, hull, narrow, opened, rerounded, ulps, widen, working
+from vxcheck.ops.bounds.sums import summed
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx.arithmetic import truncated_quotient
 from vxcheck.ops.onnx.softmax import Axes, exponential_sum_error
-from vxcheck.ops.rules import exact, first, hull, narrow, opened, rerounded, summed, ulps, widen, working
 from vxcheck.ops.signature import NUMBERS, Flag, Index, Ints, Numeric, types
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import Array

@@ -10,14 +10,15 @@ from typing import Any, Literal, NamedTuple, cast
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops import drift
+from vxcheck.ops.bounds import drift
+from vxcheck.ops.bounds.rules import opened, widen, working
+from vxcheck.ops.bounds.sums import products
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx import sampling
 from vxcheck.ops.onnx.sampling import PLAIN, Probe, Sampler, Taps
 from vxcheck.ops.operands import allocatable, shaped
-from vxcheck.ops.rules import opened, products, widen, working
 from vxcheck.ops.signature import Float, Index, Ints
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, Array

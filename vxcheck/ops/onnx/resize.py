@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from vxcheck.errors import require
+from vxcheck.ops.bounds.rules import exact
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
@@ -17,7 +18,6 @@ from vxcheck.ops.onnx import sampling, windows
 from vxcheck.ops.onnx.sampling import PLAIN, Image, Probe, Taps
 from vxcheck.ops.onnx.stretching import CROP, Plan, Spread, Stretch, coordinates, deciding, listed_axes, plan_of, spread
 from vxcheck.ops.operands import allocatable, vector
-from vxcheck.ops.rules import exact
 from vxcheck.ops.signature import FLOATS, Anything, Flag, Index, Ints, types
 from vxcheck.ops.value import Bound
 from vxcheck.tensor import dtypes

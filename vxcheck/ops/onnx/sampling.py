@@ -9,9 +9,9 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from vxcheck.ops.bounds.sums import summation
 from vxcheck.ops.call import Call
 from vxcheck.ops.operands import allocatable
-from vxcheck.ops.rules import summation
 from vxcheck.ops.signature import NUMBERS, types
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import Array

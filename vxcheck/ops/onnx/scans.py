@@ -7,12 +7,13 @@ from collections.abc import Callable
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops import drift
+from vxcheck.ops.bounds import drift
+from vxcheck.ops.bounds.rules import exact, first, narrow, ulps, widen, working
+from vxcheck.ops.bounds.sums import summation
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx.reduction import product_error, straying
-from vxcheck.ops.rules import exact, first, narrow, summation, ulps, widen, working
 from vxcheck.ops.signature import Axis, Flag, Float, Index, Numeric
 from vxcheck.tensor.dtypes import INT32, INT64, Array
 

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from vxcheck.errors import require
+from vxcheck.ops.bounds.rules import exact, first, widen
 from vxcheck.ops.call import Call, Loss, Rule
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
@@ -17,7 +18,6 @@ from vxcheck.ops.onnx.indexing import draw_indices, element_offsets, slice_numbe
 from vxcheck.ops.onnx.layout import resized
 from vxcheck.ops.onnx.shape import any_tensor, moving
 from vxcheck.ops.operands import axis_of, shaped
-from vxcheck.ops.rules import exact, first, widen
 from vxcheck.ops.signature import Anything, Axis, Index
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, Array

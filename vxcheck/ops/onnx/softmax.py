@@ -8,12 +8,13 @@ from functools import partial
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from vxcheck.ops import drift
 from vxcheck.ops.blocks import blockwise
+from vxcheck.ops.bounds import drift
+from vxcheck.ops.bounds.rules import hull, narrow, opened, rerounded, ulps, widen, working
+from vxcheck.ops.bounds.sums import merely_rounded, summed
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.rules import hull, merely_rounded, narrow, opened, rerounded, summed, ulps, widen, working
 from vxcheck.ops.signature import Axis, Float
 from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, Array

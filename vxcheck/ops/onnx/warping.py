@@ -10,13 +10,14 @@ from typing import Annotated, Any, Literal, cast
 import numpy as np
 
 from vxcheck.errors import require
+from vxcheck.ops.bounds.rules import narrow, opened, widen, working
+from vxcheck.ops.bounds.sums import summation
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample
 from vxcheck.ops.onnx import convolution, sampling, windows
 from vxcheck.ops.onnx.sampling import PLAIN, Image, Probe, Taps
 from vxcheck.ops.operands import allocatable, shaped, vector
-from vxcheck.ops.rules import narrow, opened, summation, widen, working
 from vxcheck.ops.signature import FLOATS, Flag, Float, Index, Ints
 from vxcheck.ops.value import Bound
 from vxcheck.tensor import dtypes

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from vxcheck.ops import rules
+from vxcheck.ops.bounds import rules
 from vxcheck.ops.call import Call, Loss
 from vxcheck.ops.image.border import REPLICATE, Border
 from vxcheck.ops.image.pixels import Depth, saturate

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops import rules
+from vxcheck.ops.bounds import rules
 from vxcheck.ops.call import Call, Loss, Rule
 from vxcheck.ops.declare import op
 from vxcheck.ops.draw import Draw, Sample

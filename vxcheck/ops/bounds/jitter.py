@@ -9,8 +9,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from vxcheck.ops.bounds.rules import sampled
+from vxcheck.ops.bounds.sums import merely_rounded
 from vxcheck.ops.call import Call
-from vxcheck.ops.rules import merely_rounded, sampled
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.generate import words
 

@@ -13,9 +13,9 @@ from dataclasses import replace
 import numpy as np
 
 from vxcheck.ops.apply import bound_of
+from vxcheck.ops.bounds.rules import first
 from vxcheck.ops.call import Call
 from vxcheck.ops.graph import Graph, Node
-from vxcheck.ops.rules import first
 from vxcheck.ops.value import Bound, Value
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.generate import words

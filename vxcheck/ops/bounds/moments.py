@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vxcheck.ops import drift
+from vxcheck.ops.bounds import drift
+from vxcheck.ops.bounds.sums import summation, summed
 from vxcheck.ops.call import Call
-from vxcheck.ops.rules import summation, summed
 from vxcheck.tensor.dtypes import Array
 
 ONE_PASS_OFFSET = 2.0
