@@ -69,6 +69,12 @@ def process(command: Sequence[object], repeat: int = 3, codes: Sequence[int] = (
     return min(costs)
 
 
+def in_turn(commands: Sequence[Sequence[object]], repeat: int, cwd: Path | None = None) -> list[float]:
+    """The least time of each command. They take turns, since a shared machine's speed drifts."""
+    rounds = [[process(command, 1, cwd=cwd).seconds for command in commands] for _ in range(repeat)]
+    return list(map(min, zip(*rounds)))
+
+
 @contextmanager
 def scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="vxcheck-benchmark-") as folder:

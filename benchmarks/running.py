@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import vxcheck
-from benchmarks.harness import VXCHECK, Row, best, process, scratch
+from benchmarks.harness import VXCHECK, Row, best, in_turn, process, scratch
 
 # The same sweep as a pytest user would write it.
 PYTEST_SWEEP = """
@@ -86,8 +86,8 @@ def start_up(folder: Path) -> Iterator[Row]:
 def sweeps(folder: Path) -> Iterator[Row]:
     if find_spec("onnxruntime") and find_spec("onnx"):
         (folder / "test_sweep.py").write_text(PYTEST_SWEEP.format(axes=AXES))
-        peer = process([sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"], 1, cwd=folder).seconds
-        ours = process([*VXCHECK, "run", conv_sweep(folder), "-e", "onnxruntime"]).seconds
+        pytest = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+        ours, peer = in_turn([[*VXCHECK, "run", conv_sweep(folder), "-e", "onnxruntime"], pytest], 3, folder)
         yield Row(
             "10,000 Conv cases on onnxruntime, isolated", ours, "pytest, onnx.reference, assert_allclose", peer, 5
         )
@@ -126,14 +126,10 @@ def large_spec(folder: Path) -> Iterator[Row]:
         lines = ",\n      ".join(", ".join(map(str, row)) for row in values)
         path = folder / f"numbers{count}.yaml"
         path.write_text(f"op: Neg\ninputs:\n  - data: [{lines}]\ngolden: {{shape: [{count}], data: any}}\n")
-        peer = process(python(f"import yaml, numpy; yaml.load(open({str(path)!r}), yaml.CSafeLoader)"), 2).seconds
-        yield Row(
-            f"`run`, a spec of {count:,} numbers",
-            process([*VXCHECK, "run", path]).seconds,
-            "only loading it, with CSafeLoader",
-            peer,
-            2,
-        )
+        loading = python(f"import yaml, numpy; yaml.load(open({str(path)!r}), yaml.CSafeLoader)")
+        ours, peer = in_turn([[*VXCHECK, "run", path], loading], 2)
+        target = 2 if count >= 1_000_000 else None
+        yield Row(f"`run`, a spec of {count:,} numbers", ours, "only loading it, with CSafeLoader", peer, target)
 
 
 def exchange(folder: Path) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """No process outlives a run, and an interrupt loses no result."""
 
+import importlib
 import json
 import os
 import signal
@@ -12,6 +13,7 @@ import pytest
 
 from vxcheck.runner.check import Options
 from vxcheck.runner.session import Placement, check_cases
+from vxcheck.runner.workers import Workers
 from vxcheck.spec.load import load
 
 SPEC = "op: custom.Op\nattrs: {n: $n}\nmatrix: {n: [0, 1, 2, 3, 4]}\ninputs: [[1]]\ngolden: [1]"
@@ -95,3 +97,31 @@ def test_workers_share_the_cores_and_in_process_has_none(cli, write, tmp_path):
     assert threads <= max(1, os.cpu_count() // 5) and parent != os.getpid()
     cli("run", "-e", "python:k.py", "--in-process")
     assert Path(tmp_path, "seen").read_text().split()[1] == str(os.getpid())
+
+
+class Staged:
+    """Takes its stages in groups, as a built-in engine's checker does. Item 70 crashes and item 90 hangs."""
+
+    interleaves = True
+
+    def start(self, watch):
+        self.watch = watch
+
+    def stages(self, n):
+        if n % 7 == 1:
+            yield f"early {n}"
+        yield None
+        with self.watch:
+            if n == 70:
+                os.kill(os.getpid(), signal.SIGKILL)
+            time.sleep(300 * (n == 90))
+        yield None
+        yield f"done {n}"
+
+
+def test_a_crash_in_a_group_of_cases_is_pinned_on_its_own(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parent)
+    with Workers(importlib.import_module("test_workers").Staged(), 1, 1) as workers:
+        answers = [(n, getattr(answer, "status", answer)) for n, answer in workers.map(range(200))]
+    usual = {n: f"early {n}" if n % 7 == 1 else f"done {n}" for n in range(200)}
+    assert sorted(answers) == sorted((usual | {70: "crash", 90: "timeout"}).items())

@@ -45,6 +45,7 @@ BUILT_IN = {
     "lib": _own("user.library:LibraryEngine", "lib:PATH, your shared library, built against vxcheck.h"),
     "exec": _own("user.command:CommandEngine", "exec:COMMAND, your program, run on a case folder"),
 }
+USERS = frozenset({"python", "lib", "exec"})
 
 
 def entries() -> dict[str, Entry]:

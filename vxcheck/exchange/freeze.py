@@ -32,6 +32,8 @@ class Frozen(NamedTuple):
 
 
 class _Freezer(Checker):
+    interleaves = False
+
     def __call__(self, case: Case) -> Frozen:  # type: ignore[override]
         result = self.blank(case, "pass")
         try:

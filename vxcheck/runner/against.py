@@ -13,6 +13,8 @@ from vxcheck.verdict.trial import Oracle, Trial
 class _Source(Checker):
     """Answers a trial with what the engine gave, or with why it gave nothing."""
 
+    interleaves = False
+
     def __call__(self, trial: Trial | None) -> Ran | Exception | None:  # type: ignore[override]
         try:
             return trial and self.run(trial)

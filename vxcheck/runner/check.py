@@ -6,7 +6,7 @@ import contextlib
 import os
 import time
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -85,32 +85,46 @@ class Checker:
         return self.engine.version
 
     def __call__(self, case: Case) -> Result:
+        return next(filter(None, self.stages(case)))
+
+    @property
+    def interleaves(self) -> bool:
+        """Not a user's kernel: a crash would make it run the cases before that one a second time."""
+        built_in = self.name.partition(":")[0] in registry.BUILT_IN.keys() - registry.USERS
+        return built_in and not self.options.against and not self.options.save
+
+    def stages(self, case: Case) -> Iterator[Result | None]:
+        """None once the case is ready and again once it has run, unless it ends early; then its result."""
         result = self.blank(case)
-        started = time.perf_counter()
         if (skip := reason_for(case.skip, self.name)) is not None:
             result.status, result.reason = "skip", skip
-            return self._finish(case, result)
+            yield self._finish(case, result)
+            return
         case = with_tolerance(case, self.options.tolerance)
         own_goldens = self.own_goldens
         ready: Trial | None = None
         wanted: list[Target | None] = []
-        ran = Ran([], [])
+        ran, printed = Ran([], []), ""
+        result.seconds -= time.perf_counter()
         try:
             trial = prepare(case, not own_goldens or any(g.recipe.source != "reference" for g in case.goldens.values()))
             if self.name == "reference" and isinstance(trial.refusal, Unsupported):
                 raise trial.refusal
             ready, wanted = trial, targets(trial, self.oracle)
+            yield from _pause(result)
             ran = self.run(trial)
+            printed = self.watch.printed()
+            yield from _pause(result)
             conclude(result, trial, wanted, ran, self.options.explain)
             if result.status == "pass" and own_goldens and _rests_on_reference(case):
                 result.status = "unchecked"
                 result.reason = f"{self.name} computed the golden too; choose another engine with -e"
         except Exception as error:
             record_error(result, error, case)
-        result.seconds = time.perf_counter() - started
-        printed = self.watch.printed()
+            printed += self.watch.printed()
+        result.seconds += time.perf_counter()
         result.log = printed + result.log if result.status in BAD else ""
-        return self._finish(case, result, ready, wanted, ran.outputs)
+        yield self._finish(case, result, ready, wanted, ran.outputs)
 
     def blank(self, case: Case, status: Status = "error") -> Result:
         return Result(case.id, case.graph.label, self.name, status, file=case.where.file, line=case.where.line)
@@ -173,6 +187,13 @@ class Checker:
     def sound_outputs(self, trial: Trial) -> Outputs:
         """The outputs, to serve as goldens; a run that showed a fault gives none."""
         return self.run(trial).sound_outputs(trial)
+
+
+def _pause(result: Result) -> Iterator[None]:
+    """Let other cases take a step, off this one's clock."""
+    result.seconds += time.perf_counter()
+    yield None
+    result.seconds -= time.perf_counter()
 
 
 def _same_engine(first: str, second: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import NamedTuple
@@ -17,6 +18,9 @@ from vxcheck.spec.case import Case
 from vxcheck.spec.load import load
 from vxcheck.verdict import picture
 from vxcheck.verdict.result import BAD, Finding, Report, Result
+
+_IN_FULL = 20_000
+"""Later results that pass do not keep their worst element."""
 
 
 class Plan(NamedTuple):
@@ -66,7 +70,7 @@ def execute(cases: Sequence[Case], plan: Plan, report: Report) -> Generator[Resu
                         result.findings = [Finding("unsupported", f"unsupported: {result.reason}")]
                         result.status, result.reason = "fail", ""
                     failures += result.status == "fail" or result.status == "xfail"
-                    if failures > picture.KEPT:
+                    if failures > picture.KEPT or (len(order) > _IN_FULL and result.status == "pass"):
                         _lighten(result)
                     order.append(index * len(plan.engines) + position)
                     yield plan.known.apply(result)
@@ -104,7 +108,9 @@ def _make_room(cases: Sequence[Case], plan: Plan) -> None:
 
 
 def _lighten(result: Result) -> None:
-    """Every result stays in memory, and a broken kernel fails a whole sweep."""
+    """Every result stays in memory, and a broken kernel fails a whole sweep. Each arrives with its own strings."""
+    result.op, result.engine, result.file = map(sys.intern, (result.op, result.engine, result.file))
     for stats in result.outputs:
-        stats.picture = None
-        del stats.worst[1:]
+        stats.picture, stats.worst = None, [] if stats.passed else stats.worst[:1]
+        words = map(sys.intern, (stats.name, stats.dtype, stats.tolerance, stats.source))
+        stats.name, stats.dtype, stats.tolerance, stats.source = words

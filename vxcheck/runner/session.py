@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from vxcheck.runner.check import Checker, Options
 from vxcheck.runner.task import Lost, Task, Watch
@@ -61,6 +61,13 @@ class _Indexed(NamedTuple):
 
     def __call__(self, item: tuple[int, Any]) -> Any:
         return self.task(item[1])
+
+    @property
+    def interleaves(self) -> bool:
+        return getattr(self.task, "interleaves", False)
+
+    def stages(self, item: tuple[int, Any]) -> Any:
+        return cast(Checker, self.task).stages(item[1])
 
 
 def check_cases(

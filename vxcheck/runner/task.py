@@ -24,7 +24,11 @@ class Watch:
 
 
 class Task(Protocol):
-    """Must be picklable until it is started."""
+    """Must be picklable until it is started.
+
+    If it has a true `interleaves`, a worker calls `stages(item)` instead, which yields None between its stages and
+    then the answer.
+    """
 
     def start(self, watch: Watch) -> Any: ...
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import io
+import itertools
 import mmap
 import os
 import pickle
@@ -13,14 +14,16 @@ import struct
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
 from vxcheck.errors import InputError
 from vxcheck.runner.task import Watch
 
 LENGTH = struct.Struct("<Q")
-CLOCK = struct.Struct("<d")
+CLOCK = struct.Struct("<dQ")
 LOG_BYTES = 4000
+_GROUP, _GROUP_SECONDS = 32, 0.01
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -33,7 +36,7 @@ class Channels(NamedTuple):
     """Gets a byte when a batch is done. Answers wake nobody, which saves a context switch for each."""
     log: int
     clock: int
-    """A mapped file that holds when the running call into the engine began, or 0."""
+    """A mapped file that holds when the running call into the engine began, or 0, and for which pending item."""
     lifeline: int
     """A pipe that only the parent can write to, so it ends when the parent does."""
 
@@ -56,12 +59,13 @@ def take_log(log: int) -> str:
 
 class _Watch(Watch):
     isolated = True
+    position = 0
 
     def __init__(self, channels: Channels) -> None:
         self.log, self.clock = channels.log, mmap.mmap(channels.clock, CLOCK.size)
 
     def __enter__(self) -> None:
-        self.clock[:] = CLOCK.pack(time.monotonic())
+        self.clock[:] = CLOCK.pack(time.monotonic(), self.position)
 
     def __exit__(self, *exception: object) -> None:
         self.clock[:] = bytes(CLOCK.size)
@@ -95,8 +99,38 @@ def serve(channels: Channels, threads: int) -> None:
         answer(task.start, watch)
         watch.printed()
         while os.write(channels.bell, b".") and (batch := receive()):
-            for item in batch:
-                answer(task, item)
+            if getattr(task, "interleaves", False):
+                for stages in _interleaved(map(task.stages, batch), watch):
+                    answer(lambda rest: next(filter(None, rest)), stages)
+            else:
+                for item in batch:
+                    answer(task, item)
+
+
+def _interleaved(items: Iterator[Iterator[Any]], watch: _Watch) -> Iterator[Iterator[Any]]:
+    """What is left of each item's stages, once a group of quick ones has taken the first two together.
+
+    The reference and an engine evict each other from the processor's caches, so this saves a fifth of the time.
+    """
+    while True:
+        group, deadline = [], time.monotonic() + _GROUP_SECONDS
+        for stages in itertools.islice(items, _GROUP):
+            group.append(_advanced(stages))
+            if time.monotonic() > deadline:
+                break
+        if not group:
+            return
+        deadline += _GROUP_SECONDS
+        for watch.position, stages in enumerate(group):
+            if time.monotonic() < deadline:
+                group[watch.position] = _advanced(stages)
+        watch.position = 0
+        yield from group
+
+
+def _advanced(stages: Iterator[Any]) -> Iterator[Any]:
+    answer = next(stages)
+    return stages if answer is None else iter([answer])
 
 
 def _detach(channels: Channels) -> None:

@@ -125,9 +125,9 @@ class _Worker:
                 raise answer
             yield answer
 
-    def in_engine_since(self) -> float:
-        since: float = CLOCK.unpack(os.pread(self.clock, CLOCK.size, 0))[0]
-        return since
+    def in_engine(self) -> tuple[float, int]:
+        """Since when, or 0, and for which of the pending items."""
+        return CLOCK.unpack(os.pread(self.clock, CLOCK.size, 0))
 
     def has_exited(self) -> bool:
         if self.exit is None and (reaped := os.waitpid(self.pid, os.WNOHANG))[0]:
@@ -214,7 +214,7 @@ class Workers:
     def _attend(self, each: _Worker, rung: bool, returned: deque[Any]) -> Iterator[tuple[Any, Any]]:
         if rung:
             each.idle = bool(os.read(each.bell, 1))
-        since = each.in_engine_since() if each.started else each.sent_at
+        since = each.in_engine()[0] if each.started else each.sent_at
         limit = self.timeout if each.started or not self.timeout else max(self.timeout, _START_SECONDS)
         hung = bool(since and limit and time.monotonic() - since > limit)
         dead = each.has_exited()
@@ -225,7 +225,7 @@ class Workers:
         yield from self._answers(each)
         if not hung and not dead:
             return
-        in_engine, log = each.in_engine_since(), worker.take_log(each.log)
+        (in_engine, position), log = each.in_engine(), worker.take_log(each.log)
         self._workers.remove(each)
         each.close()
         reason = f"no answer in {limit:g} s" if hung else describe_exit(each.exit or 0)
@@ -236,5 +236,6 @@ class Workers:
             lost = Lost("timeout" if hung else "crash", reason, log)
             if not in_engine and not hung:
                 lost = Lost("error", f"{reason}, outside the kernel: too little memory, or memory that it damaged", log)
-            yield each.pending.popleft(), lost
+            yield each.pending[position], lost
+            del each.pending[position]
         returned.extendleft(reversed(each.pending))

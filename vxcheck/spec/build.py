@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
@@ -98,9 +99,7 @@ class CaseBuilder:
         goldens = self._once(self._goldens, wanted, tolerance, margin, maybe_listed)
         if not wanted and not rejected:
             raise InputError("no output is checked; give at least one golden", keys.at("golden"))
-        declared = {
-            n: TensorType(g.recipe.dtype, g.recipe.shape, g.recipe.quant) for n, g in goldens.items() if g.recipe.dtype
-        }
+        declared = self._once(_declared, goldens)
         for name in declared.keys() & graph.types.keys():
             if declared[name].dtype is not graph.types[name].dtype or declared[name].quant not in (
                 None,
@@ -123,7 +122,7 @@ class CaseBuilder:
         outputs, wanted, maybe_listed = self._once(_positional_goldens, golden, op, keys.at("golden"), whole)
         if op and (attrs is not None or keys.get("attrs") is None):
             self._attempt(keys.where, op.check_complete, names, attrs or {}, opset)
-        graph = Graph((Node(name, names, outputs, attrs or {}),), tuple(given), outputs, opset=opset)
+        graph = self._once(_one_node, attrs, name, names, outputs, opset)
         return graph, given, _NOTHING if rejected else wanted, maybe_listed
 
     def _graph(self, keys: Map, opset: int | None, rejected: bool) -> tuple[Graph, Named, Named, bool]:
@@ -192,6 +191,15 @@ class CaseBuilder:
 _NOTHING: Named = {}
 
 
+def _declared(goldens: dict[str, Golden]) -> dict[str, TensorType]:
+    recipes = ((name, golden.recipe) for name, golden in goldens.items())
+    return {name: TensorType(recipe.dtype, recipe.shape, recipe.quant) for name, recipe in recipes if recipe.dtype}
+
+
+def _one_node(attrs: Any, op: str, inputs: tuple[str, ...], outputs: tuple[str, ...], opset: int) -> Graph:
+    return Graph((Node(op, inputs, outputs, attrs or {}),), tuple(filter(None, inputs)), outputs, opset=opset)
+
+
 def _positional_inputs(inputs: Any, op: Op | None, where: Where) -> tuple[tuple[str, ...], Named]:
     """The node's input names, and their descriptions."""
     if isinstance(inputs, Map) and op is None:
@@ -213,7 +221,7 @@ def _positional_inputs(inputs: Any, op: Op | None, where: Where) -> tuple[tuple[
         raise InputError(f"inputs cannot be {show(inputs)}; write a list of tensors, or a mapping by name", where)
     while placed and placed[-1][0] is None:
         placed.pop()
-    names = tuple("" if value is None else f"input_{i}" for i, (value, _) in enumerate(placed))
+    names = tuple("" if value is None else sys.intern(f"input_{i}") for i, (value, _) in enumerate(placed))
     return names, {name: tensors.as_mapping(*entry) for name, entry in zip(names, placed) if name}
 
 

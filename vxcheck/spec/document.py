@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import yaml
@@ -18,6 +19,9 @@ T = TypeVar("T")
 SUGGESTIONS = 10
 """Errors of one case that get a right spelling from among the user's own names, of which there may be very many."""
 _VARIABLE = re.compile(r"\$[^\W\d]\w*")
+_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,30})\.[0-9]+(?:e[-+][0-9][0-9])?").fullmatch
+# Every case of a sweep holds its tensors' places.
+_shared_place = lru_cache(maxsize=1024)(Where)
 
 
 class Variable(str):
@@ -62,7 +66,7 @@ class Map(dict[str, Any]):
         self.size = self.depth = 1
 
     def at(self, key: str) -> Where:
-        return Where(self.where.file, self.lines.get(key, self.where.line))
+        return _shared_place(self.where.file, self.lines.get(key, self.where.line))
 
     def take(self, other: Map, key: str) -> None:
         """Copy one entry of `other`, with its line."""
@@ -194,17 +198,25 @@ class _Reader:
         if text in self.resolved:
             return self.resolved[text]
         value = resolve(text)
-        if len(text) < 5:
+        if len(text) < 7 and len(self.resolved) < 1 << 17:
             self.resolved[text] = value
         return value
 
     def sequence(self, start: SequenceStartEvent, depth: int) -> Seq:
         items = Seq(self.where(start))
-        line = -1
-        while type(event := self.next()) is not SequenceEndEvent:
+        line, next_event, known = -1, self.next, self.resolved
+        while (kind := type(event := next_event())) is not SequenceEndEvent:
             if event.start_mark.line != line:
                 line = event.start_mark.line
                 items.breaks.append((len(items), line + 1))
+            # Nearly all of a large spec is plain numbers.
+            if kind is ScalarEvent and not (event.style or event.tag or event.anchor):
+                if (text := event.value) in known:
+                    items.append(known[text])
+                    continue
+                if _DECIMAL(text):
+                    items.append(float(text))
+                    continue
             item = self.value(event, depth)
             items.append(item)
             if type(item) is Variable:

@@ -113,6 +113,8 @@ def check_numbers(values: Sequence[Any], booleans: bool) -> None:
 
 def stored(values: Sequence[Any], dtype: DType) -> Array:
     """Numbers converted straight to `dtype`. One that it cannot hold is an error, never wrapped or truncated."""
+    if not values:
+        return np.empty(0, dtype.numpy)
     check_numbers(values, dtype is BOOL)
     if dtype.is_float:
         return _floats(np.array(values, np.float64), dtype)
