@@ -14,8 +14,8 @@ from conftest import Ran
 from PIL import Image
 
 from vxcheck.cli import vxcheck
-from vxcheck.exchange.dumps.forking import forked_map
 from vxcheck.tensor.files import npz, windows
+from vxcheck.tensor.forking import forked_map
 
 GOLDEN = np.random.default_rng(0).normal(size=(1, 3, 4, 5)).astype(np.float32)
 NHWC = GOLDEN.transpose(0, 2, 3, 1)

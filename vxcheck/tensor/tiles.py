@@ -35,16 +35,19 @@ def tiles(arrays: Sequence[Array], size: int) -> Iterator[Tile]:
     return itertools.product(*([slice(i, i + step) for i in range(0, n, step)] for n, step in zip(shape, box)))
 
 
+def file_of(view: Array) -> FileMap | None:
+    while isinstance(view.base, np.ndarray):
+        view = view.base
+    return view.base if isinstance(view.base, FileMap) else None
+
+
 def release(view: Array) -> None:
     """Drop the pages of a mapped file that `view` spans. Any other array is left alone."""
-    owner = view
-    while isinstance(owner.base, np.ndarray):
-        owner = owner.base
-    if isinstance(owner.base, FileMap) and view.size and hasattr(mmap, "MADV_DONTNEED"):
-        origin = np.frombuffer(owner.base, np.uint8).ctypes.data
+    if (file := file_of(view)) is not None and view.size and hasattr(mmap, "MADV_DONTNEED"):
+        origin = np.frombuffer(file, np.uint8).ctypes.data
         low, high = np.lib.array_utils.byte_bounds(view)
         start = (low - origin) // mmap.PAGESIZE * mmap.PAGESIZE
-        owner.base.madvise(mmap.MADV_DONTNEED, start, high - origin - start)
+        file.madvise(mmap.MADV_DONTNEED, start, high - origin - start)
 
 
 def cores() -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from vxcheck.errors import InputError
 from vxcheck.spec.tolerance import Tolerance
-from vxcheck.tensor import tiles
+from vxcheck.tensor import forking, tiles
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.tensor.tiles import Tile
@@ -120,7 +120,7 @@ class _Pair:
         if self.got.size <= tiles.TILE:
             return self._tally_small()
         total = _Tally()
-        for part in self._each_task(lambda task: self._tally_task(task, total.to_beat())):
+        for part in self._each_task(lambda task: self._tally_task(task, total.to_beat()), self._share_tallies):
             total.add(part)
         return total
 
@@ -130,7 +130,7 @@ class _Pair:
                 if (missed := self._judge(tile)[2]) is not None:
                     found[tile] = missed.reshape(found[tile].shape)
 
-        for _ in self._each_task(mark_task):
+        for _ in self._each_task(mark_task, tiles.on_all_cores):
             pass
 
     @np.errstate(all="ignore")
@@ -143,7 +143,13 @@ class _Pair:
             total.add(self._tally_tile(tile, max(to_beat, total.to_beat())))
         return total
 
-    def _each_task(self, work: Callable[[list[Tile]], R]) -> Iterator[R]:
+    def _share_tallies(self, work: Callable[[Tile], R], boxes: Iterable[Tile]) -> Iterator[R]:
+        """Threads lose a quarter to the interpreter's lock. Only `diff` maps files, and its process is safe to fork."""
+        if isinstance(self.got, np.ndarray) and tiles.file_of(self.got) is not None and forking.can_fork():
+            return forking.forked_map(work, list(boxes))
+        return tiles.on_all_cores(work, boxes)
+
+    def _each_task(self, work: Callable[[list[Tile]], R], share: Callable[..., Iterator[R]]) -> Iterator[R]:
         def run(box: Tile) -> R:
             got, want = self.got[box], self.want[box]
             with np.errstate(all="ignore"):
@@ -155,7 +161,7 @@ class _Pair:
         boxes = tiles.tiles((self.got, self.want), tiles.TILE * _TILES_A_TASK)
         if self.got.size > tiles.TILE:
             tiles.keep_heap()
-        return tiles.on_all_cores(run, boxes) if self.got.size > tiles.TILE * _TILES_A_TASK else map(run, boxes)
+        return share(run, boxes) if self.got.size > tiles.TILE * _TILES_A_TASK else map(run, boxes)
 
     def _cut(self, array: Array, tile: Tile | None) -> Array:
         """The flat part of an array that broadcasts to the output."""

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 
 from vxcheck.errors import InputError, Where
 from vxcheck.exchange.dumps.converting import converted
-from vxcheck.exchange.dumps.forking import forked_map
 from vxcheck.exchange.dumps.listing import Dump
 from vxcheck.exchange.dumps.loading import load
 from vxcheck.exchange.dumps.pairing import Pair
 from vxcheck.tensor.files.windows import Windows
+from vxcheck.tensor.forking import forked_map
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare
 from vxcheck.verdict.expected import Expected

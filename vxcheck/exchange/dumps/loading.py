@@ -10,12 +10,12 @@ from functools import partial
 import numpy as np
 
 from vxcheck.errors import InputError, Where
-from vxcheck.exchange.dumps.forking import forked_map
 from vxcheck.exchange.dumps.form import Form, Layout
 from vxcheck.exchange.dumps.listing import Dump
 from vxcheck.tensor import dtypes, files, tiles
 from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, INT32, Array, DType
 from vxcheck.tensor.files.entry import Shape
+from vxcheck.tensor.forking import forked_map
 
 # Reading a file of this many bytes takes far longer than starting a thread or a process.
 _WORTH_SHARING = 1 << 20

@@ -18,10 +18,13 @@ R = TypeVar("R")
 _MOST = 8
 
 
+def can_fork() -> bool:
+    return sys.platform == "linux" and threading.active_count() == 1
+
+
 def forked_map(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """`work` of each item, in order. What a child fails to answer is done here, so errors are raised as usual."""
-    safe = sys.platform == "linux" and threading.active_count() == 1
-    count = min(cores(), len(items), _MOST) if safe else 1
+    count = min(cores(), len(items), _MOST) if can_fork() else 1
     with ExitStack() as children:
         pipes = [None, *(_child(work, items[place::count], children) for place in range(1, count))]
         for index, item in enumerate(items):
