@@ -36,9 +36,11 @@ def tiles(arrays: Sequence[Array], size: int) -> Iterator[Tile]:
 
 
 def file_of(view: Array) -> FileMap | None:
-    while isinstance(view.base, np.ndarray):
-        view = view.base
-    return view.base if isinstance(view.base, FileMap) else None
+    """The map that an array is a view of. A file that is read through windows has no `base`."""
+    base = getattr(view, "base", None)
+    while isinstance(base, np.ndarray):
+        base = base.base
+    return base if isinstance(base, FileMap) else None
 
 
 def release(view: Array) -> None:

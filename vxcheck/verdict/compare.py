@@ -145,7 +145,7 @@ class _Pair:
 
     def _share_tallies(self, work: Callable[[Tile], R], boxes: Iterable[Tile]) -> Iterator[R]:
         """Threads lose a quarter to the interpreter's lock. Only `diff` maps files, and its process is safe to fork."""
-        if isinstance(self.got, np.ndarray) and tiles.file_of(self.got) is not None and forking.can_fork():
+        if tiles.file_of(self.got) is not None and forking.can_fork():
             return forking.forked_map(work, list(boxes))
         return tiles.on_all_cores(work, boxes)
 
