@@ -159,9 +159,9 @@ cases:
     golden: {data: [0, 2]}
 
   # WRONG: onnxruntime 1.32.0 gives 0.
-  # Text: a recurrent op's ThresholdedRelu is x where x >= alpha, unlike the op of that name.
+  # Text: the input 6 is clipped to 0.5, and a recurrent op's ThresholdedRelu is x where x >= alpha.
   - name: rnn_thresholdedrelu_at_alpha
     op: RNN
-    attrs: {hidden_size: 1, activations: [ThresholdedRelu], activation_alpha: [0.5]}
-    inputs: [{shape: [1, 1, 1], data: [0.25]}, {shape: [1, 1, 1], data: [2]}, {shape: [1, 1, 1], data: [0]}]
+    attrs: {hidden_size: 1, activations: [ThresholdedRelu], activation_alpha: [0.5], clip: 0.5}
+    inputs: [{shape: [1, 1, 1], data: [3]}, {shape: [1, 1, 1], data: [2]}, {shape: [1, 1, 1], data: [0]}]
     golden: [{shape: [1, 1, 1, 1], data: [0.5]}]

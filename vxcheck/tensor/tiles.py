@@ -36,8 +36,8 @@ def tiles(arrays: Sequence[Array], size: int) -> Iterator[Tile]:
 
 
 def file_of(view: Array) -> FileMap | None:
-    """The map that an array is a view of. A file that is read through windows has no `base`."""
-    base = getattr(view, "base", None)
+    """The map that an array is a view of. A file that is read through windows is no array."""
+    base = view.base if isinstance(view, np.ndarray) else None
     while isinstance(base, np.ndarray):
         base = base.base
     return base if isinstance(base, FileMap) else None
