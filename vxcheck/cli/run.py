@@ -76,11 +76,12 @@ def run(
         fail_unsupported,
         exitfirst,
         cluster,
-        every,
+        every if save else (),
     )
     report = Report(options=_rerun_options(plan, tags))
     report.notes += plan.known.unmatched([case.id for case in every], names)
     cases = select(every, keyword, tags)
+    del every  # so that each case is freed once it has run
     if not cases:
         report.notes.append("no case was selected; check -k and --tags (nightly cases need --tags nightly)")
     if shard is not None:

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vxcheck.engines import registry
 from vxcheck.errors import InputError, InputErrors
@@ -52,8 +52,11 @@ def load_all(paths: Sequence[str | os.PathLike[str]], engines: Sequence[str | No
     return cases
 
 
-def execute(cases: Sequence[Case], plan: Plan, report: Report) -> Generator[Result, None, None]:
-    """Yield results as they finish, for the caller to add to `report`. At the end they are put in the cases' order."""
+def execute(cases: list[Any], plan: Plan, report: Report) -> Generator[Result, None, None]:
+    """Yield results as they finish, for the caller to add to `report`. At the end they are put in the cases' order.
+
+    `cases` is used up: each gives way to None as its last result comes, so a large sweep does not hold both.
+    """
     report.engines = dict.fromkeys(plan.engines, "")
     order: list[int] = []
     failures = 0
@@ -72,6 +75,9 @@ def execute(cases: Sequence[Case], plan: Plan, report: Report) -> Generator[Resu
                     failures += result.status == "fail" or result.status == "xfail"
                     if failures > picture.KEPT or (len(order) > _IN_FULL and result.status == "pass"):
                         _lighten(result)
+                    result.id = cases[index].id
+                    if name == plan.engines[-1]:
+                        cases[index] = None
                     order.append(index * len(plan.engines) + position)
                     yield plan.known.apply(result)
                     if plan.exit_first and result.status in BAD:
