@@ -285,10 +285,8 @@ def Einsum(*Inputs: Numeric, equation: str) -> Array:
     """A sum of products in Einstein's notation. Integers wrap."""
     count = equation.count(",") + 1
     require(count == len(Inputs), f"the equation '{equation}' has {count} terms for {len(Inputs)} inputs")
-    equation = equation.replace(" ", "")
-    # Operands with the same axes hold no matrix product for BLAS to speed up.
-    large = len(set(equation.partition("->")[0].split(","))) > 1 and math.prod(x.size for x in Inputs) > 1 << 20
-    return np.einsum(equation, *Inputs, optimize=large).astype(Inputs[0].dtype, copy=False)
+    large = len(Inputs) > 1 and math.prod(x.size for x in Inputs) > 1 << 20
+    return np.einsum(equation.replace(" ", ""), *Inputs, optimize=large).astype(Inputs[0].dtype, copy=False)
 
 
 def _det_error(call: Call) -> Loss:
