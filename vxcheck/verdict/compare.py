@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -149,7 +149,7 @@ class _Pair:
             return forking.forked_map(work, list(boxes))
         return tiles.on_all_cores(work, boxes)
 
-    def _each_task(self, work: Callable[[list[Tile]], R], share: Callable[..., Iterator[R]]) -> Iterator[R]:
+    def _each_task(self, work: Callable[[list[Tile]], R], share: Callable[..., Iterator[Any]]) -> Iterator[R]:
         def run(box: Tile) -> R:
             got, want = self.got[box], self.want[box]
             with np.errstate(all="ignore"):
