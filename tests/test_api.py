@@ -70,6 +70,13 @@ def test_the_plugin_collects_specs_only_when_asked(write, tmp_path):
     assert "2 failed, 1 passed, 1 skipped, 1 xfailed" in printed and "SIGABRT" in printed
 
 
+@pytest.mark.parametrize(("golden", "code"), [("reference", 5), ("-1", 0)])
+def test_the_plugin_does_not_pass_a_run_that_checked_nothing(write, tmp_path, golden, code):
+    write(f"op: Neg\ninputs: [1]\ngolden: {golden}")
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "specs", "--vxcheck"]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == code
+
+
 def test_shell_completion(tmp_path):
     environment = {"_VXCHECK_COMPLETE": "bash_complete", "COMP_WORDS": "vxcheck run -e onnxr", "COMP_CWORD": "3"}
     done = subprocess.run([sys.executable, "-m", "vxcheck"], env=environment, capture_output=True, text=True)

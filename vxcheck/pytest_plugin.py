@@ -24,9 +24,21 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--vxcheck-tags", metavar="EXPR", help="only cases with these tags; name nightly to include it")
 
 
+def _is_asked(config: pytest.Config) -> bool:
+    return bool(config.getoption("vxcheck") or config.getoption("vxcheck_engine"))
+
+
 def pytest_collect_file(parent: pytest.Collector, file_path: Path) -> pytest.Collector | None:
-    asked = parent.config.getoption("vxcheck") or parent.config.getoption("vxcheck_engine")
+    asked = _is_asked(parent.config)
     return SpecFile.from_parent(parent, path=file_path) if asked and file_path.suffix in (".yaml", ".yml") else None
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    """A run that skipped every case has checked nothing, and must not pass."""
+    outcomes = getattr(session.config.pluginmanager.get_plugin("terminalreporter"), "stats", {})
+    only_skips = "skipped" in outcomes and not outcomes.keys() & {"passed", "xfailed"}
+    if _is_asked(session.config) and session.exitstatus == pytest.ExitCode.OK and only_skips:
+        session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:
