@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from vxcheck.reports import text
+from vxcheck.runner.task import DEFAULT_TIMEOUT
 from vxcheck.spec import tolerance as tolerances
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import Array
@@ -34,7 +35,7 @@ def run(
     repeat: int = 1,
     known_failures: Path | None = None,
     jobs: int | None = None,
-    timeout: float | None = 120,
+    timeout: float | None = DEFAULT_TIMEOUT,
     in_process: bool = False,
 ) -> Report:
     """Run cases as `vxcheck run` does, and print nothing. Invalid specs raise `InputError`."""

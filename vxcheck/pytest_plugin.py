@@ -70,8 +70,7 @@ class CaseItem(pytest.Item):
     def runtest(self) -> None:
         from vxcheck.reports import text
         from vxcheck.runner.check import Checker
-        from vxcheck.runner.session import DEFAULT_TIMEOUT
-        from vxcheck.runner.task import Lost
+        from vxcheck.runner.task import DEFAULT_TIMEOUT, Lost
         from vxcheck.runner.workers import Workers
         from vxcheck.verdict.result import BAD
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from vxcheck.runner.task import DEFAULT_TIMEOUT
+
 if TYPE_CHECKING:
     from vxcheck.runner.session import Placement
-    from vxcheck.spec.case import Case
     from vxcheck.spec.tolerance import Tolerance
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -67,7 +68,7 @@ def placement_within(seconds: int) -> Callable[[Command], Command]:
     )
 
 
-placement = placement_within(120)
+placement = placement_within(DEFAULT_TIMEOUT)
 tolerance = click.option(
     "--tolerance",
     metavar="T",
@@ -80,12 +81,3 @@ def placed(jobs: int | None, timeout: float, in_process: bool) -> Placement:
     from vxcheck.runner.session import Placement
 
     return Placement(jobs, timeout or None, in_process, fork=True)
-
-
-def load_cases(
-    paths: Sequence[str], keyword: str | None, tags: str | None, engine_names: Sequence[str] = ()
-) -> list[Case]:
-    from vxcheck.runner.plan import load_all
-    from vxcheck.spec.select import select
-
-    return select(load_all(paths, engine_names), keyword, tags)

@@ -105,7 +105,7 @@ def run(
 
 
 def _rerun_options(plan: Plan, tags: str | None) -> list[str]:
-    from vxcheck.runner.session import DEFAULT_TIMEOUT
+    from vxcheck.runner.task import DEFAULT_TIMEOUT
 
     settings = plan.options
     repeat = settings.repeat if settings.repeat > 1 else None

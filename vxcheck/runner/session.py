@@ -7,12 +7,11 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
 from vxcheck.runner.check import Checker, Options
-from vxcheck.runner.task import Lost, Task, Watch
+from vxcheck.runner.task import DEFAULT_TIMEOUT, Lost, Task, Watch
 from vxcheck.spec.case import Case
 from vxcheck.tensor.tiles import cores
 from vxcheck.verdict.result import Result
 
-DEFAULT_TIMEOUT = 120.0
 _WORTH_WORKERS = 0.15
 """Seconds of work in this process after which the reference moves to workers."""
 

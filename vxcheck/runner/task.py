@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple, Protocol
 
+DEFAULT_TIMEOUT = 120
+"""Seconds that one call into an engine may take."""
+
 
 class Watch:
     """Wraps each call into an engine, so that only the engine's time counts as a hang. This one does nothing."""

@@ -16,8 +16,7 @@ import numpy as np
 from vxcheck.engines import registry
 from vxcheck.errors import InputError, Unsupported, suggest
 from vxcheck.exchange.importing.network import Network, Program
-from vxcheck.runner.session import DEFAULT_TIMEOUT
-from vxcheck.runner.task import Lost, Watch
+from vxcheck.runner.task import DEFAULT_TIMEOUT, Lost, Watch
 from vxcheck.runner.workers import Workers
 
 
