@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import ROOT, VXCHECK, Row, process, scratch
+from vxcheck import formats
 from vxcheck.spec.load import load
-from vxcheck.tensor import files
 
 _MOBILENET_V2 = [(1, 16, 1), (6, 24, 2), (6, 24, 1), (6, 32, 2), *[(6, 32, 1)] * 2, (6, 64, 2), *[(6, 64, 1)] * 3]
 _MOBILENET_V2 += [*[(6, 96, 1)] * 3, (6, 160, 2), *[(6, 160, 1)] * 2, (6, 320, 1)]
@@ -26,9 +26,9 @@ _LITERT = ("litert:reference", "litert:optimised", "litert:xnnpack")
 _FAULTY_ENGINE = """
 import zlib
 
-from vxcheck.ops import registry
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.ir import registry
+from vxcheck.reference.evaluate import evaluate
+from vxcheck.ir.graph import Graph, Node
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.tensor import Tensor, TensorType
 
@@ -57,7 +57,7 @@ def resnet18(path: Path) -> Path:
     from onnx import helper, numpy_helper
 
     archive = hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
-    weights = {key: files.read(archive, key) for key in files.members(archive) if "num_batches" not in key}
+    weights = {key: formats.read(archive, key) for key in formats.members(archive) if "num_batches" not in key}
     nodes = []
 
     def add(op: str, name: str, *inputs: str, **attrs: Any) -> str:

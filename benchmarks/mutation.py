@@ -49,14 +49,17 @@ TARGETS: dict[str, tuple[list[str], list[str]]] = {
     "vxcheck/verdict/result.py": (JUDGING, []),
     "vxcheck/verdict/judge.py": (JUDGING, []),
     "vxcheck/verdict/trial.py": (JUDGING, []),
-    "vxcheck/verdict/guess.py": (JUDGING, []),
+    "vxcheck/verdict/type_inference.py": (JUDGING, []),
     "vxcheck/runner/check.py": (JUDGING, ["conclude", "record_error", "expect_failure", "_rests_on_reference"]),
     "vxcheck/runner/known.py": (JUDGING, ["FAILURES", "is_for", "matches", "covers", "about", "apply"]),
-    "vxcheck/ops/value.py": (BOUNDING, []),
-    "vxcheck/ops/apply.py": (BOUNDING, ["constant", "bound_of", "_around", "_integer_limits", "_probe_undefined"]),
-    "vxcheck/ops/bounds/rules.py": (BOUNDING, []),
-    "vxcheck/ops/bounds/sums.py": (BOUNDING, []),
-    "vxcheck/ops/quantised.py": ([*BOUNDING, "tests/ops/test_quantised.py"], []),
+    "vxcheck/ir/value.py": (BOUNDING, []),
+    "vxcheck/reference/apply.py": (
+        BOUNDING,
+        ["constant", "bound_of", "_around", "_integer_limits", "_probe_undefined"],
+    ),
+    "vxcheck/bounds/rules.py": (BOUNDING, []),
+    "vxcheck/bounds/sums.py": (BOUNDING, []),
+    "vxcheck/reference/quantised.py": ([*BOUNDING, "tests/ops/test_quantised.py"], []),
 }
 
 

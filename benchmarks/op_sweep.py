@@ -21,11 +21,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Row, best
 from benchmarks.reference import PEER, boxes, millions, normal, octets
-from vxcheck.engines.onnx_model import model_bytes
-from vxcheck.ops import registry
-from vxcheck.ops.draw import Sample, as_graph
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.graph import NEWEST_OPSET
+from vxcheck.formats.onnx_model import model_bytes
+from vxcheck.ir import registry
+from vxcheck.ir.draw import Sample, as_graph
+from vxcheck.ir.graph import NEWEST_OPSET
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 

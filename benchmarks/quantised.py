@@ -11,8 +11,8 @@ import numpy as np
 
 from benchmarks.harness import Row, best
 from vxcheck.engines import registry
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.ir.graph import Graph, Node
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.tensor.dtypes import INT8
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType

@@ -12,9 +12,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Row, best
-from vxcheck.ops import registry
-from vxcheck.ops.draw import Sample, as_graph
-from vxcheck.ops.evaluate import evaluate
+from vxcheck.ir import registry
+from vxcheck.ir.draw import Sample, as_graph
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 

@@ -20,10 +20,10 @@ from benchmarks.verdict_kernels import JOBS, ORDERS, Job, Loop, stored_parts
 from vxcheck.engines.base import Engine
 from vxcheck.engines.registry import load
 from vxcheck.errors import InputError, Unsupported
-from vxcheck.ops import registry
-from vxcheck.ops.draw import Draw, Sample, as_graph
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.graph import DEFAULT_OPSET
+from vxcheck.ir import registry
+from vxcheck.ir.draw import Draw, Sample, as_graph
+from vxcheck.ir.graph import DEFAULT_OPSET
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.spec.tolerance import AUTO
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, Array, DType
 from vxcheck.tensor.tensor import Tensor

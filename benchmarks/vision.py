@@ -10,8 +10,8 @@ import numpy as np
 
 from benchmarks.harness import Row, best
 from vxcheck.engines.opencv import OpenCv
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.ir.graph import Graph, Node
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 

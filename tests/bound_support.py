@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from vxcheck.ops import registry
-from vxcheck.ops.apply import Builder, bind
-from vxcheck.ops.value import Bound, Value
+from vxcheck.ir import registry
+from vxcheck.ir.value import Bound, Value
+from vxcheck.reference.apply import Builder, bind
 from vxcheck.tensor.dtypes import FLOAT32
 
 

@@ -1,7 +1,7 @@
 """Drawn cases, for tests that go through every op."""
 
-from vxcheck.ops import registry
-from vxcheck.ops.draw import Draw, as_graph, opset_for
+from vxcheck.ir import registry
+from vxcheck.ir.draw import Draw, as_graph, opset_for
 from vxcheck.spec.write import case_of
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.ir.graph import Graph, Node
 from vxcheck.tensor.tensor import Tensor
 
 

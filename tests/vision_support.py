@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from vxcheck.ops import registry
-from vxcheck.ops.draw import Draw, as_graph, opset_for
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.ir import registry
+from vxcheck.ir.draw import Draw, as_graph, opset_for
+from vxcheck.ir.graph import Graph, Node
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.tensor.tensor import Tensor
 
 OPS = [name for name in registry.names() if name.startswith(("acl.", "openvx."))]

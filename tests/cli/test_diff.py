@@ -14,7 +14,7 @@ from conftest import Ran
 from PIL import Image
 
 from vxcheck.cli import vxcheck
-from vxcheck.tensor.files import npz, windows
+from vxcheck.formats import npz, windows
 from vxcheck.tensor.forking import forked_map
 
 GOLDEN = np.random.default_rng(0).normal(size=(1, 3, 4, 5)).astype(np.float32)

@@ -7,10 +7,10 @@ import pytest
 
 from vxcheck.engines import registry as engines
 from vxcheck.errors import InputError, Unsupported
-from vxcheck.ops import registry
-from vxcheck.ops.draw import Draw, as_graph, opset_for
-from vxcheck.ops.draw_quantised import quantise_sample
-from vxcheck.ops.evaluate import evaluate
+from vxcheck.fuzz.draw_quantised import quantise_sample
+from vxcheck.ir import registry
+from vxcheck.ir.draw import Draw, as_graph, opset_for
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.spec.tolerance import AUTO
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import mismatches

@@ -5,9 +5,9 @@ import pytest
 from draws import drawn_case, onnx_ops
 
 from vxcheck.engines.onnx_form import ALSO_INT32, ONLY_INT32, onnx_form, opsets
-from vxcheck.engines.onnx_model import DOMAINS, model_bytes, tensor_bytes
-from vxcheck.ops import registry
-from vxcheck.ops.graph import NEWEST_OPSET, Graph, Node
+from vxcheck.formats.onnx_model import DOMAINS, model_bytes, tensor_bytes
+from vxcheck.ir import registry
+from vxcheck.ir.graph import NEWEST_OPSET, Graph, Node
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.tensor import TensorType
 from vxcheck.verdict.trial import prepare

@@ -6,7 +6,7 @@ from vision_support import OPS, accepts, drawn, evaluated, left_out, node, noise
 
 from vxcheck.engines.opencv import OpenCv
 from vxcheck.errors import InputError, Unsupported
-from vxcheck.ops.evaluate import evaluate
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.tensor.tensor import Tensor
 
 cv2 = pytest.importorskip("cv2")

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from vxcheck.exchange.importing.onnx_tests import import_node_tests, import_test_folders
-from vxcheck.exchange.onnx_export import export
+from vxcheck.exporters.onnx_tests import export
+from vxcheck.importers.onnx_tests import import_node_tests, import_test_folders
 from vxcheck.spec.load import load
 from vxcheck.spec.tolerance import EXACT
 

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
+from vxcheck import formats
 from vxcheck.engines import registry
 from vxcheck.errors import InputError
-from vxcheck.exchange.importing import recording
-from vxcheck.exchange.importing.models import import_model
-from vxcheck.exchange.importing.samples import Samples
+from vxcheck.importers import recording
+from vxcheck.importers.models import import_model
+from vxcheck.importers.samples import Samples
 from vxcheck.spec.load import load
-from vxcheck.tensor import files
 
 onnx = pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
@@ -94,7 +94,7 @@ def test_each_layer_is_a_case_and_each_tensor_is_stored_once(imported, tmp_path,
     assert cases[1].goldens["output_0"].recipe.source == cases[2].inputs["input_0"].source
     assert cases[1].goldens["output_0"].recipe.source == cases[4].inputs["input_1"].source
     archive = tmp_path / "out" / "net.npz"
-    stored = [files.read(archive, key) for key in files.members(archive)]
+    stored = [formats.read(archive, key) for key in formats.members(archive)]
     assert len({(array.shape, array.tobytes()) for array in stored}) == len(stored)
     assert statuses(check(tmp_path / "out")) == statuses(check(tmp_path / "out", "onnxruntime")) == {"pass"}
 
@@ -180,7 +180,7 @@ def test_it_needs_no_engine(imported, tmp_path, check, monkeypatch):
     imported(residual(), fuse=True, **NO_ENGINE)
     assert statuses(check(tmp_path / "out")) == {"unchecked"}
     assert statuses(check(tmp_path / "out", "onnxruntime")) == {"pass"}
-    monkeypatch.setitem(registry.BUILT_IN, "onnxruntime", registry.Entry("", "", ("not_installed",)))
+    monkeypatch.setitem(registry.BUILT_IN, "onnxruntime", registry.EngineInfo("", "", ("not_installed",)))
     assert imported(residual())[0].summary[-1].startswith("goldens of 11: recorded by onnx-reference")
 
 

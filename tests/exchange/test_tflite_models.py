@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from vxcheck.errors import InputError
-from vxcheck.exchange.importing.models import import_model
-from vxcheck.exchange.importing.samples import Samples
+from vxcheck.importers.models import import_model
+from vxcheck.importers.samples import Samples
 from vxcheck.spec.load import load
 
 pytest.importorskip("ai_edge_litert")

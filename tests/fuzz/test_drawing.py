@@ -8,8 +8,8 @@ from vxcheck.fuzz import writing
 from vxcheck.fuzz.drawing import Drawn, Recorder
 from vxcheck.fuzz.selection import select_ops
 from vxcheck.fuzz.shrink import fingerprint
-from vxcheck.ops import registry
-from vxcheck.ops.draw import Sample, as_graph
+from vxcheck.ir import registry
+from vxcheck.ir.draw import Sample, as_graph
 from vxcheck.runner.check import Options
 from vxcheck.tensor.tensor import Tensor
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 import pytest
 
-from vxcheck.ops.attributes import Attribute
+from vxcheck.ir.attributes import Attribute
 
 
 def test_a_quantised_exponent_that_is_whole_only_in_float32(check, write):

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from bound_support import called, inexact, limits, value
 
+from vxcheck.bounds import rules, sums
 from vxcheck.errors import Rejected
-from vxcheck.ops.apply import Builder, Recording, bound_of
-from vxcheck.ops.bounds import rules, sums
-from vxcheck.ops.value import Bound, Value
+from vxcheck.ir.value import Bound, Value
+from vxcheck.reference.apply import Builder, Recording, bound_of
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, INT8, INT32, INT64, named
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor

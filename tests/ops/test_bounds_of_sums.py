@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from bound_support import called, inexact, value
 
-from vxcheck.ops.bounds import rules, sums
-from vxcheck.ops.value import Value
+from vxcheck.bounds import rules, sums
+from vxcheck.ir.value import Value
 from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, FLOAT64, INT32
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor

@@ -8,11 +8,11 @@ import rounding_oracle as oracle
 from bound_support import called, inexact, limits, value
 
 from vxcheck.errors import InputError
-from vxcheck.ops import quantised
-from vxcheck.ops.accumulate import Accumulator
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.quantised import Requantisation
-from vxcheck.ops.value import Bound, Value
+from vxcheck.ir.value import Bound, Value
+from vxcheck.reference import quantised
+from vxcheck.reference.accumulate import Accumulator
+from vxcheck.reference.apply import Builder
+from vxcheck.reference.quantised import Requantisation
 from vxcheck.tensor.dtypes import INT8, INT16, INT32, INT64, UINT8, named
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType

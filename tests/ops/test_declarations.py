@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from vxcheck.ops import registry
-from vxcheck.ops.draw import Draw, as_graph, opset_for
-from vxcheck.ops.evaluate import evaluate
+from vxcheck.ir import registry
+from vxcheck.ir.draw import Draw, as_graph, opset_for
+from vxcheck.reference.evaluate import evaluate
 
 VERSIONS = [op for name in registry.names() for op in registry.versions(name)]
 

@@ -5,11 +5,11 @@ import pytest
 from draws import drawn_case
 
 from vxcheck.errors import Rejected
-from vxcheck.ops import registry
-from vxcheck.ops.apply import Builder, bind
-from vxcheck.ops.draw import Draw, Sample, as_graph, opset_for
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.value import Bound, Value
+from vxcheck.ir import registry
+from vxcheck.ir.draw import Draw, Sample, as_graph, opset_for
+from vxcheck.ir.value import Bound, Value
+from vxcheck.reference.apply import Builder, bind
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.runner.check import Checker, Options
 from vxcheck.runner.task import Watch
 from vxcheck.tensor.dtypes import FLOAT32

@@ -7,7 +7,7 @@ import pytest
 from single_op import accepted, apply, result
 
 from vxcheck.errors import Rejected
-from vxcheck.ops import registry
+from vxcheck.ir import registry
 
 F = np.float32
 

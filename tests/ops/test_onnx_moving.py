@@ -5,11 +5,11 @@ import pytest
 from single_op import accepted, apply, result
 
 from vxcheck.errors import Rejected, Unsupported
-from vxcheck.ops import registry
-from vxcheck.ops.apply import Builder, bind
-from vxcheck.ops.draw import Draw, as_graph, opset_for
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.value import Bound, Value
+from vxcheck.ir import registry
+from vxcheck.ir.draw import Draw, as_graph, opset_for
+from vxcheck.ir.value import Bound, Value
+from vxcheck.reference.apply import Builder, bind
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.tensor.dtypes import FLOAT32
 
 X = np.float32([[1, 2, 3], [4, 5, 6]])

@@ -4,10 +4,10 @@ from typing import get_args, get_origin
 
 import pytest
 
-from vxcheck.engines.onnx_model import DOMAINS
-from vxcheck.ops import registry
-from vxcheck.ops.attributes import float32
-from vxcheck.ops.graph import NEWEST_OPSET
+from vxcheck.formats.onnx_model import DOMAINS
+from vxcheck.ir import registry
+from vxcheck.ir.attributes import float32
+from vxcheck.ir.graph import NEWEST_OPSET
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import DType
 from vxcheck.tensor.tensor import Tensor

@@ -9,11 +9,11 @@ import pytest
 import rounding_oracle as oracle
 
 from vxcheck.errors import InputError
-from vxcheck.ops import registry
-from vxcheck.ops.draw import Draw, as_graph, opset_for
-from vxcheck.ops.draw_quantised import quantise_sample
-from vxcheck.ops.evaluate import before_rounding, evaluate
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.fuzz.draw_quantised import quantise_sample
+from vxcheck.ir import registry
+from vxcheck.ir.draw import Draw, as_graph, opset_for
+from vxcheck.ir.graph import Graph, Node
+from vxcheck.reference.evaluate import before_rounding, evaluate
 from vxcheck.tensor.dtypes import INT4, INT8, INT16, INT32, INT64, UINT8
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType
@@ -313,7 +313,7 @@ def test_drawn_layers_are_as_converters_make_them(name):
 
 
 def test_a_rule_leaves_the_lowering_alone():
-    from vxcheck.ops.lowering import lower
+    from vxcheck.reference.lowering import lower
 
     graph, inputs = case("Sqrt", [tensor([-4, 25], INT8, 0.25)], 1, 7, rule="half_up")
     settled = evaluate(graph, inputs).graph

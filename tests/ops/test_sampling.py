@@ -8,7 +8,7 @@ import pytest
 from window_support import accepts, result, value
 
 from vxcheck.errors import Rejected
-from vxcheck.ops import registry
+from vxcheck.ir import registry
 from vxcheck.ops.onnx.regions import roi_align_max_of_samples
 
 ROUNDINGS = ["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]

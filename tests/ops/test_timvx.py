@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from vxcheck.errors import Rejected
-from vxcheck.ops import registry
-from vxcheck.ops.draw import Draw, Sample, as_graph
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.lowering import lower
+from vxcheck.ir import registry
+from vxcheck.ir.draw import Draw, Sample, as_graph
+from vxcheck.reference.evaluate import evaluate
+from vxcheck.reference.lowering import lower
 from vxcheck.spec.load import load
 from vxcheck.spec.select import select
 from vxcheck.spec.tolerance import AUTO

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from vxcheck.ops import registry
-from vxcheck.ops.draw import Draw, Sample, as_graph
-from vxcheck.ops.evaluate import evaluate
+from vxcheck.ir import registry
+from vxcheck.ir.draw import Draw, Sample, as_graph
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.tensor.tensor import Tensor
 
 ACTIVATIONS = {

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from vision_support import OPS, accepts, allowed, drawn, left_out, noise, run, s16, u8
 
-from vxcheck.ops import registry
-from vxcheck.ops.apply import Builder, bind
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.value import Bound, Value
+from vxcheck.ir import registry
+from vxcheck.ir.value import Bound, Value
+from vxcheck.reference.apply import Builder, bind
+from vxcheck.reference.evaluate import evaluate
 
 # Levels ten apart, so that a value between two pixels is no pixel.
 GRID = u8(np.arange(25).reshape(5, 5) * 10)

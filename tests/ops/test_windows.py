@@ -5,8 +5,8 @@ import pytest
 from window_support import accepts, result, value, values
 
 from vxcheck.errors import Rejected
-from vxcheck.ops import registry
-from vxcheck.ops.draw import Draw
+from vxcheck.ir import registry
+from vxcheck.ir.draw import Draw
 from vxcheck.ops.onnx.pooling import average_pool_whole_window
 from vxcheck.ops.onnx.windows import explicit_attrs
 

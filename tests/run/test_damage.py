@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from vxcheck.errors import InputError
-from vxcheck.exchange import folders
+from vxcheck.exporters import folders
 from vxcheck.reports import json as json_report
 from vxcheck.reports import junit, markdown, merge
 from vxcheck.runner import known

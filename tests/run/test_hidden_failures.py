@@ -11,8 +11,8 @@ import pytest
 
 import vxcheck
 from vxcheck.errors import InputError
-from vxcheck.exchange import c_export, folders, freeze
-from vxcheck.runner import cluster
+from vxcheck.exporters import c_sources, folders
+from vxcheck.runner import cluster, freeze
 from vxcheck.runner.session import Placement
 from vxcheck.spec.load import load
 from vxcheck.spec.select import select
@@ -159,12 +159,12 @@ def test_a_golden_that_is_right_about_the_decimals_passes_by_every_route(check, 
     assert (
         check(spec, save=str(tmp_path / "saved"))["case"].status == judged(tmp_path / "saved")["case"].status == "pass"
     )
-    assert c_export.export(load([spec]), tmp_path / "c") == {}
+    assert c_sources.export(load([spec]), tmp_path / "c") == {}
 
 
 def test_bare_metal_leaves_out_results_that_may_come_in_any_order(write, tmp_path):
     spec = "op: TopK\ninputs: [[1, 3], [2]]\ngolden: reference\nattrs: {sorted: $s}\nmatrix: {s: [0, 1]}"
-    assert list(c_export.export(load([write(spec)]), tmp_path / "c").values()) == [["case::case[s=0]"]]
+    assert list(c_sources.export(load([write(spec)]), tmp_path / "c").values()) == [["case::case[s=0]"]]
 
 
 TWO = ADD + "cases: [{name: a, golden: [11, 22]}, {name: b, golden: reference}]"

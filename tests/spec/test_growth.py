@@ -6,7 +6,7 @@ import pytest
 
 from vxcheck import limits
 from vxcheck.errors import InputError
-from vxcheck.runner.known import Entry, KnownFailures
+from vxcheck.runner.known import KnownFailure, KnownFailures
 from vxcheck.spec.load import load
 from vxcheck.verdict.result import Result
 
@@ -58,8 +58,8 @@ def test_exclude_matches_by_value(write):
 def test_an_id_meets_few_of_many_patterns(write, monkeypatch):
     patterns = "".join(f"  - '*::conv[n={n},*'\n" for n in range(1000))
     known = KnownFailures(str(write(f"'*':\n- reason: r\n  cases:\n{patterns}", "known.yaml")))
-    tried, matches = [], Entry.matches
-    monkeypatch.setattr(Entry, "matches", lambda entry, id: tried.append(entry) or matches(entry, id))
+    tried, matches = [], KnownFailure.matches
+    monkeypatch.setattr(KnownFailure, "matches", lambda entry, id: tried.append(entry) or matches(entry, id))
     (entry,) = known.about(Result("a::conv[n=77,k=3]", "Conv", "torch", "fail"))
     assert (entry.pattern, entry.where.line) == ("*::conv[n=77,*", 81) and len(tried) < 20
 
@@ -71,4 +71,4 @@ def test_a_star_stands_for_any_text():
         return ["".join(each) for length in range(5) for each in itertools.product(letters, repeat=length)]
 
     for pattern, id in itertools.product(texts("ab*"), texts("ab")):
-        assert Entry("*", pattern, "fail", "").matches(id) == fnmatchcase(id, pattern)
+        assert KnownFailure("*", pattern, "fail", "").matches(id) == fnmatchcase(id, pattern)

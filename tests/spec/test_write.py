@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from draws import drawn_case, onnx_ops
 
+from vxcheck import formats
 from vxcheck.errors import InputError
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.ir.graph import Graph, Node
 from vxcheck.spec.load import load
 from vxcheck.spec.write import Spec, case_of, write_specs
-from vxcheck.tensor import dtypes, files
+from vxcheck.tensor import dtypes
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.trial import prepare, targets
 
@@ -103,7 +104,7 @@ def test_any_bits_of_any_dtype(tmp_path, inline):
 def test_a_large_tensor_is_stored_once(tmp_path):
     data = np.arange(100, dtype=np.float32)
     assert len(reread(tmp_path, [copy_case("a", data), copy_case("b", data.copy())], name="a #1.yaml")) == 2
-    assert len(files.members(tmp_path / "a #1.npz")) == 1
+    assert len(formats.members(tmp_path / "a #1.npz")) == 1
 
 
 def test_names_and_comments_stay_text(tmp_path):

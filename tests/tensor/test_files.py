@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from vxcheck import limits
+from vxcheck import formats, limits
 from vxcheck.errors import InputError
-from vxcheck.tensor import dtypes, files
+from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT32, INT4, INT8, UINT8
 
 GRID = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -43,7 +43,7 @@ def same(got, want):
 
 def refused(pattern, path, *arguments, **declared):
     with pytest.raises(InputError, match=pattern) as caught:
-        files.read(path, *arguments, **declared)
+        formats.read(path, *arguments, **declared)
     assert str(path) in str(caught.value)
 
 
@@ -64,15 +64,15 @@ def test_every_dtype_reads_back_from_numpy_files(dtype, shape):
     np.save("a.npy", array)
     np.savez("b.npz", x=array)
     np.savez_compressed("c.npz", x=array, y=array)
-    files.write_npz("d.npz", {"x/y::z[a=1]": array})
+    formats.write_npz("d.npz", {"x/y::z[a=1]": array})
     for path, key in [("a.npy", None), ("b.npz", None), ("c.npz", "y"), ("d.npz", "x/y::z[a=1]")]:
-        same(files.read(path, key, dtype), array)
-        assert files.describe(path, key) == (dtype if dtype.native else None, shape)
+        same(formats.read(path, key, dtype), array)
+        assert formats.describe(path, key) == (dtype if dtype.native else None, shape)
 
 
 def test_fortran_and_big_endian_become_native_c_order():
     np.save("a.npy", np.asfortranarray(GRID.astype(">f4")))
-    same(files.read("a.npy"), GRID)
+    same(formats.read("a.npy"), GRID)
 
 
 def test_objects_pointers_and_raw_bytes_are_three_errors():
@@ -121,11 +121,11 @@ def test_declarations_that_contradict_the_file():
 
 def test_declarations_whose_meaning_is_plain():
     np.save("a.npy", GRID.ravel())
-    same(files.read("a.npy", shape=(2, 3)), GRID)
+    same(formats.read("a.npy", shape=(2, 3)), GRID)
     np.save("a.npy", np.uint16([0x3F80, 0xC000]))
-    assert files.read("a.npy", dtype=BFLOAT16).tolist() == [1, -2]
+    assert formats.read("a.npy", dtype=BFLOAT16).tolist() == [1, -2]
     np.save("a.npy", np.int8([-8, 7]))
-    assert files.read("a.npy", dtype=INT4).tolist() == [-8, 7]
+    assert formats.read("a.npy", dtype=INT4).tolist() == [-8, 7]
 
 
 def test_paths_that_are_not_tensor_files():
@@ -135,19 +135,19 @@ def test_paths_that_are_not_tensor_files():
     os.mkfifo("pipe.npy")
     refused("regular file", "pipe.npy")
     with pytest.raises(InputError, match=r"C:\\temp"):
-        files.describe("C:\temp.npy")
+        formats.describe("C:\temp.npy")
     os.rename("golden.npy", "Größe.NPY")
-    same(files.read("Größe.NPY"), GRID)
+    same(formats.read("Größe.NPY"), GRID)
 
 
 def test_members_are_matched_by_key():
     np.savez("a.npz", first=GRID, second=GRID + 1)
-    assert files.members("a.npz") == ["first", "second"]
+    assert formats.members("a.npz") == ["first", "second"]
     refused("pick one with #key: first, second", "a.npz")
     with pytest.raises(InputError, match="did you mean 'second'"):
-        files.describe("a.npz", "secnod")
-    files.write_npz("a.npz", {"first": GRID + 2})
-    same(files.read("a.npz", "first"), GRID + 2)
+        formats.describe("a.npz", "secnod")
+    formats.write_npz("a.npz", {"first": GRID + 2})
+    same(formats.read("a.npz", "first"), GRID + 2)
     np.savez("a.npz")
     refused("no tensors", "a.npz")
 
@@ -169,15 +169,15 @@ def test_a_damaged_member_fails_its_checksum(count):
 def test_limits_are_checked_before_anything_is_unpacked(monkeypatch):
     np.savez_compressed("a.npz", big=np.zeros(1 << 20, np.uint8), small=GRID)
     monkeypatch.setattr(limits, "TENSOR_BYTES", 1 << 16)
-    same(files.read("a.npz", "small"), GRID)
+    same(formats.read("a.npz", "small"), GRID)
     refused("1,048,576 bytes of memory, above the limit", "a.npz", "big")
     monkeypatch.setattr(limits, "ARCHIVE_MEMBERS", 1)
     refused("2 members, above the limit", put("b.npz", content("a.npz")), "small")
 
 
 def test_written_archives_are_reproducible_and_numpy_reads_them():
-    files.write_npz("a.npz", {"x": GRID.T, "y": np.array(True)})
-    files.write_npz("b.npz", {"y": np.array(True), "x": GRID.T.copy()})
+    formats.write_npz("a.npz", {"x": GRID.T, "y": np.array(True)})
+    formats.write_npz("b.npz", {"y": np.array(True), "x": GRID.T.copy()})
     assert content("a.npz") == content("b.npz")
     assert {info.date_time for info in zipfile.ZipFile("a.npz").infolist()} == {(1980, 1, 1, 0, 0, 0)}
     same(np.load("a.npz")["x"], GRID.T.copy())
@@ -191,8 +191,8 @@ def test_written_archives_are_reproducible_and_numpy_reads_them():
 def test_safetensors(name, dtype, payload):
     entry = {"dtype": name, "shape": [2], "data_offsets": [1, 1 + len(payload) // 2]}
     path = safetensors({"__metadata__": {"a": "b"}, "x": entry}, bytes.fromhex("00" + payload))
-    array = files.read(path)
-    assert (array.dtype.name, array.tolist(), files.members(path)) == (dtype, [1, -2], ["x"])
+    array = formats.read(path)
+    assert (array.dtype.name, array.tolist(), formats.members(path)) == (dtype, [1, -2], ["x"])
 
 
 def test_damaged_safetensors():
@@ -212,17 +212,17 @@ def test_onnx_tensors_raw_and_typed(dtype, shape):
         pytest.skip("this onnx lacks the type")
     array = sample(dtype, shape)
     onnx.save_tensor(onnx.numpy_helper.from_array(array, "x"), "a.pb")
-    assert files.describe("a.pb") == (dtype, shape)
-    same(files.read("a.pb"), array)
+    assert formats.describe("a.pb") == (dtype, shape)
+    same(formats.read("a.pb"), array)
     onnx.save_tensor(onnx.helper.make_tensor("x", dtype.onnx, shape, array.ravel().tolist()), "a.pb")
-    same(files.read("a.pb"), array)
+    same(formats.read("a.pb"), array)
 
 
 def test_onnx_extremes_and_files_that_are_not_one_tensor():
     onnx = pytest.importorskip("onnx")
     for dtype in (dtypes.INT64, dtypes.UINT64, dtypes.INT32, dtypes.UINT32):
         onnx.save_tensor(onnx.helper.make_tensor("x", dtype.onnx, [3], [dtype.min, 300, dtype.max]), "a.pb")
-        assert files.read("a.pb").tolist() == [dtype.min, 300, dtype.max]
+        assert formats.read("a.pb").tolist() == [dtype.min, 300, dtype.max]
     refused("0 bytes", put("a.pb", b""))
     refused("sequence", put("a.pb", onnx.numpy_helper.from_list([GRID], "s").SerializeToString()))
     refused("strings", put("a.pb", onnx.numpy_helper.from_array(np.array(["a"], object)).SerializeToString()))
@@ -230,8 +230,8 @@ def test_onnx_extremes_and_files_that_are_not_one_tensor():
 
 
 def test_raw_files_have_the_exact_size():
-    same(files.read(put("a.bin", GRID.tobytes()), dtype=FLOAT32, shape=(2, 3)), GRID)
-    same(files.read("a.bin", dtype=FLOAT32), GRID.ravel())
+    same(formats.read(put("a.bin", GRID.tobytes()), dtype=FLOAT32, shape=(2, 3)), GRID)
+    same(formats.read("a.bin", dtype=FLOAT32), GRID.ravel())
     refused("give a dtype", "a.bin")
     refused("has 24 bytes, but float32 .5. needs 20", "a.bin", dtype=FLOAT32, shape=(5,))
     refused("has 24 bytes, but float32 .7. needs 28", "a.bin", dtype=FLOAT32, shape=(7,))
@@ -241,8 +241,8 @@ def test_raw_files_have_the_exact_size():
 
 def test_narrow_integers_packed_and_a_byte_each():
     for payload in ("e103", "01fe03", "010e03"):
-        assert files.read(put("a.bin", bytes.fromhex(payload)), dtype=INT4, shape=(3,)).tolist() == [1, -2, 3]
-    assert files.read(put("a.bin", b"\xe4\x01"), dtype=dtypes.INT2, shape=(5,)).tolist() == [0, 1, -2, -1, 1]
+        assert formats.read(put("a.bin", bytes.fromhex(payload)), dtype=INT4, shape=(3,)).tolist() == [1, -2, 3]
+    assert formats.read(put("a.bin", b"\xe4\x01"), dtype=dtypes.INT2, shape=(5,)).tolist() == [0, 1, -2, -1, 1]
     refused("0x13, which is no int4", put("a.bin", b"\x01\x13\x00"), dtype=INT4, shape=(3,))
     refused("give a shape", "a.bin", dtype=INT4)
 
@@ -256,15 +256,15 @@ def test_narrow_integers_packed_and_a_byte_each():
 def test_images(suffix, dtype, shape):
     pixels = (np.arange(np.prod(shape)).reshape(shape) * 3001).astype(dtype)
     Image.fromarray(pixels).save(f"a.{suffix}")
-    assert files.describe(f"a.{suffix}") == (dtypes.of(pixels.dtype), shape)
-    same(files.read(f"a.{suffix}"), pixels)
-    same(files.read(f"a.{suffix}", shape=(1, *shape)), pixels[None])
+    assert formats.describe(f"a.{suffix}") == (dtypes.of(pixels.dtype), shape)
+    same(formats.read(f"a.{suffix}"), pixels)
+    same(formats.read(f"a.{suffix}", shape=(1, *shape)), pixels[None])
 
 
 def test_netpbm_values_are_not_stretched():
-    same(files.read(put("a.pgm", b"P5 2 1 1023\n\x03\xff\x00\x01")), np.uint16([[1023, 1]]))
-    same(files.read(put("a.pgm", b"P2\n# note\n2 1\n15\n15 1\n")), np.uint8([[15, 1]]))
-    same(files.read(put("a.ppm", b"P6 1 1 65535\n\x01\x02\x03\x04\x05\x06")), np.uint16([[[0x102, 0x304, 0x506]]]))
+    same(formats.read(put("a.pgm", b"P5 2 1 1023\n\x03\xff\x00\x01")), np.uint16([[1023, 1]]))
+    same(formats.read(put("a.pgm", b"P2\n# note\n2 1\n15\n15 1\n")), np.uint8([[15, 1]]))
+    same(formats.read(put("a.ppm", b"P6 1 1 65535\n\x01\x02\x03\x04\x05\x06")), np.uint16([[[0x102, 0x304, 0x506]]]))
 
 
 def test_sixteen_bit_colour_keeps_its_low_bytes():
@@ -273,14 +273,14 @@ def test_sixteen_bit_colour_keeps_its_low_bytes():
 
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", 1, 1, 16, 2, 0, 0, 0))
     png = b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(bytes(range(7)))) + chunk(b"IEND", b"")
-    same(files.read(put("a.png", png)), np.uint16([[[0x102, 0x304, 0x506]]]))
+    same(formats.read(put("a.png", png)), np.uint16([[[0x102, 0x304, 0x506]]]))
 
 
 def test_a_palette_gives_colours_and_frames_are_refused():
     image = Image.new("P", (1, 1), 1)
     image.putpalette([0, 0, 0, 10, 20, 30])
     image.save("a.png")
-    same(files.read("a.png"), np.uint8([[[10, 20, 30]]]))
+    same(formats.read("a.png"), np.uint8([[[10, 20, 30]]]))
     image.save("a.tif", save_all=True, append_images=[image])
     refused("2 frames", "a.tif")
 
@@ -314,7 +314,7 @@ def test_mutated_files_are_read_or_refused():
                 data[at : at + random.choice([len(added)] * 5 + [0, 1, 1000])] = added
             mutant = put(f"{trial}{name}", data)
             try:
-                outcomes.add(type(files.read(mutant, dtype=[None, None, FLOAT32, INT8][trial % 4])))
+                outcomes.add(type(formats.read(mutant, dtype=[None, None, FLOAT32, INT8][trial % 4])))
             except InputError as error:
                 assert mutant in str(error)
                 outcomes.add(InputError)

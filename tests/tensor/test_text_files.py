@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from vxcheck import formats
 from vxcheck.errors import InputError
-from vxcheck.tensor import dtypes, files
+from vxcheck.tensor import dtypes
 
 
 @pytest.fixture
@@ -12,7 +13,7 @@ def read(tmp_path):
     def read(text, dtype=None, shape=None, suffix="txt"):
         path = tmp_path / f"a.{suffix}"
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return files.read(path, dtype=dtype and dtypes.named(dtype), shape=shape)
+        return formats.read(path, dtype=dtype and dtypes.named(dtype), shape=shape)
 
     return read
 
@@ -40,7 +41,7 @@ def test_what_may_precede_the_values(read, lead):
 def test_a_skipped_header_is_reported(tmp_path):
     (tmp_path / "a.csv").write_text("\nx,y\n1,2\n")
     notes = []
-    files.find(tmp_path / "a.csv").load(files.Request(note=notes.append))
+    formats.find(tmp_path / "a.csv").load(formats.Request(note=notes.append))
     assert notes == ["skipped line 2, a header: 'x,y'"]
 
 
@@ -82,7 +83,7 @@ def test_minus_zero_and_large_integers_survive(read, copies):
 def test_many_chunks_read_back_exactly(tmp_path, form):
     array = np.random.default_rng(0).normal(size=(10_000, 3)).astype(np.float32)
     np.savetxt(tmp_path / "a.txt", array, form)
-    np.testing.assert_array_equal(files.read(tmp_path / "a.txt", dtype=dtypes.FLOAT32), array, strict=True)
+    np.testing.assert_array_equal(formats.read(tmp_path / "a.txt", dtype=dtypes.FLOAT32), array, strict=True)
 
 
 @pytest.mark.parametrize("separator", [",", " ", "\t", ", "])
@@ -91,7 +92,7 @@ def test_many_integers_read_back_exactly(tmp_path, separator, digits):
     random = np.random.default_rng(0)
     array = random.integers(1 - 10**digits, 10**digits, (2000, 3)) // 10 ** random.integers(0, digits, (2000, 3))
     np.savetxt(tmp_path / "a.txt", array, "%d", separator)
-    np.testing.assert_array_equal(files.read(tmp_path / "a.txt"), array, strict=True)
+    np.testing.assert_array_equal(formats.read(tmp_path / "a.txt"), array, strict=True)
 
 
 def test_bit_patterns_only_when_declared(read):

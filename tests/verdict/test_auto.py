@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from vxcheck.engines.registry import load
-from vxcheck.ops import registry
-from vxcheck.ops.draw import Sample, as_graph
-from vxcheck.ops.evaluate import evaluate
+from vxcheck.ir import registry
+from vxcheck.ir.draw import Sample, as_graph
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.spec.tolerance import AUTO
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, named
 from vxcheck.tensor.tensor import Tensor

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from vxcheck.errors import InputError
-from vxcheck.ops.value import Bound
+from vxcheck.ir.value import Bound
 from vxcheck.spec.tolerance import parse
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.quant import Quant

@@ -7,7 +7,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from vxcheck.ops.value import Bound
+from vxcheck.ir.value import Bound
 from vxcheck.spec.tolerance import parse
 from vxcheck.tensor import dtypes, tiles
 from vxcheck.tensor.quant import Quant

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from vxcheck.ops.value import Bound
+from vxcheck.ir.value import Bound
 from vxcheck.spec.tolerance import parse
 from vxcheck.tensor import dtypes, tiles
 from vxcheck.tensor.quant import Quant

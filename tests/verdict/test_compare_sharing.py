@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from vxcheck.tensor import files, forking, tiles
+from vxcheck import formats
+from vxcheck.tensor import forking, tiles
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare
 from vxcheck.verdict.expected import Expected
@@ -14,7 +15,9 @@ def test_only_a_mapped_file_is_shared_out_by_forking(tmp_path, monkeypatch, mapp
     golden, forks = np.zeros(tiles.TILE * 70, np.int8), []
     np.save(tmp_path / "a.npy", np.append(golden[1:], np.int8(3)))
     actual = (
-        files.find(tmp_path / "a.npy").load(files.Request(None, None, True)) if mapped else np.load(tmp_path / "a.npy")
+        formats.find(tmp_path / "a.npy").load(formats.Request(None, None, True))
+        if mapped
+        else np.load(tmp_path / "a.npy")
     )
     monkeypatch.setattr(forking, "can_fork", lambda: safe)
     monkeypatch.setattr(forking, "forked_map", lambda work, items: forks.append(1) or map(work, items))

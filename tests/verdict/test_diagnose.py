@@ -141,7 +141,7 @@ def test_an_error_in_diagnosis_is_a_finding(monkeypatch):
 def test_diff_loads_no_specs_or_ops_for_it():
     code = "import sys, vxcheck.verdict.diagnose; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"yaml", "vxcheck.ops.registry", "vxcheck.verdict.trial"} & set(loaded)
+    assert not {"yaml", "vxcheck.ir.registry", "vxcheck.verdict.trial"} & set(loaded)
 
 
 SOFTMAX = "op: Softmax\nattrs: {axis: 0}\ninputs: [{shape: [7, 9], random: normal}]\ngolden: reference\n"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from vxcheck.errors import InputError
-from vxcheck.ops.value import Bound
+from vxcheck.ir.value import Bound
 from vxcheck.runner.check import Ran, conclude
 from vxcheck.spec.frozen import Digest, Record
 from vxcheck.spec.load import load

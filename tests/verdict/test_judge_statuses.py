@@ -5,7 +5,7 @@ import pytest
 from vxcheck.engines.base import Crashed, Failed, Faulty
 from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.runner.check import expect_failure, record_error
-from vxcheck.runner.known import Entry, KnownFailures
+from vxcheck.runner.known import KnownFailure, KnownFailures
 from vxcheck.spec.load import load
 from vxcheck.verdict.result import STATUSES, Finding, Report, Result, exit_code
 
@@ -116,4 +116,4 @@ def test_a_known_failure_covers_only_its_own_kind(write, expect, status, kinds, 
     ],
 )
 def test_a_pattern_matches_whole_ids(pattern, matching, others):
-    assert list(filter(Entry("*", pattern, "fail", "").matches, matching + others)) == matching
+    assert list(filter(KnownFailure("*", pattern, "fail", "").matches, matching + others)) == matching

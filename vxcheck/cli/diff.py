@@ -14,9 +14,9 @@ from vxcheck.cli.reporting import present, report_options
 from vxcheck.errors import InputError, InputErrors, Where
 
 if TYPE_CHECKING:
-    from vxcheck.exchange.dumps.form import Form
-    from vxcheck.exchange.dumps.judging import Judge
-    from vxcheck.exchange.dumps.listing import Listing
+    from vxcheck.diff.form import Form
+    from vxcheck.diff.judging import Judge
+    from vxcheck.diff.listing import Listing
     from vxcheck.spec.tolerance import Tolerance
     from vxcheck.tensor.tensor import Tensor
     from vxcheck.verdict.expected import Expected
@@ -68,12 +68,12 @@ def diff(
             raise click.UsageError(
                 "give GOLDEN too; alone, ACTUAL is a tree of case folders, which describe themselves"
             )
-        from vxcheck.exchange.folders import judge_tree
+        from vxcheck.exporters.folders import judge_tree
 
         present(judge_tree(actual, tolerance), reporting)
 
-    from vxcheck.exchange.dumps import form as forms
-    from vxcheck.exchange.dumps.judging import Judge
+    from vxcheck.diff import form as forms
+    from vxcheck.diff.judging import Judge
     from vxcheck.spec.tolerance import AUTO
     from vxcheck.tensor import dtypes
 
@@ -94,7 +94,7 @@ def diff(
 
 
 def _listings(*arguments: str) -> list[Listing]:
-    from vxcheck.exchange.dumps.listing import list_dumps
+    from vxcheck.diff.listing import list_dumps
 
     listings, errors = [], []
     for argument in arguments:
@@ -112,13 +112,13 @@ def _listings(*arguments: str) -> list[Listing]:
 
 
 def _compare(listings: list[Listing], form: Form, map_: str | None, judge: Judge, reporting: dict[str, Any]) -> None:
-    from vxcheck.exchange.dumps.judging import ENGINE
-    from vxcheck.exchange.dumps.pairing import pair_up
+    from vxcheck.diff.judging import ENGINE
+    from vxcheck.diff.pairing import pair_up
     from vxcheck.verdict.result import Report
 
     rules = []
     if map_:
-        from vxcheck.exchange.dumps.mapfile import read_map
+        from vxcheck.diff.mapfile import read_map
 
         rules = read_map(map_, form)
     pairs = pair_up(listings[0], listings[1], form, rules)

@@ -44,17 +44,17 @@ def export(
     known = load_all(paths)
     cases = [with_tolerance(case, tolerance) for case in select(known, keyword, tags)]
     if form == "folders":
-        from vxcheck.exchange import folders
+        from vxcheck.exporters import folders
 
         left_out = folders.export(cases, output, known)
     elif form == "c":
-        from vxcheck.exchange import c_export
+        from vxcheck.exporters import c_sources
 
-        left_out = c_export.export(cases, output, force)
+        left_out = c_sources.export(cases, output, force)
     else:
-        from vxcheck.exchange import onnx_export
+        from vxcheck.exporters import onnx_tests
 
-        left_out = onnx_export.export(cases, output, force)
+        left_out = onnx_tests.export(cases, output, force)
     for reason, ids in left_out.items():
         click.echo(printable(f"left out {plural(len(ids), 'case')}, such as {ids[0]}: {reason}"))
     written = len(cases) - sum(map(len, left_out.values()))

@@ -28,8 +28,8 @@ def freeze(
 
     With several engines, each case is recorded from the first that runs it and agrees with the reference.
     """
-    from vxcheck.exchange import freeze as freezing
     from vxcheck.reports.terminal import Terminal
+    from vxcheck.runner import freeze as freezing
     from vxcheck.runner.plan import load_all
     from vxcheck.spec.select import select
     from vxcheck.verdict.result import Report

@@ -15,7 +15,7 @@ from vxcheck.errors import InputError, Where
 from vxcheck.reports.text import plural, printable
 
 if TYPE_CHECKING:
-    from vxcheck.exchange.importing.imported import Imported
+    from vxcheck.importers.imported import Imported
 
 NODE_TESTS = "onnx-node"
 MODELS = (".onnx", ".tflite")
@@ -87,8 +87,8 @@ def import_(source: str, output: Path, expanded: bool, force: bool, verbose: boo
 def _read_model(
     path: Path, inputs: Sequence[str], dims: Sequence[str], seed: int, engines: Sequence[str], fuse: bool, group: int
 ) -> Imported:
-    from vxcheck.exchange.importing.models import import_model
-    from vxcheck.exchange.importing.samples import Samples
+    from vxcheck.importers.models import import_model
+    from vxcheck.importers.samples import Samples
 
     if fuse and group > 1:
         raise InputError("--fuse and --group each choose the layers of a case; give one")
@@ -96,7 +96,7 @@ def _read_model(
 
 
 def _read_tests(source: str, expanded: bool) -> Imported:
-    from vxcheck.exchange.importing import onnx_tests
+    from vxcheck.importers import onnx_tests
 
     path, context = Path(source), click.get_current_context()
     if source != NODE_TESTS and not path.is_dir():

@@ -6,7 +6,7 @@ import click
 
 
 def _op_names(ctx: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    from vxcheck.ops import registry
+    from vxcheck.ir import registry
 
     return [name for name in registry.names() if name.startswith(start)]
 
@@ -16,7 +16,7 @@ def _op_names(ctx: click.Context, parameter: click.Parameter, start: str) -> lis
 @click.option("--markdown", is_flag=True, help="Print every op as a Markdown page.")
 def ops(name: str | None, markdown: bool) -> None:
     """List the ops, or those of one dialect (onnx, timvx, acl, openvx), or describe the op NAME."""
-    from vxcheck.ops import registry
+    from vxcheck.ir import registry
     from vxcheck.reports import catalogue, text
 
     dialect = "" if name == "onnx" else name

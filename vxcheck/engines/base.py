@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
-from vxcheck.ops.graph import Graph
+from vxcheck.ir.graph import Graph
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from vxcheck.engines.base import Engine, Runner
 from vxcheck.errors import Rejected, Unsupported
-from vxcheck.ops.graph import Graph
-from vxcheck.ops.lowering import is_plain, lower
+from vxcheck.ir.graph import Graph
+from vxcheck.reference.lowering import is_plain, lower
 from vxcheck.tensor.tensor import Tensor
 
 

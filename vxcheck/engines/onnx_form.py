@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator, Mapping
 
 from vxcheck.errors import InputError, Rejected, Unsupported
-from vxcheck.ops import registry
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.graph import DEFAULT_OPSET, Graph, Node
-from vxcheck.ops.lowering import is_plain
-from vxcheck.ops.value import Value
+from vxcheck.ir import registry
+from vxcheck.ir.graph import DEFAULT_OPSET, Graph, Node
+from vxcheck.ir.value import Value
+from vxcheck.reference.evaluate import evaluate
+from vxcheck.reference.lowering import is_plain
 from vxcheck.tensor.dtypes import INT32, INT64, DType
 from vxcheck.tensor.tensor import Tensor
 

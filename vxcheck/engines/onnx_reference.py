@@ -11,10 +11,10 @@ import numpy as np
 
 from vxcheck.engines.base import Engine, Failed, Outputs, Runner
 from vxcheck.engines.onnx_form import GAP, onnx_form, takes_its_types
-from vxcheck.engines.onnx_model import DOMAINS, fed, model_bytes
 from vxcheck.engines.options import parse_options
 from vxcheck.errors import Rejected, Unsupported
-from vxcheck.ops.graph import Graph
+from vxcheck.formats.onnx_model import DOMAINS, fed, model_bytes
+from vxcheck.ir.graph import Graph
 from vxcheck.tensor.dtypes import DType
 from vxcheck.tensor.tensor import Tensor
 

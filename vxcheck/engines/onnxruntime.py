@@ -11,12 +11,12 @@ import numpy as np
 
 from vxcheck.engines.base import Engine, Failed, Outputs, Runner
 from vxcheck.engines.onnx_form import GAP, gives_the_same, onnx_form, opsets, require_plain, takes_its_types
-from vxcheck.engines.onnx_model import fed, model_bytes, pack
 from vxcheck.engines.options import parse_options, thread_count
 from vxcheck.errors import InputError, Rejected, Unsupported, suggest
-from vxcheck.ops.graph import Graph
+from vxcheck.formats.onnx_model import fed, model_bytes, pack
+from vxcheck.formats.raw import decode
+from vxcheck.ir.graph import Graph
 from vxcheck.tensor import dtypes
-from vxcheck.tensor.files.raw import decode
 from vxcheck.tensor.tensor import Tensor
 
 _LEVELS = {

@@ -12,14 +12,14 @@ import numpy as np
 
 from vxcheck.engines.base import Engine, Failed, Outputs, Runner
 from vxcheck.engines.onnx_form import GAP, onnx_form
-from vxcheck.engines.onnx_model import fed, model_bytes, pack
 from vxcheck.engines.options import parse_options, thread_count
 from vxcheck.errors import Rejected, Unsupported
-from vxcheck.ops import registry
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.formats.onnx_model import fed, model_bytes, pack
+from vxcheck.formats.raw import decode
+from vxcheck.ir import registry
+from vxcheck.ir.graph import Graph, Node
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import FLOAT64, INT16, INT32, INT64, UINT16, UINT32, UINT64, Array
-from vxcheck.tensor.files.raw import decode
 from vxcheck.tensor.tensor import Tensor
 
 _CONVERTER = "openvino.tools.ovc"

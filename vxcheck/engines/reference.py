@@ -5,8 +5,8 @@ from __future__ import annotations
 from vxcheck import __version__
 from vxcheck.engines.base import Engine, Runner
 from vxcheck.errors import InputError
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.graph import Graph
+from vxcheck.ir.graph import Graph
+from vxcheck.reference.evaluate import evaluate
 
 
 class Reference(Engine):

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from vxcheck.engines.base import Engine
 
 
-class Entry(NamedTuple):
+class EngineInfo(NamedTuple):
     target: str
     """module:class"""
     summary: str
@@ -29,8 +29,8 @@ class Entry(NamedTuple):
         return f"pip install '.[{self.extra}]' in the vxcheck checkout"
 
 
-def _own(target: str, summary: str, needs: str = "", extra: str = "") -> Entry:
-    return Entry(f"vxcheck.engines.{target}", summary, tuple(needs.split()), extra)
+def _own(target: str, summary: str, needs: str = "", extra: str = "") -> EngineInfo:
+    return EngineInfo(f"vxcheck.engines.{target}", summary, tuple(needs.split()), extra)
 
 
 BUILT_IN = {
@@ -48,15 +48,15 @@ BUILT_IN = {
 USERS = frozenset({"python", "lib", "exec"})
 
 
-def entries() -> dict[str, Entry]:
+def entries() -> dict[str, EngineInfo]:
     """The built-in engines, then those that other packages register."""
     from importlib.metadata import entry_points
 
     plugins = entry_points(group="vxcheck.engines")
-    return BUILT_IN | {p.name: Entry(p.value, f"from {p.module}") for p in plugins if p.name not in BUILT_IN}
+    return BUILT_IN | {p.name: EngineInfo(p.value, f"from {p.module}") for p in plugins if p.name not in BUILT_IN}
 
 
-def find(name: str) -> Entry:
+def find(name: str) -> EngineInfo:
     """The entry for `name` or `name:argument`. Nothing of the engine is imported."""
     kind = name.partition(":")[0]
     entry = BUILT_IN.get(kind) or entries().get(kind)

@@ -15,7 +15,7 @@ from vxcheck.fuzz import writing
 from vxcheck.fuzz.drawing import Drawn, Version
 from vxcheck.fuzz.search import MOST_HANGS, Search
 from vxcheck.fuzz.shrink import Shrinker, fingerprint
-from vxcheck.fuzz.steering import Record
+from vxcheck.fuzz.steering import OpHistory
 from vxcheck.fuzz.symptoms import describe, symptom_of, traits_of
 from vxcheck.fuzz.triage import Triage, together
 from vxcheck.fuzz.trials import Check, Trials
@@ -170,7 +170,7 @@ class Campaign:
     def _sound_ops(self) -> Iterator[Result]:
         """A result for each op that was drawn and did not fail."""
         faulty = {op for op, _ in self.search.groups}
-        by_op: dict[str, list[Record]] = {}
+        by_op: dict[str, list[OpHistory]] = {}
         for version, record in self.search.steering.records.items():
             if record.cases and version.name not in faulty:
                 by_op.setdefault(version.name, []).append(record)

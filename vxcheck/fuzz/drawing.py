@@ -12,18 +12,18 @@ from collections.abc import Callable, Mapping, Sequence
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-from vxcheck.ops import registry
-from vxcheck.ops.declare import Op
-from vxcheck.ops.draw import Draw, T, as_graph, opset_for
-from vxcheck.ops.draw_quantised import quantise_sample
-from vxcheck.ops.graph import Graph
+from vxcheck.fuzz.draw_quantised import quantise_sample
+from vxcheck.ir import registry
+from vxcheck.ir.declare import Op
+from vxcheck.ir.draw import Draw, T, as_graph, opset_for
+from vxcheck.ir.graph import Graph
 from vxcheck.spec.case import Case
 from vxcheck.spec.write import case_of
 from vxcheck.tensor.dtypes import INT32, DType
 from vxcheck.tensor.generate import Random, generate, seed_of
 from vxcheck.tensor.tensor import Tensor
 
-Step = tuple[int, int]
+Decision = tuple[int, int]
 """A place in the code, and the value chosen there."""
 Choices = Mapping[int, Sequence[int]]
 """The values chosen at each place, in order."""
@@ -75,7 +75,7 @@ class Recorder(Draw):
         self,
         op: Op,
         seed: int = 0,
-        avoid: Mapping[Step, float] | None = None,
+        avoid: Mapping[Decision, float] | None = None,
         choices: Choices | None = None,
         plain: bool = False,
     ) -> None:
@@ -96,7 +96,7 @@ class Recorder(Draw):
         return Drawn(graph, inputs, len(inputs) > 1 and super().flag(0.25))
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[Decision]:
         """The distinct steps taken, seeds aside."""
         return [(at, value) for at, values in self.made.items() if self.counts[at] < SEEDS for value in set(values)]
 

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from vxcheck.errors import InputError, InputErrors
 from vxcheck.fuzz.drawing import Version
-from vxcheck.ops import registry
+from vxcheck.ir import registry
 
 
 def select_ops(words: Sequence[str]) -> list[Version]:

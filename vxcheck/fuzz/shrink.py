@@ -12,7 +12,7 @@ from vxcheck.fuzz import simplify
 from vxcheck.fuzz.drawing import SEEDS, Choices, Drawn, Recorder
 from vxcheck.fuzz.symptoms import ODD, invites_other_faults, symptom_of, traits_of
 from vxcheck.fuzz.trials import Failure
-from vxcheck.ops.evaluate import evaluate
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.verdict.result import Result
 
 Attempts = Generator[Drawn, Result, bool]

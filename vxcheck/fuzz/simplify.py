@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from vxcheck.fuzz.draw_quantised import PARAMETERS
 from vxcheck.fuzz.drawing import Drawn
-from vxcheck.ops.draw_quantised import PARAMETERS
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 

@@ -6,9 +6,9 @@ import heapq
 from collections import Counter
 from collections.abc import Sequence
 
-from vxcheck.fuzz.drawing import Step, Version
+from vxcheck.fuzz.drawing import Decision, Version
 from vxcheck.fuzz.trials import Outcome, Ticket
-from vxcheck.ops import registry
+from vxcheck.ir import registry
 from vxcheck.tensor.generate import seed_of
 from vxcheck.verdict.result import Status
 
@@ -25,7 +25,7 @@ _SLOW_FAMILIES = ("recurrent", "lstm", "attention", "linear_attention", "regions
 """Their cases take several times as long as most. Steering by measured times would make a run unrepeatable."""
 
 
-class Record:
+class OpHistory:
     """What one version of an op has met."""
 
     def __init__(self, version: Version) -> None:
@@ -38,9 +38,9 @@ class Record:
         self.reason = ""
         """Why the first case that was not checked was not."""
         self.cases = self.ran = self.lowered = self.direct = self.steps = 0
-        self._taken: Counter[Step] = Counter()
-        self._fruitful: Counter[Step] = Counter()
-        self._avoid: dict[Step, float] = {}
+        self._taken: Counter[Decision] = Counter()
+        self._fruitful: Counter[Decision] = Counter()
+        self._avoid: dict[Decision, float] = {}
         self._reviewed = 0
 
     def add(self, outcome: Outcome) -> None:
@@ -76,7 +76,7 @@ class Record:
         repeats = self.lowered and not self.direct and self.version.op.dialect
         return corners * self._share * (0.05 if repeats else 1) / (1 + self.lost)
 
-    def avoid(self) -> dict[Step, float]:
+    def avoid(self) -> dict[Decision, float]:
         """A chance under 1 for each step that has led to clearly fewer cases being run than the op's rate predicts."""
         fruitful = self.ran - self.lost
         if 0 < fruitful < self.cases and self.cases > self._reviewed * 1.1:
@@ -91,7 +91,7 @@ class Steering:
 
     def __init__(self, versions: Sequence[Version], seed: int) -> None:
         self.seed = seed
-        self.records = {version: Record(version) for version in versions}
+        self.records = {version: OpHistory(version) for version in versions}
 
     def plan(self, count: int) -> list[Ticket]:
         """The next cases, each for the op that is furthest behind its share. None once every op is retired."""
@@ -109,7 +109,7 @@ class Steering:
         # Cases of one op run faster back to back, with its code still in the processor's caches.
         return sorted(tickets, key=lambda ticket: ticket.version)
 
-    def _weights(self) -> dict[Record, float]:
+    def _weights(self) -> dict[OpHistory, float]:
         early = sum(record.cases for record in self.records.values()) < _EARLY_CASES
         weights = {record: record.weight(early) for record in self.records.values() if not record.retired}
         hopeless = sum(weight for record, weight in weights.items() if record.hopeless)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Generator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from vxcheck.fuzz.drawing import Choices, Recorder, Step, Version
+from vxcheck.fuzz.drawing import Choices, Decision, Recorder, Version
 from vxcheck.fuzz.symptoms import Symptom, Traits, is_invalid, symptom_of, traits_of
 from vxcheck.runner.check import Checker, Options
 from vxcheck.runner.session import Placement
@@ -21,7 +21,7 @@ class Ticket(NamedTuple):
 
     version: Version
     seed: int
-    avoid: Mapping[Step, float]
+    avoid: Mapping[Decision, float]
     plain: bool
 
 
@@ -48,7 +48,7 @@ class Outcome(NamedTuple):
     reason: str
     lowered: bool
     seconds: float
-    steps: Sequence[Step]
+    steps: Sequence[Decision]
     failure: Failure | None
 
 

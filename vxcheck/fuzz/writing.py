@@ -12,8 +12,8 @@ import numpy as np
 from vxcheck.errors import InputError
 from vxcheck.fuzz.drawing import Drawn
 from vxcheck.fuzz.symptoms import traits_of
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.value import Value
+from vxcheck.ir.value import Value
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.runner.check import Options
 from vxcheck.spec.case import NO_MARGIN, Case
 from vxcheck.spec.recipe import Word

@@ -6,8 +6,8 @@ from collections.abc import Callable, Container, Iterator
 
 import numpy as np
 
+from vxcheck.ir.graph import Node
 from vxcheck.lint.subject import Remark, Subject
-from vxcheck.ops.graph import Node
 from vxcheck.spec.case import reason_for
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vxcheck.errors import InputError
-from vxcheck.ops.evaluate import before_rounding, evaluate
-from vxcheck.ops.quantised import Requantisation
-from vxcheck.ops.value import Value
+from vxcheck.ir.value import Value
+from vxcheck.reference.evaluate import before_rounding, evaluate
+from vxcheck.reference.quantised import Requantisation
 from vxcheck.spec.case import Case
 from vxcheck.spec.tolerance import AUTO
 from vxcheck.tensor.dtypes import Array

@@ -1,1 +1,1 @@
-"""What each op means: declarations, the registry, graphs and their evaluation."""
+"""The ops, declared by dialect and family."""

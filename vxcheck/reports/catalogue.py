@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from vxcheck.ops import registry
-from vxcheck.ops.declare import Op, Operand
-from vxcheck.ops.graph import NEWEST_OPSET
-from vxcheck.ops.signature import EVERY, FLOATS
+from vxcheck.ir import registry
+from vxcheck.ir.declare import Op, Operand
+from vxcheck.ir.graph import NEWEST_OPSET
+from vxcheck.ir.signature import EVERY, FLOATS
 from vxcheck.reports.text import columns
 
 

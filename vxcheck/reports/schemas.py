@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from vxcheck.ops import registry
-from vxcheck.ops.graph import NEWEST_OPSET
+from vxcheck.ir import registry
+from vxcheck.ir.graph import NEWEST_OPSET
 from vxcheck.reports import json
 from vxcheck.spec import load, recipe, tolerance
 from vxcheck.spec.case import LINT_CHECKS

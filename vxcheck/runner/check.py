@@ -78,10 +78,10 @@ class Checker:
         if self.name == "reference":
             self.engine = registry.load(self.name)
         else:
-            from vxcheck.runner.apart import Apart
+            from vxcheck.runner.float_environment import FloatEnvironment
 
-            self.apart = Apart()
-            self.engine = self.apart.call(registry.load, self.located.get(self.name, self.name))
+            self.environment = FloatEnvironment()
+            self.engine = self.environment.call(registry.load, self.located.get(self.name, self.name))
         return self.engine.version
 
     def __call__(self, case: Case) -> Result:
@@ -162,12 +162,14 @@ class Checker:
                 raise trial.refusal or Unsupported()
             return Ran([value.tensor().data for value in trial.reference.outputs], [])
         with self.watch:
-            runner, lowered = self.apart.call(offer, self.engine, trial.graph, trial.inputs, self.options.lower)
+            runner, lowered = self.environment.call(offer, self.engine, trial.graph, trial.inputs, self.options.lower)
 
         def once() -> Ran:
             try:
                 with self.watch:
-                    return Ran(_arrays(self.apart.call(runner, trial.inputs), self.options.repeat > 1), [], lowered)
+                    return Ran(
+                        _arrays(self.environment.call(runner, trial.inputs), self.options.repeat > 1), [], lowered
+                    )
             except Faulty as faulty:
                 return Ran.of(faulty, lowered)
 

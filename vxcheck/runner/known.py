@@ -20,7 +20,7 @@ from vxcheck.verdict.result import Result
 FAILURES = ("fail", "crash", "timeout")
 
 
-class Entry(NamedTuple):
+class KnownFailure(NamedTuple):
     engine: str
     """An engine's name, its kind before the colon, or *."""
     pattern: str
@@ -52,7 +52,7 @@ class Entry(NamedTuple):
 class KnownFailures:
     def __init__(self, path: str | None = None) -> None:
         self.entries = _read(path) if path else []
-        self._exact: dict[str, list[Entry]] = {}
+        self._exact: dict[str, list[KnownFailure]] = {}
         patterns = []
         for entry in self.entries:
             if "*" in entry.pattern:
@@ -61,16 +61,16 @@ class KnownFailures:
                 self._exact.setdefault(entry.pattern, []).append(entry)
         # Each pattern is filed under its rarest few letters, so that an id meets only those that may match it.
         counts = Counter(gram for _, grams in patterns for gram in grams)
-        self._filed: dict[str, list[Entry]] = {}
+        self._filed: dict[str, list[KnownFailure]] = {}
         for entry, grams in patterns:
             self._filed.setdefault(min(grams, key=counts.__getitem__, default=""), []).append(entry)
 
-    def _matching(self, id: str) -> list[Entry]:
+    def _matching(self, id: str) -> list[KnownFailure]:
         grams = self._filed.keys() & ["", *_grams(id)] if self._filed else ()
         found = [entry for gram in grams for entry in self._filed[gram] if entry.matches(id)]
         return [*self._exact.get(id, ()), *sorted(found, key=lambda entry: entry.where)]
 
-    def about(self, result: Result) -> list[Entry]:
+    def about(self, result: Result) -> list[KnownFailure]:
         return [entry for entry in self._matching(result.id) if entry.is_for(result.engine)]
 
     def apply(self, result: Result) -> Result:
@@ -97,7 +97,7 @@ def _grams(text: str, length: int = 6) -> list[str]:
     return [text[start : start + length] for start in range(len(text) - length + 1)]
 
 
-def _read(path: str) -> list[Entry]:
+def _read(path: str) -> list[KnownFailure]:
     errors: list[InputError] = []
     entries = []
     for top in document.read(read_file(path), path, errors.append):
@@ -116,7 +116,7 @@ def _read(path: str) -> list[Entry]:
     return entries
 
 
-def _entries(engine: str, item: Any) -> list[Entry]:
+def _entries(engine: str, item: Any) -> list[KnownFailure]:
     item = tensors.mapping(item, ("cases", "expect", "reason"), "a known failure")
     patterns = item["cases"] if isinstance(item.get("cases"), list) else [item.get("cases")]
     if not patterns or not all(isinstance(pattern, str) for pattern in patterns) or not item.get("reason"):
@@ -127,7 +127,7 @@ def _entries(engine: str, item: Any) -> list[Entry]:
             f"an error is never expected; use {', '.join(FAILURES)} or a kind of finding", item.at("expect")
         )
     places = map(patterns.at, count()) if isinstance(patterns, Seq) else [item.at("cases")]
-    return [Entry(engine, pattern, expect, item.text("reason"), at) for pattern, at in zip(patterns, places)]
+    return [KnownFailure(engine, pattern, expect, item.text("reason"), at) for pattern, at in zip(patterns, places)]
 
 
 def write(path: str, results: Iterable[Result], applied: KnownFailures) -> None:
@@ -143,7 +143,7 @@ def write(path: str, results: Iterable[Result], applied: KnownFailures) -> None:
             refuted |= {entry for entry in old.about(result) if not entry.covers(result)}
             reason = result.findings[0].text if result.findings else result.reason or "the output differs"
             reason = next((entry.reason for entry in old.about(result) if entry.covers(result)), reason)
-            entries.append(Entry(result.engine, result.id, result.status, reason))
+            entries.append(KnownFailure(result.engine, result.id, result.status, reason))
     kept = [entry for entry in old.entries if entry not in refuted]
     standing = set(kept)
     fresh = [e for e in entries if not standing.intersection(old.about(Result(e.pattern, "", e.engine, "fail")))]

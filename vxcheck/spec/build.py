@@ -8,10 +8,10 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from vxcheck.errors import InputError, InputErrors, Where, suggest
-from vxcheck.ops import registry
-from vxcheck.ops.declare import Op
-from vxcheck.ops.graph import Graph, Node
-from vxcheck.ops.signature import EVERY, Types
+from vxcheck.ir import registry
+from vxcheck.ir.declare import Op
+from vxcheck.ir.graph import Graph, Node
+from vxcheck.ir.signature import EVERY, Types
 from vxcheck.spec import settings, tensors
 from vxcheck.spec.case import NO_MARGIN, Case, Golden, Margin
 from vxcheck.spec.document import Map, Seq

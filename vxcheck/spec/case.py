@@ -8,13 +8,13 @@ from string import digits
 from typing import TYPE_CHECKING, NamedTuple
 
 from vxcheck.errors import Where
-from vxcheck.ops.graph import Graph
+from vxcheck.ir.graph import Graph
 from vxcheck.spec.recipe import Recipe
 from vxcheck.spec.tolerance import AUTO, Tolerance
 from vxcheck.tensor.tensor import Tensor
 
 if TYPE_CHECKING:
-    from vxcheck.spec.frozen import Record
+    from vxcheck.spec.frozen import FrozenOutputs
 
 Margin = tuple[int, int, int, int]
 """Top, bottom, left, right."""
@@ -50,7 +50,7 @@ class Case(NamedTuple):
     """Pairs of a waived check and the reason."""
     vectors: str = ""
     """The file of frozen goldens."""
-    record: Record | None = None
+    record: FrozenOutputs | None = None
     """The frozen goldens themselves, in a case that is sent to another machine."""
     listed: tuple[tuple[str, int], ...] = ()
     """Each run whose goldens are given as a list, with that list's length."""

@@ -17,9 +17,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vxcheck import formats
 from vxcheck.errors import InputError, Where
 from vxcheck.spec.case import Case
-from vxcheck.tensor import dtypes, files
+from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.tensor import Tensor
 
@@ -47,7 +48,7 @@ class Digest(NamedTuple):
         return Digest(dtype, data.shape, hashlib.sha256(raw(values).data).hexdigest(), bitwise)
 
 
-class Record(NamedTuple):
+class FrozenOutputs(NamedTuple):
     """One case's frozen outputs."""
 
     case: str
@@ -93,28 +94,28 @@ class Vectors:
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self.members = files.members(path) if os.path.exists(path) else []
+        self.members = formats.members(path) if os.path.exists(path) else []
         self.index: dict[str, Any] = {}
         self.cases: set[str] = set()
         if _INDEX in self.members:
             try:
-                content = json.loads(files.read(path, _INDEX).tobytes())
+                content = json.loads(formats.read(path, _INDEX).tobytes())
                 version, self.index = content["vxcheck"], dict(content["cases"])
                 self.cases = {entry["case"] for entry in self.index.values()} if version == VERSION else set()
             except (ValueError, KeyError, TypeError, RecursionError):
                 raise self._damaged() from None
             if version != VERSION:
                 raise InputError(f"frozen goldens of format {version} are too new; upgrade vxcheck", Where(path))
-            self.small = files.read(path, _SMALL)
+            self.small = formats.read(path, _SMALL)
 
     def _damaged(self) -> InputError:
         return InputError("the frozen goldens are damaged; restore the file, or delete it and freeze", Where(self.path))
 
-    def record(self, hash: str) -> Record:
+    def record(self, hash: str) -> FrozenOutputs:
         try:
             entry = self.index[hash]
             outputs = {name: self._output(output) for name, output in entry["outputs"].items()}
-            return Record(entry["case"], entry["engine"], entry["version"], outputs)
+            return FrozenOutputs(entry["case"], entry["engine"], entry["version"], outputs)
         except (ValueError, KeyError, TypeError, AttributeError):
             raise self._damaged() from None
 
@@ -123,14 +124,14 @@ class Vectors:
         if "sha256" in entry:
             return Digest(dtype, shape, entry["sha256"], entry["bitwise"])
         if "member" in entry:
-            data = files.read(self.path, entry["member"])
+            data = formats.read(self.path, entry["member"])
         else:
             data = self.small[entry["at"] : entry["at"] + math.prod(shape) * dtype.itemsize].copy()
         return data.view(dtype.numpy).reshape(shape)
 
-    def save(self, records: Mapping[str, Record]) -> None:
+    def save(self, records: Mapping[str, FrozenOutputs]) -> None:
         """Replace the file's records. Members that are the user's own stay."""
-        arrays = {name: files.read(self.path, name) for name in self.members if not name.startswith("frozen.")}
+        arrays = {name: formats.read(self.path, name) for name in self.members if not name.startswith("frozen.")}
         small, placed, index = bytearray(), dict[bytes, int](), {}
 
         def entry(output: Array | Digest) -> dict[str, Any]:
@@ -151,7 +152,7 @@ class Vectors:
             index[hash] = record._asdict() | {"outputs": {name: entry(out) for name, out in record.outputs.items()}}
         arrays[_INDEX] = np.frombuffer(json.dumps({"vxcheck": VERSION, "cases": index}).encode(), np.uint8)
         arrays[_SMALL] = np.frombuffer(small, np.uint8)
-        files.write_npz(self.path, arrays)
+        formats.write_npz(self.path, arrays)
 
 
 @lru_cache(maxsize=8)
@@ -159,7 +160,7 @@ def _opened(path: str, stamp: tuple[int, ...]) -> Vectors:
     return Vectors(path)
 
 
-def recorded(case: Case, inputs: Mapping[str, Tensor], outputs: Sequence[str]) -> Record:
+def recorded(case: Case, inputs: Mapping[str, Tensor], outputs: Sequence[str]) -> FrozenOutputs:
     """The case's record, which must hold `outputs`."""
     if case.record and set(outputs) <= case.record.outputs.keys():
         return case.record

@@ -7,9 +7,9 @@ from string import digits
 from typing import Any, TypeVar
 
 from vxcheck.errors import InputError, InputErrors, Where
-from vxcheck.ops import registry
-from vxcheck.ops.declare import Op
-from vxcheck.ops.graph import DEFAULT_OPSET, Node
+from vxcheck.ir import registry
+from vxcheck.ir.declare import Op
+from vxcheck.ir.graph import DEFAULT_OPSET, Node
 from vxcheck.spec import settings, tensors
 from vxcheck.spec.document import Map, Seq
 from vxcheck.spec.scalars import LEADING_ZERO, not_a_number, show

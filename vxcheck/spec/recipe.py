@@ -65,9 +65,9 @@ class Recipe(NamedTuple):
     def _values(self, dtype: DType, case_seed: str, operand: str) -> Array:
         source, shape = self.source, self.shape
         if isinstance(source, File):
-            from vxcheck.tensor import files
+            from vxcheck import formats
 
-            return files.read(source.path, source.key, dtype, shape)
+            return formats.read(source.path, source.key, dtype, shape)
         assert shape is not None and not isinstance(source, str)
         if isinstance(source, Random):
             seed = seed_of(case_seed if source.seed is None else source.seed, operand)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from vxcheck.errors import InputError, InputErrors
-from vxcheck.ops import registry
-from vxcheck.ops.declare import Op
-from vxcheck.ops.graph import DEFAULT_OPSET, NEWEST_OPSET
+from vxcheck.ir import registry
+from vxcheck.ir.declare import Op
+from vxcheck.ir.graph import DEFAULT_OPSET, NEWEST_OPSET
 from vxcheck.spec import tensors, tolerance
 from vxcheck.spec.case import LINT_CHECKS, Margin, Reasons
 from vxcheck.spec.document import Map

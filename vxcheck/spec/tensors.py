@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from vxcheck import limits
 from vxcheck.errors import InputError, InputErrors, Where, suggest
-from vxcheck.ops.attributes import float32
+from vxcheck.ir.attributes import float32
 from vxcheck.spec import recipe as recipes
 from vxcheck.spec.document import Map, Seq
 from vxcheck.spec.recipe import BadValue, Cycle, File, Iota, Recipe
@@ -163,10 +163,10 @@ def _file(node: Map, folder: str) -> File:
 
 
 def _describe(node: Map, file: File) -> tuple[DType | None, tuple[int, ...] | None]:
-    from vxcheck.tensor import files
+    from vxcheck import formats
 
     try:
-        return files.describe(file.path, file.key)
+        return formats.describe(file.path, file.key)
     except InputError as error:
         raise recipes.placed(error, node.at("file")) from None
 

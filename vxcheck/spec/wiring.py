@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 
 from vxcheck.errors import InputError, InputErrors, Where, suggest
-from vxcheck.ops.graph import Node
+from vxcheck.ir.graph import Node
 from vxcheck.spec.case import runs_of
 from vxcheck.spec.document import SUGGESTIONS, Map
 from vxcheck.spec.nodes import is_spare

@@ -13,15 +13,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vxcheck import atomic
+from vxcheck import atomic, formats
 from vxcheck.errors import InputError, Where
-from vxcheck.ops import registry
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.ir import registry
+from vxcheck.ir.graph import Graph, Node
 from vxcheck.spec.case import NO_MARGIN, Case, Golden, Reasons
-from vxcheck.spec.flow import Spelt, comment, flow, short_float, wrapped
 from vxcheck.spec.recipe import Cycle, Iota, Recipe, Word
 from vxcheck.spec.tolerance import AUTO, Tolerance
-from vxcheck.tensor import dtypes, files
+from vxcheck.spec.yaml_output import Spelt, comment, flow, short_float, wrapped
+from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.generate import Random
 from vxcheck.tensor.quant import Quant
@@ -88,7 +88,7 @@ def write_specs(specs: Mapping[Path, Spec], overwrite: bool = False) -> list[Pat
         if isinstance(content, str):
             atomic.write(path, content)
         else:
-            files.write_npz(path, content, specs[owners[path]].compress)
+            formats.write_npz(path, content, specs[owners[path]].compress)
     return list(contents)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vxcheck.ops.value import Bound
+from vxcheck.ir.value import Bound
 from vxcheck.spec.tolerance import Tolerance
 from vxcheck.tensor.dtypes import BOOL, FLOAT64, Array, DType
 from vxcheck.verdict.compare_errors import DOUBLE, UNSIGNED, Block, values

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from vxcheck.ops.value import Bound
+from vxcheck.ir.value import Bound
 from vxcheck.spec.tolerance import AUTO, Tolerance
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor

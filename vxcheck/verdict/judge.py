@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from vxcheck.errors import InputError, Rejected
-from vxcheck.ops import registry
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.value import Bound
+from vxcheck.ir import registry
+from vxcheck.ir.value import Bound
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.spec.case import NO_MARGIN
 from vxcheck.spec.tolerance import AUTO, EXACT
 from vxcheck.tensor.dtypes import BY_NAME, Array

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from vxcheck.errors import Rejected, Unsupported
-from vxcheck.ops.evaluate import Evaluation, before_rounding, evaluate
-from vxcheck.ops.graph import Graph
+from vxcheck.ir.graph import Graph
+from vxcheck.reference.evaluate import Evaluation, before_rounding, evaluate
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.quant import ROUNDINGS
 from vxcheck.tensor.tensor import Tensor

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from vxcheck.errors import InputError, Rejected, Unsupported
-from vxcheck.ops.evaluate import Evaluation, evaluate
-from vxcheck.ops.graph import Graph
-from vxcheck.ops.value import Bound, Value
+from vxcheck.ir.graph import Graph
+from vxcheck.ir.value import Bound, Value
+from vxcheck.reference.evaluate import Evaluation, evaluate
 from vxcheck.spec.case import NO_MARGIN, Case, Golden, Margin, members
 from vxcheck.spec.tolerance import AUTO, EXACT, Tolerance
 from vxcheck.tensor.dtypes import BY_NAME, Array
 from vxcheck.tensor.tensor import Tensor, TensorType
-from vxcheck.verdict import guess
+from vxcheck.verdict import type_inference
 from vxcheck.verdict.compare import mismatches
 from vxcheck.verdict.expected import Expected
 
@@ -72,7 +72,7 @@ def prepare(case: Case, bounds: bool = True) -> Trial:
     except (Rejected, Unsupported) as refusal:
         if isinstance(refusal, Rejected) and not case.rejected:
             raise InputError(f"{refusal}; fix the case, or write golden: rejected", case.where) from None
-        return Trial(case, guess.settle(case, graph, inputs), inputs, None, refusal)
+        return Trial(case, type_inference.settle(case, graph, inputs), inputs, None, refusal)
     return Trial(case, reference.graph, inputs, reference)
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from vxcheck.engines.litert import elementwise, layers, movement, windows  # noqa: F401 (they fill CONVERTERS)
 from vxcheck.engines.litert.dialects import RESHAPING, without_dialects
 from vxcheck.engines.litert.model import Model, Operand, need
-from vxcheck.engines.litert.step import CONVERTERS, Step
-from vxcheck.ops import registry
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.engines.litert.step import CONVERTERS, OnnxNode
+from vxcheck.ir import registry
+from vxcheck.ir.graph import Graph, Node
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor
 
@@ -47,7 +47,7 @@ def convert(model: Model, graph: Graph, inputs: Mapping[str, Tensor]) -> list[Op
             continue
         given += [None for operand in op.operands[len(given) :] if not operand.variadic]
         types = [graph.types[name] for name in node.outputs]
-        made = CONVERTERS[node.op](model, Step(node.op, given, op.with_defaults(node.attrs), types, graph.opset))
+        made = CONVERTERS[node.op](model, OnnxNode(node.op, given, op.with_defaults(node.attrs), types, graph.opset))
         results = made if isinstance(made, list) else [made]
         need(len(results) == len(types), f"gives only the first output of {node.op}")
         operands.update(zip(node.outputs, results))

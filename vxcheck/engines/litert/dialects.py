@@ -13,12 +13,12 @@ import numpy as np
 
 from vxcheck.engines.litert.model import need
 from vxcheck.errors import Rejected, Unsupported
-from vxcheck.ops import registry
-from vxcheck.ops.accumulate import MOVING
-from vxcheck.ops.apply import Builder, Recording
-from vxcheck.ops.evaluate import bind_node
-from vxcheck.ops.graph import Graph, Node
-from vxcheck.ops.value import Value
+from vxcheck.ir import registry
+from vxcheck.ir.graph import Graph, Node
+from vxcheck.ir.value import Value
+from vxcheck.reference.accumulate import MOVING
+from vxcheck.reference.apply import Builder, Recording
+from vxcheck.reference.evaluate import bind_node
 from vxcheck.tensor.tensor import Tensor, TensorType
 
 RESHAPING = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze"}

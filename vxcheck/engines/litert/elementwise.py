@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from vxcheck.engines.litert.model import Model, Operand, integers, need, same_quant
-from vxcheck.engines.litert.step import Step, converts, scale_of
+from vxcheck.engines.litert.step import OnnxNode, converts, scale_of
 from vxcheck.tensor.dtypes import FLOAT32, INT8, INT16, INT32, INT64
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType
@@ -20,7 +20,7 @@ _CLIPS = {(0, 6): "RELU6", (-1, 1): "RELU_N1_TO_1", (0, 1): "RELU_0_TO_1", (0, n
 _REDUCTIONS = {"ReduceMean": "MEAN", "ReduceSum": "SUM", "ReduceMax": "REDUCE_MAX", "ReduceMin": "REDUCE_MIN"}
 
 
-def _need_fixed_output(step: Step, low: float) -> None:
+def _need_fixed_output(step: OnnxNode, low: float) -> None:
     """Kernels for results from `low` to 1 assume that those fill the type, or abort."""
     dtype, _, quant = step.out
     if quant:
@@ -29,14 +29,14 @@ def _need_fixed_output(step: Step, low: float) -> None:
         need(same_quant(quant, Quant((scale,), (zero,))), f"needs scale 1/{1 / scale:.0f} and zero point {zero} here")
 
 
-def _need_ratio(step: Step, x: Operand, factor: float = 1.0) -> None:
+def _need_ratio(step: OnnxNode, x: Operand, factor: float = 1.0) -> None:
     if x.quant:
         ratio = abs(factor) * scale_of(x) / scale_of(step.out)
         need(ratio < 2.0 ** (30 - x.dtype.bits), f"overflows 32 bits in {step.op} with scales this far apart")
 
 
 @converts(*_ANY_TYPE, *_FLOAT_ONLY)
-def unary(model: Model, step: Step) -> Operand:
+def unary(model: Model, step: OnnxNode) -> Operand:
     x, op, attrs = step.inputs[0], step.op, step.attrs
     step.require_alike(x)
     need(op in _ANY_TYPE or not x.quant, f"has {op} for float32 only")
@@ -53,7 +53,7 @@ def unary(model: Model, step: Step) -> Operand:
 
 
 @converts("Clip")
-def clip(model: Model, step: Step) -> Operand:
+def clip(model: Model, step: OnnxNode) -> Operand:
     x = step.inputs[0]
     step.require_alike(x)
     (low,), (high,) = step.values(1) or [-np.inf], step.values(2) or [np.inf]
@@ -69,7 +69,7 @@ def clip(model: Model, step: Step) -> Operand:
 
 
 @converts("Add", "Sub", "Mul", "Div", "Sum")
-def arithmetic(model: Model, step: Step) -> Operand:
+def arithmetic(model: Model, step: OnnxNode) -> Operand:
     need(len(step.inputs) == 2, "adds two tensors at a time")
     a, b = step.inputs
     op = "Add" if step.op == "Sum" else step.op
@@ -85,7 +85,7 @@ def arithmetic(model: Model, step: Step) -> Operand:
 
 
 @converts("Max", "Min")
-def extreme(model: Model, step: Step) -> Operand:
+def extreme(model: Model, step: OnnxNode) -> Operand:
     step.require_alike(*step.inputs, integers=True)
     result, *rest = step.inputs
     need(all(same_quant(x.quant, result.quant) for x in rest), "compares only equal quantisations")
@@ -96,7 +96,7 @@ def extreme(model: Model, step: Step) -> Operand:
 
 
 @converts("PRelu")
-def parametric_relu(model: Model, step: Step) -> Operand:
+def parametric_relu(model: Model, step: OnnxNode) -> Operand:
     x, slope = step.inputs
     step.require_alike(*([x] if x.dtype is INT16 else [x, slope]))
     # The kernel would read any other slope as bytes.
@@ -108,7 +108,7 @@ def parametric_relu(model: Model, step: Step) -> Operand:
 
 
 @converts("Softmax", "LogSoftmax")
-def softmax(model: Model, step: Step) -> Operand:
+def softmax(model: Model, step: OnnxNode) -> Operand:
     x = step.inputs[0]
     step.require_alike(x)
     axis, order = step.attrs["axis"] % x.ndim, list(range(x.ndim))
@@ -129,7 +129,7 @@ def softmax(model: Model, step: Step) -> Operand:
 
 
 @converts("GlobalAveragePool", *_REDUCTIONS)
-def reduction(model: Model, step: Step) -> Operand:
+def reduction(model: Model, step: OnnxNode) -> Operand:
     x, name = step.inputs[0], _REDUCTIONS.get(step.op, "MEAN")
     step.require_alike(x)
     axes = step.values(1, "axes") if step.op in _REDUCTIONS else range(2, x.ndim)
@@ -142,7 +142,7 @@ def reduction(model: Model, step: Step) -> Operand:
 
 
 @converts("ArgMax", "ArgMin")
-def position(model: Model, step: Step) -> Operand:
+def position(model: Model, step: OnnxNode) -> Operand:
     x, name = step.inputs[0], "ARG_MAX" if step.op == "ArgMax" else "ARG_MIN"
     need(not step.attrs.get("select_last_index"), "gives the first index only")
     need(not x.quant or len(x.quant.scale) == 1, "has per-channel weights only")
@@ -153,7 +153,7 @@ def position(model: Model, step: Step) -> Operand:
 
 
 @converts("Cast")
-def cast(model: Model, step: Step) -> Operand:
+def cast(model: Model, step: OnnxNode) -> Operand:
     x = step.inputs[0]
     if x.quant or step.out.quant or x.dtype is step.out.dtype:
         need(step.attrs["to"] in (FLOAT32, None if x.quant else x.dtype), "casts quantised tensors to float32 only")
@@ -190,7 +190,7 @@ def unlabelled(y: Operand, declared: TensorType) -> Operand:
 
 
 @converts("QuantizeLinear")
-def quantise(model: Model, step: Step) -> Operand:
+def quantise(model: Model, step: OnnxNode) -> Operand:
     x, scale, zero = step.inputs
     need(x.dtype is FLOAT32 and not x.quant and step.out.dtype.is_integer, "quantises float32 to integers only")
     need(not step.attrs.get("precision"), "has no choice of precision")
@@ -198,7 +198,7 @@ def quantise(model: Model, step: Step) -> Operand:
 
 
 @converts("DequantizeLinear")
-def dequantise(model: Model, step: Step) -> Operand:
+def dequantise(model: Model, step: OnnxNode) -> Operand:
     x, scale, zero = step.inputs
     need(not step.attrs.get("block_size"), "has no kernels for blocks of scales")
     need(step.out.dtype is FLOAT32 and not step.out.quant, "dequantises to float32 only")

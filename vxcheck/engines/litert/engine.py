@@ -13,7 +13,7 @@ from vxcheck.engines.base import Engine, Failed, Outputs, Runner
 from vxcheck.engines.litert.convert import convert, expand
 from vxcheck.engines.litert.model import Model, Operand
 from vxcheck.errors import InputError, Unsupported, suggest
-from vxcheck.ops.graph import Graph
+from vxcheck.ir.graph import Graph
 from vxcheck.tensor.dtypes import FLOAT32
 from vxcheck.tensor.tensor import Tensor
 

@@ -10,15 +10,15 @@ import numpy as np
 
 from vxcheck.engines.litert.elementwise import labelled, quant_from, unlabelled
 from vxcheck.engines.litert.model import Model, Operand, integers, need
-from vxcheck.engines.litert.step import Step, converts, scale_of
-from vxcheck.engines.litert.windows import VALID, Window, from_nhwc, nhwc_shape, planar, to_nhwc
+from vxcheck.engines.litert.step import OnnxNode, converts, scale_of
+from vxcheck.engines.litert.windows import VALID, LiteWindow, from_nhwc, nhwc_shape, planar, to_nhwc
 from vxcheck.errors import Unsupported
 from vxcheck.tensor.dtypes import FLOAT32, INT8, INT16, INT32, INT64, UINT8, Array
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor
 
 
-def _weights(step: Step, w: Operand, axis: int, data: Array, new_axis: int = 0) -> Operand:
+def _weights(step: OnnxNode, w: Operand, axis: int, data: Array, new_axis: int = 0) -> Operand:
     """`w`, whose output channels were on `axis`, as the constant `data` that has them on `new_axis`."""
     x, quant = step.inputs[0], w.quant
     step.require_alike(x)
@@ -34,7 +34,7 @@ def _weights(step: Step, w: Operand, axis: int, data: Array, new_axis: int = 0) 
     return Operand.of(Tensor(np.ascontiguousarray(data), quant))
 
 
-def _bias(step: Step, bias: Operand | None, w: Operand, channels: int) -> Operand:
+def _bias(step: OnnxNode, bias: Operand | None, w: Operand, channels: int) -> Operand:
     """One value for each channel; zeros if there is none, which some kernels do not allow."""
     x = step.inputs[0]
     if bias is not None:
@@ -58,9 +58,9 @@ def _image(w: Operand) -> Array:
 
 
 @converts("Conv")
-def convolution(model: Model, step: Step) -> Operand:
+def convolution(model: Model, step: OnnxNode) -> Operand:
     source, w, bias = step.inputs
-    x, window = to_nhwc(model, source), Window.of(step, w.shape[2:])
+    x, window = to_nhwc(model, source), LiteWindow.of(step, w.shape[2:])
     channels, group = w.shape[0], step.attrs["group"]
     fields = {"strideH": window.strides[0], "strideW": window.strides[1], "padding": window.mode}
     fields |= {"dilationHFactor": window.dilations[0], "dilationWFactor": window.dilations[1]}
@@ -78,7 +78,7 @@ def convolution(model: Model, step: Step) -> Operand:
 
 
 @converts("ConvTranspose")
-def transposed_convolution(model: Model, step: Step) -> Operand:
+def transposed_convolution(model: Model, step: OnnxNode) -> Operand:
     (source, w, bias), attrs = step.inputs, step.attrs
     x, strides, kernel = to_nhwc(model, source), planar(attrs["strides"]), planar(w.shape[2:])
     need(attrs["group"] == 1 and planar(attrs["dilations"]) == (1, 1), "has no grouped or dilated ConvTranspose")
@@ -100,7 +100,7 @@ def transposed_convolution(model: Model, step: Step) -> Operand:
     return from_nhwc(model, y, step.shape)
 
 
-def _fully_connected(model: Model, step: Step, x: Operand, w: Operand, axis: int, bias: Operand | None) -> Operand:
+def _fully_connected(model: Model, step: OnnxNode, x: Operand, w: Operand, axis: int, bias: Operand | None) -> Operand:
     data = w.known().data
     weights = _weights(step, w, axis, data.T if axis else data)
     channels, depth = weights.shape
@@ -112,7 +112,7 @@ def _fully_connected(model: Model, step: Step, x: Operand, w: Operand, axis: int
 
 
 @converts("Gemm")
-def gemm(model: Model, step: Step) -> Operand:
+def gemm(model: Model, step: OnnxNode) -> Operand:
     (a, b, c), attrs = step.inputs, step.attrs
     need(attrs["alpha"] == 1 and (c is None or attrs["beta"] == 1), "has no alpha or beta")
     a = model.transpose(a, (1, 0)) if attrs["transA"] else a
@@ -120,7 +120,7 @@ def gemm(model: Model, step: Step) -> Operand:
 
 
 @converts("MatMul")
-def matrix_product(model: Model, step: Step) -> Operand:
+def matrix_product(model: Model, step: OnnxNode) -> Operand:
     a, b = step.inputs
     symmetric = not b.quant or b.dtype is UINT8 or (b.dtype is INT8 and not any(b.quant.zero_point))
     if b.ndim == 2 and b.data is not None and symmetric:
@@ -133,7 +133,7 @@ def matrix_product(model: Model, step: Step) -> Operand:
 
 
 @converts("QLinearConv", "QLinearMatMul")
-def linear(model: Model, step: Step) -> Operand:
+def linear(model: Model, step: OnnxNode) -> Operand:
     """The same kernels, with the quantisation given as operands."""
     is_convolution = step.op == "QLinearConv"
     x, x_scale, x_zero, w, w_scale, w_zero, y_scale, y_zero = step.inputs[:8]

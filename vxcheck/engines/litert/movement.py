@@ -5,36 +5,36 @@ from __future__ import annotations
 import numpy as np
 
 from vxcheck.engines.litert.model import Model, Operand, integers, need
-from vxcheck.engines.litert.step import Step, converts
+from vxcheck.engines.litert.step import OnnxNode, converts
 
 
-def _source(step: Step) -> Operand:
+def _source(step: OnnxNode) -> Operand:
     x: Operand = step.inputs[0]
     need(not x.quant or len(x.quant.scale) == 1, "has per-channel weights only")
     return x
 
 
 @converts("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
-def reshape(model: Model, step: Step) -> Operand:
+def reshape(model: Model, step: OnnxNode) -> Operand:
     x = step.inputs[0] if step.op == "Identity" else _source(step)
     return model.retype(model.reshape(x, step.shape), step.out)
 
 
 @converts("Transpose")
-def transpose(model: Model, step: Step) -> Operand:
+def transpose(model: Model, step: OnnxNode) -> Operand:
     x = _source(step)
     order = [axis % x.ndim for axis in step.attrs["perm"] or reversed(range(x.ndim))]
     return model.retype(model.transpose(x, order), step.out)
 
 
 @converts("Concat")
-def concatenate(model: Model, step: Step) -> Operand:
+def concatenate(model: Model, step: OnnxNode) -> Operand:
     parts = [model.retype(x, step.out) for x in step.inputs]
     return model.add("CONCATENATION", parts, step.out, "Concatenation", axis=step.attrs["axis"] % len(step.shape))
 
 
 @converts("Slice")
-def strided_slice(model: Model, step: Step) -> Operand:
+def strided_slice(model: Model, step: OnnxNode) -> Operand:
     x = _source(step)
     need(x.ndim, "cannot slice a scalar")
     starts = step.values(1) or []
@@ -53,7 +53,7 @@ def strided_slice(model: Model, step: Step) -> Operand:
 
 
 @converts("Split")
-def split(model: Model, step: Step) -> list[Operand]:
+def split(model: Model, step: OnnxNode) -> list[Operand]:
     x = _source(step)
     axis, begin, parts = step.attrs["axis"], [0] * x.ndim, []
     for out in step.outputs:
@@ -66,7 +66,7 @@ def split(model: Model, step: Step) -> list[Operand]:
 
 
 @converts("Pad")
-def pad(model: Model, step: Step) -> Operand:
+def pad(model: Model, step: OnnxNode) -> Operand:
     x, mode = model.retype(_source(step), step.out), step.attrs["mode"]
     amounts = np.reshape(step.values(1) or [], (2, -1)).T
     need((amounts >= 0).all(), "has no negative padding")
@@ -83,7 +83,7 @@ def pad(model: Model, step: Step) -> Operand:
 
 
 @converts("Expand", "Tile")
-def repeat(model: Model, step: Step) -> Operand:
+def repeat(model: Model, step: OnnxNode) -> Operand:
     x = _source(step)
     if step.op == "Expand":
         y = model.add("BROADCAST_TO", [x, integers(step.shape)], x.shaped(step.shape)) if step.shape else x
@@ -93,7 +93,7 @@ def repeat(model: Model, step: Step) -> Operand:
 
 
 @converts("Gather")
-def gather(model: Model, step: Step) -> Operand:
+def gather(model: Model, step: OnnxNode) -> Operand:
     x, axis = _source(step), step.attrs["axis"]
     need(0 not in x.shape, "kernels are not made for empty tensors")
     indices = integers(step.inputs[1].known().data.astype(np.int64) % x.shape[axis])
@@ -101,7 +101,7 @@ def gather(model: Model, step: Step) -> Operand:
 
 
 @converts("DepthToSpace", "SpaceToDepth")
-def blocks(model: Model, step: Step) -> Operand:
+def blocks(model: Model, step: OnnxNode) -> Operand:
     need(step.attrs.get("mode", "DCR") == "DCR", "orders blocks as DCR only")
     x, (n, c, h, w) = model.transpose(_source(step), (0, 2, 3, 1)), step.shape
     name = "DEPTH_TO_SPACE" if step.op == "DepthToSpace" else "SPACE_TO_DEPTH"

@@ -10,7 +10,7 @@ from vxcheck.tensor.dtypes import FLOAT32, INT8, INT16, INT32, UINT8
 from vxcheck.tensor.tensor import TensorType
 
 
-class Step(NamedTuple):
+class OnnxNode(NamedTuple):
     """One ONNX node."""
 
     op: str
@@ -46,7 +46,7 @@ class Step(NamedTuple):
         need(all(not x.quant or len(x.quant.scale) == 1 for x in operands), "has per-channel weights only")
 
 
-Converter = Callable[[Model, Step], Operand | list[Operand]]
+Converter = Callable[[Model, OnnxNode], Operand | list[Operand]]
 C = TypeVar("C", bound=Converter)
 CONVERTERS: dict[str, Converter] = {}
 

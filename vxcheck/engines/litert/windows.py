@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vxcheck.engines.litert.model import Model, Operand, integers, need, same_quant
-from vxcheck.engines.litert.step import Step, converts
+from vxcheck.engines.litert.step import OnnxNode, converts
 
 SAME, VALID = 0, 1
 Pair = tuple[int, int]
@@ -33,7 +33,7 @@ def nhwc_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
     return (shape[0], *planar(shape[2:]), shape[1])
 
 
-class Window(NamedTuple):
+class LiteWindow(NamedTuple):
     strides: Pair
     dilations: Pair
     pads: list[Pair]
@@ -42,7 +42,7 @@ class Window(NamedTuple):
     """LiteRT's own padding that does the same, if there is one."""
 
     @staticmethod
-    def of(step: Step, kernel: Sequence[int]) -> Window:
+    def of(step: OnnxNode, kernel: Sequence[int]) -> LiteWindow:
         attrs, rank = step.attrs, len(kernel)
         strides, dilations = planar(attrs["strides"]), planar(attrs.get("dilations"))
         sizes, counts = planar(step.inputs[0].shape[2:]), planar(step.shape[2:])
@@ -53,13 +53,15 @@ class Window(NamedTuple):
             before = {"SAME_UPPER": total // 2, "SAME_LOWER": total - total // 2}.get(attrs["auto_pad"], before)
             pads.append((before, max(total - before, 0)))
             same &= count == -(-size // stride) and before == total // 2
-        return Window(strides, dilations, pads, VALID if not np.any(pads) else SAME if same else None)
+        return LiteWindow(strides, dilations, pads, VALID if not np.any(pads) else SAME if same else None)
 
     def padded(self, model: Model, x: Operand, stored: float | None = None) -> Operand:
         return model.pad(x, [(0, 0), *self.pads, (0, 0)], stored)
 
 
-def _pool(model: Model, step: Step, name: str, x: Operand, kernel: Sequence[int], strides: Pair, mode: int) -> Operand:
+def _pool(
+    model: Model, step: OnnxNode, name: str, x: Operand, kernel: Sequence[int], strides: Pair, mode: int
+) -> Operand:
     height, width = planar(kernel)
     fields = {"strideH": strides[0], "strideW": strides[1], "filterHeight": height, "filterWidth": width}
     y = model.add(name, [x], x.shaped(nhwc_shape(step.shape)), "Pool2D", padding=mode, **fields)
@@ -67,10 +69,10 @@ def _pool(model: Model, step: Step, name: str, x: Operand, kernel: Sequence[int]
 
 
 @converts("MaxPool", "AveragePool")
-def pool(model: Model, step: Step) -> Operand:
+def pool(model: Model, step: OnnxNode) -> Operand:
     x, kernel = to_nhwc(model, step.inputs[0]), step.attrs["kernel_shape"]
     step.require_alike(x)
-    window = Window.of(step, kernel)
+    window = LiteWindow.of(step, kernel)
     need(window.dilations == (1, 1), "has no dilated pooling")
     mode = window.mode
     if step.op == "MaxPool":
@@ -88,7 +90,7 @@ def pool(model: Model, step: Step) -> Operand:
 
 
 @converts("GlobalMaxPool")
-def global_maximum(model: Model, step: Step) -> Operand:
+def global_maximum(model: Model, step: OnnxNode) -> Operand:
     x = step.inputs[0]
     step.require_alike(x)
     return model.retype(_pool(model, step, "MAX_POOL_2D", to_nhwc(model, x), x.shape[2:], (1, 1), VALID), step.out)
@@ -100,7 +102,7 @@ _NEAREST = {"asymmetric": "floor", "align_corners": "round_prefer_ceil", "half_p
 
 
 @converts("Resize")
-def resize(model: Model, step: Step) -> Operand:
+def resize(model: Model, step: OnnxNode) -> Operand:
     source, attrs = step.inputs[0], step.attrs
     step.require_alike(source)
     x, size = to_nhwc(model, source), planar(step.shape[2:])

@@ -9,9 +9,9 @@ from typing import Any
 from vxcheck.engines.base import Engine, Failed, Outputs, Runner
 from vxcheck.engines.options import parse_options, thread_count
 from vxcheck.errors import Rejected, Unsupported
-from vxcheck.ops import registry
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.ir import registry
+from vxcheck.ir.graph import Graph, Node
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.tensor.tensor import Tensor
 
 # Cases written to be refused are small, and a large one is not worth computing twice.

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 
 from vxcheck.engines.torch.kernels import T, direct, kernel, need, torch_dtype
-from vxcheck.ops.attributes import float32
+from vxcheck.ir.attributes import float32
 from vxcheck.tensor.dtypes import DType
 
 _SAME_NAME = """Abs Acos Acosh Add Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Expm1 Floor Greater IsNaN Less Log Log1p

@@ -12,8 +12,8 @@ from vxcheck.engines.base import Engine, Failed, Outputs, Runner
 from vxcheck.engines.onnx_form import require_plain
 from vxcheck.engines.options import parse_options, thread_count
 from vxcheck.errors import InputError, Rejected, Unsupported
-from vxcheck.ops.evaluate import evaluate
-from vxcheck.ops.graph import Graph
+from vxcheck.ir.graph import Graph
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.tensor.tensor import Tensor
 
 _FAMILIES = ("elementwise", "indexing", "layout", "matrix", "norms", "reduction", "sequence", "vision", "windows")
@@ -46,10 +46,10 @@ class Torch(Engine):
             importlib.import_module(f"{__package__}.{family}")
 
     def prepare(self, graph: Graph) -> Runner:
-        from vxcheck.engines.torch.kernels import Step, from_torch, to_torch
+        from vxcheck.engines.torch.kernels import BoundNode, from_torch, to_torch
 
         require_plain(graph)
-        steps = [Step(node, graph, self._device) for node in graph.nodes]
+        steps = [BoundNode(node, graph, self._device) for node in graph.nodes]
 
         def run(inputs: Mapping[str, Tensor]) -> Outputs:
             self._configure()

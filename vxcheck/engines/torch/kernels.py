@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 from vxcheck.errors import Unsupported
-from vxcheck.ops import registry
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.ir import registry
+from vxcheck.ir.graph import Graph, Node
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.tensor import Tensor
@@ -54,7 +54,7 @@ def _keywords(op: str) -> frozenset[str]:
     return frozenset(p.name for p in inspect.signature(KERNELS[op]).parameters.values() if p.kind is p.KEYWORD_ONLY)
 
 
-class Step:
+class BoundNode:
     """One node, bound to its function."""
 
     def __init__(self, node: Node, graph: Graph, device: str) -> None:

@@ -7,7 +7,7 @@ import math
 import torch.nn.functional as F
 
 from vxcheck.engines.torch.kernels import Ints, T, kernel, listed, need
-from vxcheck.ops.attributes import float32
+from vxcheck.ir.attributes import float32
 
 _NEAREST = {("asymmetric", "floor"): "nearest", ("half_pixel", "round_prefer_ceil"): "nearest-exact"}
 

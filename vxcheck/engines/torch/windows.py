@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from vxcheck.engines.torch.kernels import Ints, T, kernel, listed, need
 
 
-class Window(NamedTuple):
+class TorchWindow(NamedTuple):
     """Worked out here, apart from the reference's own code, so that torch stays a second opinion."""
 
     kernel: Ints
@@ -25,7 +25,7 @@ class Window(NamedTuple):
     def spans(self) -> Ints:
         return tuple((k - 1) * d + 1 for k, d in zip(self.kernel, self.dilations))
 
-    def with_totals(self, totals: Sequence[int], upper: bool) -> Window:
+    def with_totals(self, totals: Sequence[int], upper: bool) -> TorchWindow:
         """With each axis's padding split in two. `upper` puts an odd element at the end."""
         small, large = tuple(t // 2 for t in totals), tuple(t - t // 2 for t in totals)
         return self._replace(before=small if upper else large, after=large if upper else small)
@@ -39,14 +39,14 @@ class Window(NamedTuple):
         return self.before == self.after and all(2 * pad <= k for pad, k in zip(self.before, self.kernel))
 
 
-def _stated(kernel: Sequence[int], strides: Ints, dilations: Ints, pads: Ints) -> Window:
+def _stated(kernel: Sequence[int], strides: Ints, dilations: Ints, pads: Ints) -> TorchWindow:
     rank = len(kernel)
     need(1 <= rank <= 3, "torch's windows have 1 to 3 axes")
     pads = pads or (0,) * 2 * rank
-    return Window(tuple(kernel), strides or (1,) * rank, dilations or (1,) * rank, pads[:rank], pads[rank:])
+    return TorchWindow(tuple(kernel), strides or (1,) * rank, dilations or (1,) * rank, pads[:rank], pads[rank:])
 
 
-def _window(x: T, kernel: Sequence[int], strides: Ints, dilations: Ints, pads: Ints, auto_pad: str) -> Window:
+def _window(x: T, kernel: Sequence[int], strides: Ints, dilations: Ints, pads: Ints, auto_pad: str) -> TorchWindow:
     window = _stated(kernel, strides, dilations, pads if auto_pad == "NOTSET" else ())
     if not auto_pad.startswith("SAME"):
         return window
@@ -54,7 +54,7 @@ def _window(x: T, kernel: Sequence[int], strides: Ints, dilations: Ints, pads: I
     return window.with_totals(totals, auto_pad == "SAME_UPPER")
 
 
-def _function(name: str, window: Window) -> Callable[..., Any]:
+def _function(name: str, window: TorchWindow) -> Callable[..., Any]:
     function: Callable[..., Any] = getattr(F, f"{name}{len(window.kernel)}d")
     return function
 
@@ -115,7 +115,7 @@ def Col2Im(x: T, image: T, block: T, *, strides: Ints = (), dilations: Ints = ()
     return F.fold(x, listed(image), window.kernel, window.dilations, window.before, window.strides)
 
 
-def _rounds_up(ceil_mode: int, auto_pad: str, window: Window) -> bool:
+def _rounds_up(ceil_mode: int, auto_pad: str, window: TorchWindow) -> bool:
     """Under `auto_pad`, ONNX's output sizes are the same in both modes."""
     ceil = bool(ceil_mode) and auto_pad == "NOTSET"
     need(not ceil or window.pools_natively, "with ceil_mode, torch's pads are symmetric and at most half the kernel")

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vxcheck.errors import Rejected
-from vxcheck.ops import registry
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.ir import registry
+from vxcheck.ir.graph import Graph, Node
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.tensor import Tensor, TensorType

@@ -15,7 +15,7 @@ from vxcheck.engines.signals import describe_exit
 from vxcheck.engines.user import faults, folder
 from vxcheck.engines.user.c_form import REJECTED, UNSUPPORTED
 from vxcheck.errors import InputError
-from vxcheck.ops.graph import Graph
+from vxcheck.ir.graph import Graph
 from vxcheck.tensor.tensor import Tensor
 
 

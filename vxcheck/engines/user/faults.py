@@ -9,8 +9,8 @@ import numpy as np
 from vxcheck.engines.base import Failed
 from vxcheck.engines.user.c_form import REJECTED, SUCCESS, UNSUPPORTED
 from vxcheck.errors import InputError, Rejected, Unsupported
+from vxcheck.formats import raw
 from vxcheck.tensor.dtypes import BOOL, Array
-from vxcheck.tensor.files import raw
 from vxcheck.tensor.tensor import TensorType
 
 Fault = tuple[str, str]

@@ -13,12 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vxcheck import limits
+from vxcheck import formats, limits
 from vxcheck.engines.base import Crashed, Faulty, Outputs
 from vxcheck.engines.user import c_form, faults
 from vxcheck.errors import InputError, Where
-from vxcheck.ops.graph import Graph
-from vxcheck.tensor import files
+from vxcheck.ir.graph import Graph
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor
@@ -216,9 +215,9 @@ def _read_output(
             return faults.decode(paths[0].name, np.fromfile(paths[0], np.uint8), type_, unwritten, found)
         if paths[0].suffix == ".npy" and dtype.native:
             # Its own dtype and shape are judged, unless it is flat.
-            data = files.read(paths[0])
+            data = formats.read(paths[0])
             return data.reshape(graph.shape(name)) if data.shape == (math.prod(graph.shape(name)),) else data
-        return files.read(paths[0], None, dtype, shape)
+        return formats.read(paths[0], None, dtype, shape)
     except InputError as error:
         found.append(("unreadable", f"{Where(paths[0].name, error.where.line if error.where else 0)}: {error.message}"))
         return None

@@ -15,7 +15,7 @@ import numpy as np
 from vxcheck.engines.base import Engine, Faulty, Outputs, Runner
 from vxcheck.engines.user import c_form, faults
 from vxcheck.errors import InputError, Where
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.ir.graph import Graph, Node
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor, TensorType
 

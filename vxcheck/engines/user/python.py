@@ -19,12 +19,12 @@ import numpy as np
 from vxcheck.engines.base import Engine, Failed, Faulty, Outputs, Runner
 from vxcheck.engines.user import faults
 from vxcheck.errors import InputError, Rejected, Unsupported, Where
-from vxcheck.ops import registry
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.ir import registry
+from vxcheck.ir.graph import Graph, Node
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.tensor import Tensor
 
-Step = Callable[[list[Array | None]], Any]
+NodeFunction = Callable[[list[Array | None]], Any]
 _signature = cache(inspect.signature)
 
 
@@ -72,7 +72,7 @@ class PythonEngine(Engine):
 
         return run
 
-    def _step(self, graph: Graph, node: Node) -> Step:
+    def _step(self, graph: Graph, node: Node) -> NodeFunction:
         name = node.op.replace(".", "_")
         function = getattr(self.module, name, None)
         if not callable(function):
@@ -141,7 +141,7 @@ def _plain(value: Any, is_dialect: bool) -> Any:
     return [_plain(item, is_dialect) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _guarded(step: Step, arrays: list[Array | None]) -> Any:
+def _guarded(step: NodeFunction, arrays: list[Array | None]) -> Any:
     try:
         return step(arrays)
     except (Rejected, Unsupported):

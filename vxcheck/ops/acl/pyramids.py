@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from vxcheck.bounds import rules
 from vxcheck.errors import require
-from vxcheck.ops.bounds import rules
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.value import Bound
 from vxcheck.ops.image.border import Border, BorderMode
 from vxcheck.ops.image.draws import draw_border, draw_image, draw_laplacian_levels, draw_pyramid, filtering
 from vxcheck.ops.image.filters import blur
@@ -16,7 +17,6 @@ from vxcheck.ops.image.pixels import S16, U8, add_saturated, check_images, check
 from vxcheck.ops.image.pyramids import check_levels, check_pyramid, gaussian_levels, half_shapes, level_masks
 from vxcheck.ops.image.regions import Cancelling, Mask, carried, picked, union, windowed
 from vxcheck.ops.image.sampling import halved, nearest_pixels, pick
-from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import INT16, Array
 
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from vxcheck.ops.call import Call
+from vxcheck.ir.call import Call
 from vxcheck.ops.image.pixels import Shape, check_pixel
 from vxcheck.tensor.dtypes import Array
 

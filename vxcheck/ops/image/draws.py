@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from vxcheck.ops.draw import Draw, Drawer, Sample
+from vxcheck.ir.draw import Draw, Drawer, Sample
 from vxcheck.ops.image.pixels import Shape
 from vxcheck.ops.image.pyramids import half_shapes
 from vxcheck.tensor.dtypes import INT16, UINT8, DType

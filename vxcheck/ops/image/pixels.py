@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops.signature import types
+from vxcheck.ir.signature import types
 from vxcheck.tensor.dtypes import Array
 
 U8 = Annotated[Array, types("uint8")]

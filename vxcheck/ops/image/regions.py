@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from vxcheck.ops.call import Call
+from vxcheck.ir.call import Call
+from vxcheck.ir.value import Value
 from vxcheck.ops.image.border import Border
 from vxcheck.ops.image.filters import extreme
 from vxcheck.ops.image.pixels import Shape
 from vxcheck.ops.image.sampling import pick
-from vxcheck.ops.value import Value
 from vxcheck.tensor.dtypes import Array
 
 Mask = Array | None

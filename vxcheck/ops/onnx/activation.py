@@ -7,16 +7,16 @@ from typing import Literal
 
 import numpy as np
 
+from vxcheck.bounds.rules import exact, first, narrow, one_rounding, opened, pointwise, ulps, widen, working
 from vxcheck.errors import require
-from vxcheck.ops import accumulate
-from vxcheck.ops.blocks import blockwise, unary_op
-from vxcheck.ops.bounds.rules import exact, first, narrow, one_rounding, opened, pointwise, ulps, widen, working
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Drawer, Sample, elementwise
+from vxcheck.ir.blocks import blockwise, unary_op
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Drawer, Sample, elementwise
+from vxcheck.ir.signature import Float, Numeric
 from vxcheck.ops.onnx.arithmetic import broadcast_to
 from vxcheck.ops.onnx.unary import Signed, at, polynomial, ranged
-from vxcheck.ops.signature import Float, Numeric
+from vxcheck.reference import accumulate
 from vxcheck.tensor.dtypes import FLOAT32, INT64, Array
 from vxcheck.tensor.quant import saturate
 

@@ -8,10 +8,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from vxcheck.errors import Rejected, require
-from vxcheck.ops import accumulate
-from vxcheck.ops.blocks import blockwise
-from vxcheck.ops.bounds.rules import (
+from vxcheck.bounds.rules import (
     corners,
     correctly_rounded,
     exact,
@@ -26,12 +23,15 @@ from vxcheck.ops.bounds.rules import (
     widen,
     working,
 )
-from vxcheck.ops.bounds.sums import summation
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample, elementwise
-from vxcheck.ops.signature import FLOATS, NUMBERS, Flag, Float, Numeric, types
-from vxcheck.ops.value import Bound
+from vxcheck.bounds.sums import summation
+from vxcheck.errors import Rejected, require
+from vxcheck.ir.blocks import blockwise
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample, elementwise
+from vxcheck.ir.signature import FLOATS, NUMBERS, Flag, Float, Numeric, types
+from vxcheck.ir.value import Bound
+from vxcheck.reference import accumulate
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 

@@ -7,14 +7,14 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
+from vxcheck.bounds.sums import summation
 from vxcheck.errors import require
-from vxcheck.ops.bounds.sums import summation
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.operands import allocatable, shaped
-from vxcheck.ops.signature import FLOATS, NUMBERS, Flag, Float, Index, types
-from vxcheck.ops.value import Bound, Typed
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import allocatable, shaped
+from vxcheck.ir.signature import FLOATS, NUMBERS, Flag, Float, Index, types
+from vxcheck.ir.value import Bound, Typed
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, FLOAT64, INT64, Array, DType
 from vxcheck.tensor.tensor import Tensor
 

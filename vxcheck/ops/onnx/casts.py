@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from vxcheck.bounds.rules import hull, opened
 from vxcheck.errors import require
-from vxcheck.ops.bounds.rules import hull, opened
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.signature import EVERY, Anything, Flag
-from vxcheck.ops.value import Bound, Typed, Value
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.signature import EVERY, Anything, Flag
+from vxcheck.ir.value import Bound, Typed, Value
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, FLOAT64, Array, DType
 from vxcheck.tensor.quant import REAL_RULES

@@ -8,17 +8,17 @@ from typing import Any, Literal
 
 import numpy as np
 
+from vxcheck.bounds.rules import exact, first, narrow, ulps, widen
+from vxcheck.bounds.sums import sum_of_products, summation
 from vxcheck.errors import Rejected, require
-from vxcheck.ops import accumulate
-from vxcheck.ops.bounds.rules import exact, first, narrow, ulps, widen
-from vxcheck.ops.bounds.sums import sum_of_products, summation
-from vxcheck.ops.call import Call, Loss, Rule
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss, Rule
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import allocatable, shaped, vector
+from vxcheck.ir.signature import Anything, Float, Index, Ints
 from vxcheck.ops.onnx import windows
 from vxcheck.ops.onnx.windows import AutoPad, Window
-from vxcheck.ops.operands import allocatable, shaped, vector
-from vxcheck.ops.signature import Anything, Float, Index, Ints
+from vxcheck.reference import accumulate
 from vxcheck.tensor.dtypes import FLOAT32, Array
 
 _BLOCK = 1 << 16

@@ -8,13 +8,13 @@ from typing import Annotated
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import allocatable, scalar, vector
+from vxcheck.ir.signature import Anything, Floats, Index, Ints, types
+from vxcheck.ir.value import Typed
 from vxcheck.ops.onnx.shape import any_tensor, certain
-from vxcheck.ops.operands import allocatable, scalar, vector
-from vxcheck.ops.signature import Anything, Floats, Index, Ints, types
-from vxcheck.ops.value import Typed
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, INT64, Array, DType
 from vxcheck.tensor.tensor import Tensor

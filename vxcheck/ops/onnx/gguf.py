@@ -15,12 +15,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import allocatable, shaped
+from vxcheck.ir.signature import Ints
+from vxcheck.ir.value import Typed
 from vxcheck.ops.onnx.packing import Bytes, bits_error
-from vxcheck.ops.operands import allocatable, shaped
-from vxcheck.ops.signature import Ints
-from vxcheck.ops.value import Typed
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, UINT8, Array, DType
 
 _NONLINEAR = np.array([-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113], np.int8)

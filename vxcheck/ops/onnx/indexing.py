@@ -7,16 +7,16 @@ from typing import Annotated
 
 import numpy as np
 
+from vxcheck.bounds.rules import exact
 from vxcheck.errors import Rejected, require
-from vxcheck.ops.bounds.rules import exact
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import allocatable, axis_of, scalar, shaped
+from vxcheck.ir.signature import FLOATS, INDICES, Anything, Axis, Bool, Flag, Index, Types
+from vxcheck.ir.value import Bound, Typed
 from vxcheck.ops.onnx.layout import resized
 from vxcheck.ops.onnx.shape import any_tensor, moving
-from vxcheck.ops.operands import allocatable, axis_of, scalar, shaped
-from vxcheck.ops.signature import FLOATS, INDICES, Anything, Axis, Bool, Flag, Index, Types
-from vxcheck.ops.value import Bound, Typed
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, Array, DType
 from vxcheck.tensor.tensor import Tensor
 

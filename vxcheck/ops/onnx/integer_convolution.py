@@ -8,15 +8,15 @@ from typing import Annotated, Any
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import scalar
+from vxcheck.ir.signature import Ints, types
+from vxcheck.ir.value import Typed
 from vxcheck.ops.onnx.convolution import Conv, draw_conv_shapes
 from vxcheck.ops.onnx.windows import AutoPad
-from vxcheck.ops.operands import scalar
-from vxcheck.ops.quantised import Requantisation
-from vxcheck.ops.signature import Ints, types
-from vxcheck.ops.value import Typed
+from vxcheck.reference.quantised import Requantisation
 from vxcheck.tensor.dtypes import FLOAT32, INT8, INT32, UINT8, Array
 from vxcheck.tensor.tensor import Tensor
 

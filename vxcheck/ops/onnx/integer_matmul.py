@@ -6,17 +6,17 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from vxcheck.bounds.rules import hull, ulps
+from vxcheck.bounds.sums import summation
 from vxcheck.errors import require
-from vxcheck.ops.bounds.rules import hull, ulps
-from vxcheck.ops.bounds.sums import summation
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import allocatable
+from vxcheck.ir.signature import types
+from vxcheck.ir.value import Bound, Typed
 from vxcheck.ops.onnx.quantise import FLOAT8, draw_scale, encoded
-from vxcheck.ops.operands import allocatable
-from vxcheck.ops.quantised import Requantisation
-from vxcheck.ops.signature import types
-from vxcheck.ops.value import Bound, Typed
+from vxcheck.reference.quantised import Requantisation
 from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, INT8, INT32, UINT8, Array
 
 _BYTES, _CODES = types("uint8 int8"), types(f"uint8 int8 {FLOAT8}")

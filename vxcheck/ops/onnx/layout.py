@@ -9,11 +9,11 @@ from typing import Literal
 import numpy as np
 
 from vxcheck.errors import Rejected, require
-from vxcheck.ops.call import Call
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import allocatable, axes_of, axis_of, scalar, shaped, vector
+from vxcheck.ir.signature import Anything, Axis, Flag, Index, Ints
 from vxcheck.ops.onnx.shape import any_tensor, moving, some_axes
-from vxcheck.ops.operands import allocatable, axes_of, axis_of, scalar, shaped, vector
-from vxcheck.ops.signature import Anything, Axis, Flag, Index, Ints
 from vxcheck.tensor.dtypes import INT32, INT64, Array
 
 BlockOrder = Literal["DCR", "CRD"]

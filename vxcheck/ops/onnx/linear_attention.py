@@ -7,15 +7,15 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from vxcheck.bounds.jitter import TRIALS, Jitter, Steady, carried
 from vxcheck.errors import require
-from vxcheck.ops.bounds.jitter import TRIALS, Jitter, Steady, carried
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import allocatable, shaped
+from vxcheck.ir.signature import FLOATS, Float
+from vxcheck.ir.value import Typed
 from vxcheck.ops.onnx.attention import merge_heads, split_heads
-from vxcheck.ops.operands import allocatable, shaped
-from vxcheck.ops.signature import FLOATS, Float
-from vxcheck.ops.value import Typed
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, Array
 
 State = Annotated[Array, FLOATS.apart()]

@@ -7,14 +7,14 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from vxcheck.ops.bounds.rules import corners, exact, first, hull, opened
-from vxcheck.ops.bounds.sums import merely_rounded
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample, elementwise
+from vxcheck.bounds.rules import corners, exact, first, hull, opened
+from vxcheck.bounds.sums import merely_rounded
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample, elementwise
+from vxcheck.ir.signature import UNSIGNED, Anything, Bool, Integer, Numeric
+from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx.arithmetic import broadcast
-from vxcheck.ops.signature import UNSIGNED, Anything, Bool, Integer, Numeric
-from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, Array
 from vxcheck.tensor.tensor import Tensor
 

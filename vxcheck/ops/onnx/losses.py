@@ -6,16 +6,16 @@ from typing import Annotated, Literal
 
 import numpy as np
 
+from vxcheck.bounds.rules import ulps
+from vxcheck.bounds.sums import summation
 from vxcheck.errors import Rejected, Unsupported, require
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.bounds.rules import ulps
-from vxcheck.ops.bounds.sums import summation
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import composite, op
-from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.operands import scalar, shaped
-from vxcheck.ops.signature import FLOATS, Bool, Float, Index
-from vxcheck.ops.value import Bound, IndexValue, Value
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import composite, op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import scalar, shaped
+from vxcheck.ir.signature import FLOATS, Bool, Float, Index
+from vxcheck.ir.value import Bound, IndexValue, Value
+from vxcheck.reference.apply import Builder
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, Array
 
 Reduction = Literal["mean", "sum", "none"]

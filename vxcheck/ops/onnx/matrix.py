@@ -10,15 +10,15 @@ from typing import Annotated
 import numpy as np
 
 from vxcheck import limits
+from vxcheck.bounds.rules import exact, first, narrow, opened, ulps
+from vxcheck.bounds.sums import carried_products, products
 from vxcheck.errors import require
-from vxcheck.ops import accumulate
-from vxcheck.ops.bounds.rules import exact, first, narrow, opened, ulps
-from vxcheck.ops.bounds.sums import carried_products, products
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.signature import FLOATS, Flag, Float, Index, Numeric, types
 from vxcheck.ops.onnx.arithmetic import broadcast, broadcast_to
-from vxcheck.ops.signature import FLOATS, Flag, Float, Index, Numeric, types
+from vxcheck.reference import accumulate
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.tensor import Tensor
 

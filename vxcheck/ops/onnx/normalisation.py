@@ -10,16 +10,16 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from vxcheck.bounds.moments import ONE_PASS_OFFSET, MomentErrors, Moments, moment_errors, moments
+from vxcheck.bounds.rules import corners, first, narrow, opened, widen, working
 from vxcheck.errors import require
-from vxcheck.ops.blocks import blockwise
-from vxcheck.ops.bounds.moments import ONE_PASS_OFFSET, MomentErrors, Moments, moment_errors, moments
-from vxcheck.ops.bounds.rules import corners, first, narrow, opened, widen, working
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.blocks import blockwise
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.signature import FLOATS, Axis, Flag, Float, Ints
+from vxcheck.ir.value import Typed
 from vxcheck.ops.onnx.arithmetic import broadcast_to
-from vxcheck.ops.signature import FLOATS, Axis, Flag, Float, Ints
-from vxcheck.ops.value import Typed
 from vxcheck.tensor.dtypes import FLOAT32, Array, DType
 from vxcheck.tensor.tensor import Tensor
 

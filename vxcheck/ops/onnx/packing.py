@@ -6,14 +6,14 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from vxcheck.bounds.rules import opened
 from vxcheck.errors import require
-from vxcheck.ops.bounds.rules import opened
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import axis_of, scalar
+from vxcheck.ir.signature import Axis, Index, types
 from vxcheck.ops.onnx.layout import resized
-from vxcheck.ops.operands import axis_of, scalar
-from vxcheck.ops.signature import Axis, Index, types
 from vxcheck.tensor.dtypes import UINT8, UINT32, Array, DType
 from vxcheck.tensor.tensor import Tensor
 

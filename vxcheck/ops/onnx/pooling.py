@@ -10,18 +10,18 @@ from typing import Annotated, Any, cast
 
 import numpy as np
 
+from vxcheck.bounds.rules import exact, first, narrow, opened, ulps, widen, working
+from vxcheck.bounds.sums import products, sum_of_products, summed
 from vxcheck.errors import require
-from vxcheck.ops import accumulate
-from vxcheck.ops.bounds.rules import exact, first, narrow, opened, ulps, widen, working
-from vxcheck.ops.bounds.sums import products, sum_of_products, summed
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Drawer, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Drawer, Sample
+from vxcheck.ir.operands import allocatable, vector
+from vxcheck.ir.signature import FLOATS, Flag, Float, Index, Ints, types
+from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx import windows
 from vxcheck.ops.onnx.windows import AutoPad, Window
-from vxcheck.ops.operands import allocatable, vector
-from vxcheck.ops.signature import FLOATS, Flag, Float, Index, Ints, types
-from vxcheck.ops.value import Bound
+from vxcheck.reference import accumulate
 from vxcheck.tensor.dtypes import Array
 
 Poolable = Annotated[Array, FLOATS | types("int8 uint8")]

@@ -8,17 +8,17 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from vxcheck.bounds.rules import corners, first, hull, opened, widen
 from vxcheck.errors import require
-from vxcheck.ops.bounds.rules import corners, first, hull, opened, widen
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import axis_of, shaped
+from vxcheck.ir.signature import Axis, Flag, Types, types
+from vxcheck.ir.value import Bound, Typed
 from vxcheck.ops.onnx.casts import E8M0, narrowed
 from vxcheck.ops.onnx.layout import resized
-from vxcheck.ops.operands import axis_of, shaped
-from vxcheck.ops.quantised import Requantisation
-from vxcheck.ops.signature import Axis, Flag, Types, types
-from vxcheck.ops.value import Bound, Typed
+from vxcheck.reference.quantised import Requantisation
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, INT32, UINT8, Array, DType
 from vxcheck.tensor.tensor import Tensor
 

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from vxcheck.bounds.rules import exact, first, opened
+from vxcheck.bounds.sums import merely_rounded
 from vxcheck.errors import require
-from vxcheck.ops.bounds.rules import exact, first, opened
-from vxcheck.ops.bounds.sums import merely_rounded
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.signature import Axis, Flag, Index, Numeric
-from vxcheck.ops.value import Bound
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.signature import Axis, Flag, Index, Numeric
+from vxcheck.ir.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, Array
 
 

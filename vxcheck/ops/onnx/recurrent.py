@@ -7,15 +7,15 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from vxcheck.bounds.jitter import TRIALS, Jitter, Steady, carried
 from vxcheck.errors import require
-from vxcheck.ops.bounds.jitter import TRIALS, Jitter, Steady, carried
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import allocatable, shaped
+from vxcheck.ir.signature import Flag, Float, Floats, Index
+from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx import activation
-from vxcheck.ops.operands import allocatable, shaped
-from vxcheck.ops.signature import Flag, Float, Floats, Index
-from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import INT32, Array
 
 Direction = Literal["forward", "reverse", "bidirectional"]

@@ -10,19 +10,19 @@ from typing import Annotated
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from vxcheck.bounds import drift
+from vxcheck.bounds.rules import exact, first, hull, narrow, opened, rerounded, ulps, widen, working
+from vxcheck.bounds.sums import summed
 from vxcheck.errors import require
-from vxcheck.ops import accumulate
-from vxcheck.ops.blocks import blockwise
-from vxcheck.ops.bounds import drift
-from vxcheck.ops.bounds.rules import exact, first, hull, narrow, opened, rerounded, ulps, widen, working
-from vxcheck.ops.bounds.sums import summed
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.blocks import blockwise
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.signature import NUMBERS, Flag, Index, Ints, Numeric, types
+from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx.arithmetic import truncated_quotient
 from vxcheck.ops.onnx.softmax import Axes, exponential_sum_error
-from vxcheck.ops.signature import NUMBERS, Flag, Index, Ints, Numeric, types
-from vxcheck.ops.value import Bound
+from vxcheck.reference import accumulate
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 

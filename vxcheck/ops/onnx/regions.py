@@ -9,18 +9,18 @@ from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
+from vxcheck.bounds import drift
+from vxcheck.bounds.rules import opened, widen, working
+from vxcheck.bounds.sums import products
 from vxcheck.errors import require
-from vxcheck.ops.bounds import drift
-from vxcheck.ops.bounds.rules import opened, widen, working
-from vxcheck.ops.bounds.sums import products
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import allocatable, shaped
+from vxcheck.ir.signature import Float, Index, Ints
+from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx import sampling
 from vxcheck.ops.onnx.sampling import PLAIN, Probe, Sampler, Taps
-from vxcheck.ops.operands import allocatable, shaped
-from vxcheck.ops.signature import Float, Index, Ints
-from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, Array
 from vxcheck.tensor.quant import REAL_RULES
 

@@ -9,17 +9,27 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from vxcheck.bounds.rules import exact
 from vxcheck.errors import require
-from vxcheck.ops.bounds.rules import exact
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import allocatable, vector
+from vxcheck.ir.signature import FLOATS, Anything, Flag, Index, Ints, types
+from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx import sampling, windows
+from vxcheck.ops.onnx.resize_geometry import (
+    CROP,
+    Plan,
+    Spread,
+    Stretch,
+    coordinates,
+    deciding,
+    listed_axes,
+    plan_of,
+    spread,
+)
 from vxcheck.ops.onnx.sampling import PLAIN, Image, Probe, Taps
-from vxcheck.ops.onnx.stretching import CROP, Plan, Spread, Stretch, coordinates, deciding, listed_axes, plan_of, spread
-from vxcheck.ops.operands import allocatable, vector
-from vxcheck.ops.signature import FLOATS, Anything, Flag, Index, Ints, types
-from vxcheck.ops.value import Bound
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import FLOAT32, Array
 from vxcheck.tensor.quant import saturate

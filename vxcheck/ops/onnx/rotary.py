@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import shaped
+from vxcheck.ir.signature import Flag, Float, Index
 from vxcheck.ops.onnx.attention import merge_heads, split_heads
-from vxcheck.ops.operands import shaped
-from vxcheck.ops.signature import Flag, Float, Index
 from vxcheck.tensor.dtypes import FLOAT32, INT64, Array
 
 

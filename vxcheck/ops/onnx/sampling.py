@@ -9,11 +9,11 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from vxcheck.ops.bounds.sums import summation
-from vxcheck.ops.call import Call
-from vxcheck.ops.operands import allocatable
-from vxcheck.ops.signature import NUMBERS, types
-from vxcheck.ops.value import Bound
+from vxcheck.bounds.sums import summation
+from vxcheck.ir.call import Call
+from vxcheck.ir.operands import allocatable
+from vxcheck.ir.signature import NUMBERS, types
+from vxcheck.ir.value import Bound
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.quant import saturate
 

@@ -6,15 +6,15 @@ from collections.abc import Callable
 
 import numpy as np
 
+from vxcheck.bounds import drift
+from vxcheck.bounds.rules import exact, first, narrow, ulps, widen, working
+from vxcheck.bounds.sums import summation
 from vxcheck.errors import require
-from vxcheck.ops.bounds import drift
-from vxcheck.ops.bounds.rules import exact, first, narrow, ulps, widen, working
-from vxcheck.ops.bounds.sums import summation
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.signature import Axis, Flag, Float, Index, Numeric
 from vxcheck.ops.onnx.reduction import product_error, straying
-from vxcheck.ops.signature import Axis, Flag, Float, Index, Numeric
 from vxcheck.tensor.dtypes import INT32, INT64, Array
 
 

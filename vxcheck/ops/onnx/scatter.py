@@ -9,17 +9,17 @@ from typing import Literal
 
 import numpy as np
 
+from vxcheck.bounds.rules import exact, first, widen
 from vxcheck.errors import require
-from vxcheck.ops.bounds.rules import exact, first, widen
-from vxcheck.ops.call import Call, Loss, Rule
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss, Rule
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import axis_of, shaped
+from vxcheck.ir.signature import Anything, Axis, Index
+from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx.indexing import draw_indices, element_offsets, slice_numbers
 from vxcheck.ops.onnx.layout import resized
 from vxcheck.ops.onnx.shape import any_tensor, moving
-from vxcheck.ops.operands import axis_of, shaped
-from vxcheck.ops.signature import Anything, Axis, Index
-from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, Array
 from vxcheck.tensor.generate import words
 from vxcheck.tensor.tensor import Tensor

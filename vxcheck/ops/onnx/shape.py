@@ -8,13 +8,13 @@ from functools import partial
 
 import numpy as np
 
+from vxcheck.bounds.rules import exact
 from vxcheck.errors import require
-from vxcheck.ops.bounds.rules import exact
-from vxcheck.ops.call import Call
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.operands import allocatable, axes_of, vector
-from vxcheck.ops.signature import Anything, Axis, Flag, Index, Ints
+from vxcheck.ir.call import Call
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import allocatable, axes_of, vector
+from vxcheck.ir.signature import Anything, Axis, Flag, Index, Ints
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 

@@ -7,15 +7,15 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from vxcheck.bounds.rules import opened, ulps
+from vxcheck.bounds.sums import summation
 from vxcheck.errors import require
-from vxcheck.ops.bounds.rules import opened, ulps
-from vxcheck.ops.bounds.sums import summation
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.operands import allocatable, axis_of, scalar, shaped
-from vxcheck.ops.signature import FLOATS, NUMBERS, Axis, Flag, Float, Index
-from vxcheck.ops.value import Bound, Typed
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import allocatable, axis_of, scalar, shaped
+from vxcheck.ir.signature import FLOATS, NUMBERS, Axis, Flag, Float, Index
+from vxcheck.ir.value import Bound, Typed
 from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, FLOAT64, INT32, INT64, Array, DType
 from vxcheck.tensor.tensor import Tensor
 

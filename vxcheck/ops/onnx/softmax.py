@@ -8,15 +8,15 @@ from functools import partial
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from vxcheck.ops.blocks import blockwise
-from vxcheck.ops.bounds import drift
-from vxcheck.ops.bounds.rules import hull, narrow, opened, rerounded, ulps, widen, working
-from vxcheck.ops.bounds.sums import merely_rounded, summed
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.signature import Axis, Float
-from vxcheck.ops.value import Bound
+from vxcheck.bounds import drift
+from vxcheck.bounds.rules import hull, narrow, opened, rerounded, ulps, widen, working
+from vxcheck.bounds.sums import merely_rounded, summed
+from vxcheck.ir.blocks import blockwise
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.signature import Axis, Float
+from vxcheck.ir.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, Array
 from vxcheck.tensor.tensor import Tensor
 

@@ -8,13 +8,13 @@ from typing import Annotated
 
 import numpy as np
 
-from vxcheck.ops.blocks import unary_op
-from vxcheck.ops.bounds.rules import corners, exact, first, narrow, opened, pointwise, turning, ulps, working
-from vxcheck.ops.call import Call, Loss, Rule
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Drawer, Sample, elementwise
+from vxcheck.bounds.rules import corners, exact, first, narrow, opened, pointwise, turning, ulps, working
+from vxcheck.ir.blocks import unary_op
+from vxcheck.ir.call import Call, Loss, Rule
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Drawer, Sample, elementwise
+from vxcheck.ir.signature import FLOATS, SIGNED, Flag, Float, Numeric
 from vxcheck.ops.onnx.arithmetic import may_be_zero
-from vxcheck.ops.signature import FLOATS, SIGNED, Flag, Float, Numeric
 from vxcheck.tensor.dtypes import Array
 
 Signed = Annotated[Array, FLOATS | SIGNED]

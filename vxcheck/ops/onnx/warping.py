@@ -9,17 +9,17 @@ from typing import Annotated, Any, Literal, cast
 
 import numpy as np
 
+from vxcheck.bounds.rules import narrow, opened, widen, working
+from vxcheck.bounds.sums import summation
 from vxcheck.errors import require
-from vxcheck.ops.bounds.rules import narrow, opened, widen, working
-from vxcheck.ops.bounds.sums import summation
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.operands import allocatable, shaped, vector
+from vxcheck.ir.signature import FLOATS, Flag, Float, Index, Ints
+from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx import convolution, sampling, windows
 from vxcheck.ops.onnx.sampling import PLAIN, Image, Probe, Taps
-from vxcheck.ops.operands import allocatable, shaped, vector
-from vxcheck.ops.signature import FLOATS, Flag, Float, Index, Ints
-from vxcheck.ops.value import Bound
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import FLOAT32, Array
 from vxcheck.tensor.quant import saturate

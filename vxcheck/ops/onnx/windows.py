@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from vxcheck.errors import Rejected, require
-from vxcheck.ops.draw import Draw
-from vxcheck.ops.operands import allocatable
-from vxcheck.ops.signature import Ints
+from vxcheck.ir.draw import Draw
+from vxcheck.ir.operands import allocatable
+from vxcheck.ir.signature import Ints
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.tensor import Tensor
 

@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from vxcheck.ops.bounds import rules
-from vxcheck.ops.call import Call, Loss
+from vxcheck.bounds import rules
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.value import Bound, Value
 from vxcheck.ops.image.border import REPLICATE, Border
 from vxcheck.ops.image.pixels import Depth, saturate
 from vxcheck.ops.image.regions import Mask, carried, touched
-from vxcheck.ops.value import Bound, Value
 from vxcheck.tensor.dtypes import Array
 
 Policy = Literal["wrap", "saturate"]

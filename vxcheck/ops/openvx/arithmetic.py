@@ -8,14 +8,14 @@ from typing import Literal
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.value import Bound
 from vxcheck.ops.image.draws import draw_image, draw_shape
 from vxcheck.ops.image.pixels import S16, Depth, U8OrS16, check_images, saturate
 from vxcheck.ops.image.regions import pixelwise
 from vxcheck.ops.openvx.allowance import Policy, narrow, narrow_limits, one_step, opened, wide_span
-from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import INT16, UINT8, Array
 
 

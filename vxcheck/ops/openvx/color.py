@@ -8,14 +8,14 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.value import Bound
 from vxcheck.ops.image.draws import draw_image, draw_shape
 from vxcheck.ops.image.pixels import U8, Shape, saturate, strips
 from vxcheck.ops.image.regions import Mask, carried, filled, pruned
 from vxcheck.ops.openvx.allowance import one_step
-from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import Array
 
 Planar = Literal["rgb", "rgbx", "yuv4", "iyuv", "nv12", "nv21"]

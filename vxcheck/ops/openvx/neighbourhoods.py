@@ -7,18 +7,18 @@ from typing import Any, Literal
 
 import numpy as np
 
+from vxcheck.bounds import rules
 from vxcheck.errors import require
-from vxcheck.ops.bounds import rules
-from vxcheck.ops.call import Call, Loss, Rule
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss, Rule
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.value import Bound
 from vxcheck.ops.image.border import Border, BorderMode
 from vxcheck.ops.image.draws import draw_bordered, filtering
 from vxcheck.ops.image.filters import blur, correlate, extreme, rank
 from vxcheck.ops.image.pixels import S16, U8, Depth, Shape, check_images, saturate
 from vxcheck.ops.image.regions import windowed
 from vxcheck.ops.openvx.allowance import one_step, opened, within_one
-from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import INT16, UINT8, Array
 
 _SQUARE = np.ones((3, 3), np.int16)

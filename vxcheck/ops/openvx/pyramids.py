@@ -8,9 +8,10 @@ from typing import Annotated, Literal
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.signature import Types
 from vxcheck.ops.image.border import REPLICATE, Border, BorderMode
 from vxcheck.ops.image.draws import draw_border, draw_image, draw_laplacian_levels, draw_pyramid
 from vxcheck.ops.image.filters import binomial, extreme
@@ -20,7 +21,6 @@ from vxcheck.ops.image.regions import Cancelling, Mask, carried, spread, union
 from vxcheck.ops.image.sampling import halved
 from vxcheck.ops.openvx.allowance import Source, one_step, rim_opened, within_one
 from vxcheck.ops.openvx.scaling import filtered_choices
-from vxcheck.ops.signature import Types
 from vxcheck.tensor.dtypes import INT16, UINT8, Array
 
 Level = Annotated[Array, Types((INT16, UINT8), shared=False)]

@@ -8,9 +8,11 @@ import numpy as np
 
 from vxcheck import limits
 from vxcheck.errors import require
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.signature import Ints
+from vxcheck.ir.value import Bound
 from vxcheck.ops.image.border import Border, BorderMode
 from vxcheck.ops.image.draws import draw_bordered, draw_shape
 from vxcheck.ops.image.filters import binomial, blur, extreme
@@ -18,8 +20,6 @@ from vxcheck.ops.image.pixels import U8, Shape, check_images
 from vxcheck.ops.image.regions import Mask, carried, filled, picked, spread, touched
 from vxcheck.ops.image.sampling import Positions, cover, halved, pick, whole
 from vxcheck.ops.openvx.allowance import Source, any_of, one_step, rim_opened, rising
-from vxcheck.ops.signature import Ints
-from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import Array
 
 # Sampling keeps several 8-byte coordinates for each pixel.

@@ -7,16 +7,16 @@ from typing import Any, Literal
 
 import numpy as np
 
+from vxcheck.bounds import rules
 from vxcheck.errors import Rejected, require
-from vxcheck.ops.bounds import rules
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.value import Bound
 from vxcheck.ops.image.draws import draw_image, draw_shape
 from vxcheck.ops.image.pixels import U8, U8OrS16, check_images, check_pixel, saturate
 from vxcheck.ops.image.regions import Mask, carried, pixelwise, pruned, spoiled, union
 from vxcheck.ops.openvx.allowance import any_of, one_step, opened, wide_span
-from vxcheck.ops.value import Bound
 from vxcheck.tensor.dtypes import UINT8, Array
 
 _LEVELS = np.arange(256)

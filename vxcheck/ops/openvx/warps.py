@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops.call import Call, Loss
-from vxcheck.ops.declare import op
-from vxcheck.ops.draw import Draw, Drawer, Sample
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import op
+from vxcheck.ir.draw import Draw, Drawer, Sample
+from vxcheck.ir.signature import Ints, types
 from vxcheck.ops.image.border import Border, BorderMode
 from vxcheck.ops.image.draws import draw_bordered, draw_shape
 from vxcheck.ops.image.pixels import U8, Shape, check_images
@@ -18,7 +19,6 @@ from vxcheck.ops.image.regions import Mask, carried, pruned, spoiled, touched, u
 from vxcheck.ops.image.sampling import Positions, whole
 from vxcheck.ops.openvx.allowance import Source, any_of, one_step, rim_opened
 from vxcheck.ops.openvx.scaling import output_shape
-from vxcheck.ops.signature import Ints, types
 from vxcheck.tensor.dtypes import FLOAT32, Array
 
 F32 = Annotated[Array, types("float32")]

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from vxcheck.errors import require
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.draw import Draw, Drawer, Sample
-from vxcheck.ops.signature import Axis, Ints
+from vxcheck.ir.draw import Draw, Drawer, Sample
+from vxcheck.ir.signature import Axis, Ints
+from vxcheck.ir.value import Value
 from vxcheck.ops.timvx import whcn
 from vxcheck.ops.timvx.family import Number, draw_float, draw_number, real, whole
 from vxcheck.ops.timvx.whcn import Layout1d, Layout2d, Layout3d, Padding, axis_of, per_axis, reshape, shown, swap
-from vxcheck.ops.value import Value
+from vxcheck.reference.apply import Builder
 
 Kernel1d = Literal["wicoc"]
 Kernel2d = Literal["whicoc", "ocicwh", "icocwh", "icwhoc"]

@@ -7,11 +7,11 @@ from functools import reduce
 from typing import Any
 
 from vxcheck.errors import require
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.draw import Draw, Drawer, Sample
-from vxcheck.ops.signature import Flag
+from vxcheck.ir.draw import Draw, Drawer, Sample
+from vxcheck.ir.signature import Flag
+from vxcheck.ir.value import Value
 from vxcheck.ops.timvx.family import Data, Number, Truth, as_float, draw_float, draw_number, moving, real, whole
-from vxcheck.ops.value import Value
+from vxcheck.reference.apply import Builder
 from vxcheck.tensor.dtypes import BOOL
 
 

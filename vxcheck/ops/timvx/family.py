@@ -13,12 +13,12 @@ from typing import Annotated, Any, Unpack
 
 import numpy as np
 
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.call import Call
-from vxcheck.ops.declare import Body, Options, composite
-from vxcheck.ops.draw import Draw, Drawer
-from vxcheck.ops.signature import INTEGERS, Types, types
-from vxcheck.ops.value import Value
+from vxcheck.ir.call import Call
+from vxcheck.ir.declare import Body, Options, composite
+from vxcheck.ir.draw import Draw, Drawer
+from vxcheck.ir.signature import INTEGERS, Types, types
+from vxcheck.ir.value import Value
+from vxcheck.reference.apply import Builder
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, UINT8, DType
 

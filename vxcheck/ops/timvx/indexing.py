@@ -8,13 +8,13 @@ from typing import Literal
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.signature import Axis, Ints
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.signature import Axis, Ints
+from vxcheck.ir.value import Value
 from vxcheck.ops.timvx.family import Data, Indices, Number, draw_number, moving, real, whole
 from vxcheck.ops.timvx.slicing import Reverse
 from vxcheck.ops.timvx.whcn import axis_of, draw_axis, per_axis, require_rank, require_size, reshape, shown
-from vxcheck.ops.value import Value
+from vxcheck.reference.apply import Builder
 from vxcheck.tensor.dtypes import FLOAT32, INT32, UINT8
 from vxcheck.tensor.tensor import Tensor
 

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from typing import Literal
 
 from vxcheck.errors import require
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.signature import Axis, Ints
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.signature import Axis, Ints
+from vxcheck.ir.value import Value
 from vxcheck.ops.timvx import whcn
 from vxcheck.ops.timvx.family import Data, draw_number, moving, whole
 from vxcheck.ops.timvx.slicing import take
 from vxcheck.ops.timvx.whcn import Layout2d, axes_of, axis_of, per_axis, reshape, shown, transpose
-from vxcheck.ops.value import Value
+from vxcheck.reference.apply import Builder
 
 
 def _shuffle(ops: Builder, x: Value, view: Sequence[int], order: Sequence[int], shape: Sequence[int]) -> Value:

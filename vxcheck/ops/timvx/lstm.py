@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from vxcheck.errors import require
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.call import Call
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.value import Value
 from vxcheck.ops.timvx.convolution import dense
 from vxcheck.ops.timvx.family import Number, real
 from vxcheck.ops.timvx.sequences import (
@@ -24,7 +24,7 @@ from vxcheck.ops.timvx.sequences import (
     time_first,
     unroll,
 )
-from vxcheck.ops.value import Value
+from vxcheck.reference.apply import Builder
 from vxcheck.tensor.tensor import Tensor
 
 Operands = Sequence[Value | None]

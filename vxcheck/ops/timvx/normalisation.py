@@ -7,12 +7,12 @@ import math
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.signature import Axis
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.signature import Axis
+from vxcheck.ir.value import Value
 from vxcheck.ops.timvx.family import Number, draw_float, real, widened
 from vxcheck.ops.timvx.whcn import Layout2d, axis_of, draw_axis, reshape, shown, swap
-from vxcheck.ops.value import Value
+from vxcheck.reference.apply import Builder
 
 
 def _channels_second(ops: Builder, x: Value, layout: str) -> Value:

@@ -9,15 +9,15 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.call import Call
-from vxcheck.ops.draw import Draw, Drawer, Sample
-from vxcheck.ops.signature import Ints
+from vxcheck.ir.call import Call
+from vxcheck.ir.draw import Draw, Drawer, Sample
+from vxcheck.ir.signature import Ints
+from vxcheck.ir.value import Value
 from vxcheck.ops.timvx import whcn
 from vxcheck.ops.timvx.family import Indices, Number, draw_float, real, widened
 from vxcheck.ops.timvx.slicing import take
 from vxcheck.ops.timvx.whcn import Layout1d, Layout2d, Layout3d, Padding, per_axis, reshape, shown
-from vxcheck.ops.value import Value
+from vxcheck.reference.apply import Builder
 from vxcheck.tensor.dtypes import INT8, INT32, UINT8, Array
 from vxcheck.tensor.tensor import TensorType
 
@@ -26,7 +26,7 @@ RoundType = Literal["floor", "ceiling"]
 Sizes = int | Sequence[int]
 
 
-class Window(NamedTuple):
+class PoolWindow(NamedTuple):
     """Each list is in row-major order."""
 
     kernel: list[int]
@@ -44,7 +44,7 @@ class Window(NamedTuple):
 
 def _window(
     sizes: Sequence[int], padding: Padding, pad: Ints | None, ksize: Sizes, stride: Sizes, round_type: RoundType
-) -> Window:
+) -> PoolWindow:
     kernel, strides = per_axis("ksize", ksize, len(sizes)), per_axis("stride", stride, len(sizes))
     before, after = whcn.window_padding(padding, pad, sizes, kernel, strides)
     counts, overhangs = [], False
@@ -57,10 +57,10 @@ def _window(
         counts.append(steps + 1)
     # Padding that no window reaches changes nothing, and some engines refuse it.
     after = [min(last, k - 1) for last, k in zip(after, kernel)]
-    return Window(kernel, strides, before, after, counts, overhangs)
+    return PoolWindow(kernel, strides, before, after, counts, overhangs)
 
 
-def _pool(ops: Builder, image: Value, kind: PoolType, window: Window) -> Value:
+def _pool(ops: Builder, image: Value, kind: PoolType, window: PoolWindow) -> Value:
     if kind == "max":
         return ops.MaxPool(image, **window.attrs())
     if kind == "l2":
@@ -182,7 +182,7 @@ def MaxPool3d(
 
 class Maxima(NamedTuple):
     image: Value
-    window: Window
+    window: PoolWindow
     places: Array
     """[Oh, Ow, taps]: each tap's offset in its plane. A tap in the padding repeats the nearest pixel."""
     within: Array

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from vxcheck.errors import require
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.call import Call
-from vxcheck.ops.draw import Draw, Sample
+from vxcheck.ir.call import Call
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.value import Value
 from vxcheck.ops.timvx.convolution import dense
 from vxcheck.ops.timvx.family import Number, real, widened
 from vxcheck.ops.timvx.sequences import (
@@ -28,7 +28,7 @@ from vxcheck.ops.timvx.sequences import (
 )
 from vxcheck.ops.timvx.slicing import take
 from vxcheck.ops.timvx.whcn import pad_end, require_rank, reshape
-from vxcheck.ops.value import Value
+from vxcheck.reference.apply import Builder
 
 RnnActivation = Literal[Activation, "relu1"]
 Gate = Literal["sigmoid", "hardsigmoid", "tanh", "relu", "none"]

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from vxcheck.errors import require
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.draw import Draw, Drawer, Sample
-from vxcheck.ops.signature import Axis, Flag, Ints
+from vxcheck.ir.draw import Draw, Drawer, Sample
+from vxcheck.ir.signature import Axis, Flag, Ints
+from vxcheck.ir.value import Value
 from vxcheck.ops.timvx.family import Number, Truth, draw_float, draw_number, moving, real, whole, widened
 from vxcheck.ops.timvx.whcn import axes_of, axis_of, draw_axis
-from vxcheck.ops.value import Value
+from vxcheck.reference.apply import Builder
 from vxcheck.tensor.dtypes import BOOL, INT32, DType
 
 

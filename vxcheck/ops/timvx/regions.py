@@ -8,14 +8,14 @@ from typing import Literal
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.attributes import float32
-from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.signature import Ints
+from vxcheck.ir.attributes import float32
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.signature import Ints
+from vxcheck.ir.value import Value
 from vxcheck.ops.timvx import whcn
 from vxcheck.ops.timvx.family import Indices, Number, draw_float, real, widened
 from vxcheck.ops.timvx.whcn import Layout1d, Layout2d, per_axis, reshape
-from vxcheck.ops.value import Value
+from vxcheck.reference.apply import Builder
 from vxcheck.tensor.dtypes import INT32
 from vxcheck.tensor.tensor import Tensor
 

@@ -9,12 +9,12 @@ from typing import Any, Literal
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.call import Call
-from vxcheck.ops.draw import Draw
+from vxcheck.ir.call import Call
+from vxcheck.ir.draw import Draw
+from vxcheck.ir.value import Bound, Value
 from vxcheck.ops.timvx.family import draw_float
 from vxcheck.ops.timvx.whcn import reshape, shown, swap
-from vxcheck.ops.value import Bound, Value
+from vxcheck.reference.apply import Builder
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.generate import words
 from vxcheck.tensor.tensor import Tensor

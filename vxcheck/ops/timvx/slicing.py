@@ -8,14 +8,14 @@ from typing import Any, Literal
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.draw import Draw, Sample
-from vxcheck.ops.signature import Axis, Flag, Ints
+from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.signature import Axis, Flag, Ints
+from vxcheck.ir.value import Value
 from vxcheck.ops.timvx import whcn
 from vxcheck.ops.timvx.elementwise import require_count
 from vxcheck.ops.timvx.family import Data, as_float, draw_number, moving, whole
 from vxcheck.ops.timvx.whcn import axes_of, axis_of, draw_axis, per_axis, reshape, shown
-from vxcheck.ops.value import Value
+from vxcheck.reference.apply import Builder
 from vxcheck.tensor.dtypes import INT32
 
 PadMode = Literal["constant", "edge", "symmetric", "reflect"]

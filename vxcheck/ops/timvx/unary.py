@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 from vxcheck.errors import require
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.call import Call
-from vxcheck.ops.declare import composite
-from vxcheck.ops.draw import Draw, Drawer, Sample
-from vxcheck.ops.signature import EVERY, Axis
+from vxcheck.ir.call import Call
+from vxcheck.ir.declare import composite
+from vxcheck.ir.draw import Draw, Drawer, Sample
+from vxcheck.ir.signature import EVERY, Axis
+from vxcheck.ir.value import Value
 from vxcheck.ops.timvx.elementwise import scaled
 from vxcheck.ops.timvx.family import Data, Number, draw_float, draw_number, moving, real, saturated, whole, widened
 from vxcheck.ops.timvx.whcn import axis_of, draw_axis, reshape, shown
-from vxcheck.ops.value import Value
+from vxcheck.reference.apply import Builder
 from vxcheck.tensor.dtypes import BOOL
 from vxcheck.tensor.tensor import TensorType
 

@@ -9,9 +9,9 @@ from typing import Literal
 
 from vxcheck import limits
 from vxcheck.errors import require
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.draw import Draw
-from vxcheck.ops.value import Value
+from vxcheck.ir.draw import Draw
+from vxcheck.ir.value import Value
+from vxcheck.reference.apply import Builder
 
 Padding = Literal["auto", "valid", "same"]
 Layout1d = Literal["wcn", "cwn"]

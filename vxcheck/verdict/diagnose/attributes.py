@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from vxcheck.ops.attributes import Attribute, float32
+from vxcheck.ir.attributes import Attribute, float32
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.diagnose.cause import listed
 from vxcheck.verdict.diagnose.variant import Site, Variant, shown

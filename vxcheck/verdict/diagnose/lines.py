@@ -9,7 +9,7 @@ import numpy as np
 
 from vxcheck.tensor.dtypes import Array
 from vxcheck.verdict.diagnose.cause import Cause, Rank, axis_noun
-from vxcheck.verdict.diagnose.sample import Sample, distance
+from vxcheck.verdict.diagnose.sample import Elements, distance
 
 _FORMS = ((False, True), (True, False), (True, True))
 """Whether there is a gain, and whether an offset."""
@@ -26,7 +26,7 @@ class _Line(NamedTuple):
 class _Points:
     """Values around their zero point. Those that saturate on either side constrain a line, and do not place it."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Elements) -> None:
         self.sample, dtype = sample, sample.dtype
         self.x, self.y = sample.want - sample.zero, sample.got - sample.zero
         self.free = np.isfinite(self.x) & np.isfinite(self.y) & ~sample.at_limit
@@ -95,7 +95,7 @@ class _Points:
         return bool((np.abs(miss) <= slack)[rest & (placed | sample.wrong)].all())
 
 
-def lines(sample: Sample) -> Iterator[Cause]:
+def lines(sample: Elements) -> Iterator[Cause]:
     if sample.dtype.kind == "bool" or 8 * sample.count < sample.got.size:
         return
     if cause := _wrapped_offset(sample):
@@ -135,7 +135,7 @@ def _roughly_straight(points: _Points, among: Array) -> bool:
     return bool(np.abs(residual).max() <= 0.1 * points.sample.error[among].max() + 4 * room)
 
 
-def _groupings(sample: Sample) -> Iterator[tuple[Array | None, str]]:
+def _groupings(sample: Elements) -> Iterator[tuple[Array | None, str]]:
     yield None, ""
     shape, rank = sample.shape, len(sample.shape)
     for axis in sorted(range(rank), key=lambda axis: axis != 1):
@@ -148,7 +148,7 @@ def _groupings(sample: Sample) -> Iterator[tuple[Array | None, str]]:
             yield np.append(0, np.cumsum(rows[1:] != rows[:-1])), f"index of axes 0..{axis - 1}"
 
 
-def _wrapped_offset(sample: Sample) -> Cause | None:
+def _wrapped_offset(sample: Elements) -> Cause | None:
     """An offset added without saturating, such as a flipped sign bit."""
     if not sample.dtype.is_integer or sample.dtype.bits > 32 or sample.count < 3:
         return None
@@ -163,7 +163,7 @@ def _wrapped_offset(sample: Sample) -> Cause | None:
     )
 
 
-def _cause(sample: Sample, line: _Line, gain: bool, offset: bool, where: str) -> Cause:
+def _cause(sample: Elements, line: _Line, gain: bool, offset: bool, where: str) -> Cause:
     integer = sample.dtype.is_integer
     kind = "scale" if gain else "zero_point" if integer else "offset"
     digits = 3 - integer + int(np.clip(-np.log10(np.abs(line.gain - 1).max() + 1e-300), 0, 9)) if gain else 4

@@ -11,7 +11,7 @@ import numpy as np
 
 from vxcheck.tensor.dtypes import Array
 from vxcheck.verdict.diagnose.cause import Cause, Rank, axis_noun, listed
-from vxcheck.verdict.diagnose.sample import Sample, distance, gather, wide
+from vxcheck.verdict.diagnose.sample import Elements, distance, gather, wide
 
 _PROBES = 8
 """Wrong elements on which every candidate is tried, before the few that are left meet the whole sample."""
@@ -26,7 +26,7 @@ def _strides(shape: tuple[int, ...]) -> list[int]:
 class _Search:
     """Looks for each expected value at another row-major position of the output."""
 
-    def __init__(self, sample: Sample, data: Array) -> None:
+    def __init__(self, sample: Elements, data: Array) -> None:
         self.sample, self.data = sample, data
         wrong = np.flatnonzero(sample.wrong)
         self.probes = wrong[(np.arange(_PROBES) * 0.381966 % 1 * wrong.size).astype(np.int64)]
@@ -78,7 +78,7 @@ def _permuted(search: _Search) -> tuple[int, ...] | None:
     return None if found is None else orders[found]
 
 
-def other_shape(sample: Sample, data: Array) -> Iterator[Cause]:
+def other_shape(sample: Elements, data: Array) -> Iterator[Cause]:
     """For an output `data` of as many elements in another shape. `sample` holds the expected values."""
     order = _permuted(_Search(sample, data)) if sample.shape else None
     if order is None:
@@ -90,7 +90,7 @@ def other_shape(sample: Sample, data: Array) -> Iterator[Cause]:
         yield Cause(Rank.RULE, "layout", f"the right values, with the axes in {_order(order)}")
 
 
-def moves(sample: Sample) -> Iterator[Cause]:
+def moves(sample: Elements) -> Iterator[Cause]:
     if sample.count < 2 or (sample.count < 4 and sample.got.size > 6):
         return
     search = _Search(sample, sample.actual.data)

@@ -10,20 +10,20 @@ from vxcheck.verdict.diagnose.cause import Cause, Rank
 from vxcheck.verdict.diagnose.lines import lines
 from vxcheck.verdict.diagnose.moves import moves, other_shape
 from vxcheck.verdict.diagnose.places import places
-from vxcheck.verdict.diagnose.sample import Sample
+from vxcheck.verdict.diagnose.sample import Elements
 from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.result import Stats
 
 
-def sample_of(actual: Tensor, expected: Expected, stats: Stats | None, most: int) -> Sample | None:
+def sample_of(actual: Tensor, expected: Expected, stats: Stats | None, most: int) -> Elements | None:
     """None if the two cannot be compared element by element, or no error is in sight."""
     if actual.type[:2] != expected.value.type[:2] or expected.source == "any" or not actual.data.size:
         return None
-    sample = Sample(actual, expected, most, [each.index for each in stats.worst] if stats else [])
+    sample = Elements(actual, expected, most, [each.index for each in stats.worst] if stats else [])
     return sample if sample.count else None
 
 
-def patterns(sample: Sample, windowed: bool | None = None) -> list[Cause]:
+def patterns(sample: Elements, windowed: bool | None = None) -> list[Cause]:
     # Zeros fit every narrow type, and are what many values wrap to.
     rules = [*values.precision(sample), *values.saturation(sample)] if sample.got.any() else []
     if not any(cause.rank is Rank.RULE for cause in rules):
@@ -41,7 +41,7 @@ def reshaped(actual: Tensor, expected: Expected, most: int) -> list[Cause]:
         return []
     if not 0 < actual.data.size == want.data.size:
         return []
-    sample = Sample(want, expected, most)
+    sample = Elements(want, expected, most)
     sample.wrong, sample.count = np.ones(sample.got.size, bool), sample.got.size
     if sample.dtype.is_float and sample.dtype.bits >= 32 and expected.accepted is None:
         sample.room = sample.room + sample.rounding_noise

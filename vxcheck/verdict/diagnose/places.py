@@ -10,7 +10,7 @@ import numpy as np
 
 from vxcheck.tensor.dtypes import Array
 from vxcheck.verdict.diagnose.cause import Cause, Rank, axis_noun, blocks_leaving, listed, remainder
-from vxcheck.verdict.diagnose.sample import Sample
+from vxcheck.verdict.diagnose.sample import Elements
 
 _SIDES = {1: ("left", "right"), 2: ("top", "bottom", "left", "right")}
 _SIDES[3] = ("front", "back", *_SIDES[2])
@@ -27,7 +27,7 @@ class _Region(NamedTuple):
     """The bits that it takes to name it: the more regions of its sort there are, the more easily one fits."""
 
 
-def places(sample: Sample, windowed: bool | None) -> Iterator[Cause]:
+def places(sample: Elements, windowed: bool | None) -> Iterator[Cause]:
     """The regions that hold every error, the most telling first. `windowed`: whether the op reads past edges."""
     if sample.count == sample.got.size:
         return
@@ -66,7 +66,7 @@ def _remainders(length: int, first: int) -> Iterator[tuple[int, list[int], float
             )
 
 
-def _flat_tail(sample: Sample) -> Iterator[_Region]:
+def _flat_tail(sample: Elements) -> Iterator[_Region]:
     size, first = sample.size, int(sample.flat[sample.wrong.argmax()])
 
     def region(start: int, note: str, cost: float) -> _Region:
@@ -80,7 +80,7 @@ def _flat_tail(sample: Sample) -> Iterator[_Region]:
         yield last
 
 
-def _along(sample: Sample, axis: int, spots: Array) -> Iterator[_Region]:
+def _along(sample: Elements, axis: int, spots: Array) -> Iterator[_Region]:
     length, rank = sample.shape[axis], len(sample.shape)
     if length == 1:
         return
@@ -129,7 +129,7 @@ def _planes(shape: tuple[int, ...]) -> list[tuple[int, ...]]:
     return _PLANES.get(rank, [(rank - 2, rank - 1)])
 
 
-def _borders(sample: Sample, spots: list[Array], windowed: bool | None) -> Iterator[_Region]:
+def _borders(sample: Elements, spots: list[Array], windowed: bool | None) -> Iterator[_Region]:
     shape = sample.shape
     for position, axes in enumerate(_planes(shape)):
         depths = _depths([spots[axis] for axis in axes], [shape[axis] for axis in axes])

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from vxcheck.ops.graph import Graph
+from vxcheck.ir.graph import Graph
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor

@@ -9,10 +9,10 @@ from functools import partial
 
 import numpy as np
 
-from vxcheck.ops.apply import Builder
-from vxcheck.ops.call import Call
-from vxcheck.ops.evaluate import bind_node
-from vxcheck.ops.graph import Node
+from vxcheck.ir.call import Call
+from vxcheck.ir.graph import Node
+from vxcheck.reference.apply import Builder
+from vxcheck.reference.evaluate import bind_node
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.quant import REAL_RULES
 from vxcheck.tensor.tensor import Tensor

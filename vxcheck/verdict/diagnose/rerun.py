@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from vxcheck.ops.evaluate import Evaluation, before_rounding, evaluate
-from vxcheck.ops.value import Bound, Value
+from vxcheck.ir.value import Bound, Value
+from vxcheck.reference.evaluate import Evaluation, before_rounding, evaluate
 from vxcheck.spec.case import NO_MARGIN
 from vxcheck.spec.tolerance import AUTO, Tolerance
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT64, DType
@@ -17,7 +17,7 @@ from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare, mismatches
 from vxcheck.verdict.diagnose import variants
 from vxcheck.verdict.diagnose.cause import Cause, Rank, listed
-from vxcheck.verdict.diagnose.sample import Sample, distance, gather, wide
+from vxcheck.verdict.diagnose.sample import Elements, distance, gather, wide
 from vxcheck.verdict.diagnose.values import holds, narrower
 from vxcheck.verdict.diagnose.variant import Variant
 from vxcheck.verdict.expected import Expected
@@ -45,7 +45,7 @@ def work_of(evaluation: Evaluation) -> int:
         total += _NODE_WORK + sum(read) + written
         if any(word in node.op.lower() for word in ("conv", "mul", "gemm", "connected", "attention", "einsum")):
             total += int(math.sqrt(math.prod(read[-2:]) * written)) // 48
-        elif any(word in node.op for word in ("Pool", "Sample", "Roi", "Gelu", "Erf", "openvx.", "acl.")):
+        elif any(word in node.op for word in ("Pool", "Elements", "Roi", "Gelu", "Erf", "openvx.", "acl.")):
             total += 3 * (sum(read) + written)
     return total
 
@@ -53,7 +53,7 @@ def work_of(evaluation: Evaluation) -> int:
 class Reruns:
     """The search for one failing output. `sample` is None when its shape is wrong."""
 
-    def __init__(self, trial: Trial, actual: Tensor, expected: Expected, sample: Sample | None) -> None:
+    def __init__(self, trial: Trial, actual: Tensor, expected: Expected, sample: Elements | None) -> None:
         assert trial.reference
         self.trial, self.reference, self.actual, self.expected = trial, trial.reference, actual, expected
         self.name, self.sample = expected.name, sample

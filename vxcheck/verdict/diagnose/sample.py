@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from vxcheck.ops.value import Bound
+from vxcheck.ir.value import Bound
 from vxcheck.tensor import tiles
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.quant import Quant
@@ -70,7 +70,7 @@ def _positions(shape: tuple[int, ...], count: int, suspects: Sequence[Sequence[i
     return flat[np.append(True, flat[1:] != flat[:-1])]
 
 
-class Sample:
+class Elements:
     """Counted elements of a pair of one shape and dtype, flat. `got` and `want` are stored values, as float64."""
 
     def __init__(self, actual: Tensor, expected: Expected, most: int, suspects: Sequence[Sequence[int]] = ()) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, Array, DType
 from vxcheck.verdict.diagnose.cause import Cause, Rank, listed
-from vxcheck.verdict.diagnose.sample import Sample, distance
+from vxcheck.verdict.diagnose.sample import Elements, distance
 
 TF32 = DType("TF32", "float", 19, 0, -FLOAT32.max, FLOAT32.max, 10, -126, True, True)
 
@@ -24,16 +24,16 @@ def holds(dtype: DType, values: Array) -> bool:
     return not any(distance(dtype.round(part), part).any() for part in (values[:16], values))
 
 
-def _index(sample: Sample, mask: Array) -> list[int]:
+def _index(sample: Elements, mask: Array) -> list[int]:
     return [int(i) for i in np.unravel_index(sample.flat[mask.argmax()], sample.shape)]
 
 
-def _invented(sample: Sample) -> bool:
+def _invented(sample: Elements) -> bool:
     """Whether a NaN stands for a number, or a number for a NaN."""
     return bool((np.isnan(sample.got) != np.isnan(sample.want)).any())
 
 
-def saturation(sample: Sample) -> Iterator[Cause]:
+def saturation(sample: Elements) -> Iterator[Cause]:
     if sample.dtype.kind == "bool":
         return
     got, want, wrong, dtype = sample.got, sample.want, sample.wrong, sample.dtype
@@ -57,7 +57,7 @@ def saturation(sample: Sample) -> Iterator[Cause]:
             yield cause if sample.count > 2 or got.size > 8 else cause.doubted()
 
 
-def _wrapping(sample: Sample) -> Iterator[Cause]:
+def _wrapping(sample: Elements) -> Iterator[Cause]:
     got, want, dtype = sample.got[sample.wrong], sample.want[sample.wrong], sample.dtype
     half = 2.0 ** (dtype.bits - 1)
     far = np.count_nonzero(np.abs(got - want) > half / 2) * 2 >= got.size
@@ -80,7 +80,7 @@ def _wrapping(sample: Sample) -> Iterator[Cause]:
             return
 
 
-def rounding(sample: Sample) -> Iterator[Cause]:
+def rounding(sample: Elements) -> Iterator[Cause]:
     """Errors of one step, and the rule that their direction suggests."""
     wrong, dtype = sample.wrong, sample.dtype
     if dtype.kind == "bool":
@@ -109,7 +109,7 @@ def rounding(sample: Sample) -> Iterator[Cause]:
     yield cause if sample.count > 2 or sample.got.size > 15 else cause.doubted()
 
 
-def precision(sample: Sample) -> Iterator[Cause]:
+def precision(sample: Elements) -> Iterator[Cause]:
     dtype, wrong = sample.dtype, sample.wrong
     if not dtype.is_float:
         return
@@ -142,7 +142,7 @@ def precision(sample: Sample) -> Iterator[Cause]:
             yield Cause(Rank.HINT, "precision", text)
 
 
-def nonfinite(sample: Sample) -> Iterator[Cause]:
+def nonfinite(sample: Elements) -> Iterator[Cause]:
     if not sample.dtype.is_float or np.isfinite(sample.error).all():
         return
     got, want, wrong = sample.got, sample.want, sample.wrong
@@ -163,7 +163,7 @@ def nonfinite(sample: Sample) -> Iterator[Cause]:
     yield Cause(Rank.SPECIAL if made or 2 * sum(counts) >= sample.count else Rank.HINT, "nonfinite", text)
 
 
-def blank(sample: Sample) -> Iterator[Cause]:
+def blank(sample: Elements) -> Iterator[Cause]:
     """Wrong values that are all one constant, as memory is that nothing wrote."""
     got = sample.got[sample.wrong]
     value = got[0]

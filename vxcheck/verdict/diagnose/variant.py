@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from vxcheck.ops import registry
-from vxcheck.ops.declare import Op
-from vxcheck.ops.evaluate import Evaluation, evaluate
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.ir import registry
+from vxcheck.ir.declare import Op
+from vxcheck.ir.graph import Graph, Node
+from vxcheck.reference.evaluate import Evaluation, evaluate
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor, TensorType
 

@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 
 from vxcheck.errors import Rejected, Unsupported
-from vxcheck.ops.evaluate import Evaluation, evaluate
-from vxcheck.ops.graph import Graph
-from vxcheck.ops.lowering import lower
+from vxcheck.ir.graph import Graph
+from vxcheck.reference.evaluate import Evaluation, evaluate
+from vxcheck.reference.lowering import lower
 from vxcheck.tensor.dtypes import BFLOAT16, Array, DType
 from vxcheck.tensor.quant import REAL_RULES
 from vxcheck.tensor.tensor import Tensor

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from vxcheck.ops import registry
-from vxcheck.ops.graph import Graph, Node
+from vxcheck.ir import registry
+from vxcheck.ir.graph import Graph, Node
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.diagnose.variant import Changed, Site, Variant

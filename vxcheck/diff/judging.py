@@ -1,0 +1,117 @@
+"""Judging pairs of dumps, in order."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from vxcheck.diff.converting import converted
+from vxcheck.diff.listing import Dump
+from vxcheck.diff.loading import load
+from vxcheck.diff.pairing import Pair
+from vxcheck.errors import InputError, Where
+from vxcheck.formats.windows import Windows
+from vxcheck.tensor.forking import forked_map
+from vxcheck.tensor.tensor import Tensor
+from vxcheck.verdict.compare import compare
+from vxcheck.verdict.expected import Expected
+from vxcheck.verdict.picture import picture
+from vxcheck.verdict.result import INVALID, Finding, Result, Stats, Status
+
+ENGINE = "diff"
+_BATCH = 100
+EXPLAINED = 100
+"""A process diagnoses this many failures: the first ones have the cause, and diagnosis is the slow part."""
+
+
+@dataclass
+class Judge:
+    partial: bool = False
+    """Whether a tensor without a partner is skipped, not failed."""
+    pictures: bool = False
+    """Whether failures carry what the HTML report draws."""
+    on_failure: Callable[[Result, Tensor, Expected], None] | None = None
+    notes: list[str] = field(default_factory=list)
+    """What was skipped or assumed along the way."""
+    failures: int = 0
+    turned: bool = False
+    """Whether a layout has applied to some tensor."""
+
+    def all(self, pairs: Sequence[Pair]) -> Iterator[Result]:
+        """A file that cannot be read is the error of its own pair."""
+        if len(pairs) < 4 * _BATCH or self.on_failure:
+            yield from map(self._guarded, pairs)
+            return
+        batches = [pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH)]
+        for results, notes, turned in forked_map(self._batch, batches):
+            self.notes += notes
+            self.turned |= turned
+            yield from results
+
+    def _batch(self, pairs: Sequence[Pair]) -> tuple[list[Result], list[str], bool]:
+        """All that judging changes is returned, since this may run in another process."""
+        judge = replace(self, notes=[])
+        results = list(map(judge._guarded, pairs))
+        self.failures = judge.failures
+        return results, judge.notes, judge.turned
+
+    def _guarded(self, pair: Pair) -> Result:
+        try:
+            return self.one(pair)
+        except InputError as error:
+            return _result(pair, "error", findings=[Finding(INVALID, str(error))])
+
+    def one(self, pair: Pair) -> Result:
+        if pair.skipped:
+            return _result(pair, "skip", pair.skipped)
+        if pair.actual is None or pair.golden is None:
+            return self._unmatched(pair)
+        started = time.perf_counter()
+        actual, expected = self._tensors(pair.actual, pair.golden, pair)
+        stats = compare(actual, expected)
+        result = _result(pair, "pass" if stats.passed else "fail", outputs=[stats])
+        if not stats.passed:
+            self.failures += 1
+            windowed = isinstance(actual.data, Windows) or isinstance(expected.value.data, Windows)
+            if self.failures <= EXPLAINED and not windowed:
+                result.findings = _causes((pair.actual, pair.golden), actual, expected, stats)
+                stats.picture = picture(actual, expected, stats) if self.pictures else None
+            if self.on_failure:
+                self.on_failure(result, actual, expected)
+        result.seconds = time.perf_counter() - started
+        return result
+
+    def _tensors(self, actual: Dump, golden: Dump, pair: Pair) -> tuple[Tensor, Expected]:
+        got, want, layout = load(actual, golden, pair.form, self.notes.append)
+        self.turned |= layout is not None
+        try:
+            return converted(got, want, pair.form, layout, lambda note: self.notes.append(f"{actual}: {note}"))
+        except InputError as error:
+            raise error.at(Where(str(golden))) from None
+
+    def _unmatched(self, pair: Pair) -> Result:
+        lacking = "no dump" if pair.actual is None else "no golden"
+        if self.partial:
+            return _result(pair, "skip", f"{lacking} has its name")
+        text = f"{lacking} has this name; pair it in a --map file, or skip such tensors with --partial"
+        return _result(pair, "fail", findings=[Finding("missing" if pair.actual is None else "unmatched", text)])
+
+
+def _result(
+    pair: Pair, status: Status, reason: str = "", outputs: Sequence[Stats] = (), findings: Sequence[Finding] = ()
+) -> Result:
+    dump = pair.actual or pair.golden
+    assert dump
+    place = str(pair.golden or dump)
+    return Result(dump.id, ENGINE, ENGINE, status, list(outputs), list(findings), reason, file=place)
+
+
+def _causes(dumps: tuple[Dump, Dump], actual: Tensor, expected: Expected, stats: Stats) -> list[Finding]:
+    from vxcheck.diff.hints import hints
+    from vxcheck.verdict.diagnose import from_tensors
+
+    own = list(hints(dumps, actual, expected, stats))
+    kinds = {finding.kind for finding in own}
+    said = kinds | {"unknown"} if own else kinds
+    return own + [finding for finding in from_tensors(actual, expected, stats) if finding.kind not in said]

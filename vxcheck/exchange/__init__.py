@@ -1,1 +1,0 @@
-"""Cases to and from other forms: case folders, C, ONNX and TFLite."""

@@ -1,0 +1,1 @@
+"""Cases in the forms that other runners read: case folders, C sources and ONNX tests."""

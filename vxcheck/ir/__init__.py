@@ -1,0 +1,1 @@
+"""Graphs, values, and how an op is declared and found."""

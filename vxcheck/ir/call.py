@@ -1,0 +1,92 @@
+"""One application of an op, as its error rule sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from vxcheck.ir.declare import Op
+from vxcheck.ir.value import Bound, Typed, Value
+from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, Array, DType
+from vxcheck.tensor.tensor import TensorType
+
+Loss = Array | float | Bound | None
+"""How far a correct kernel may be from one result before it rounds to the output type.
+
+A radius around the result, or limits of its own. 0.0 means correctly rounded; None, no rounding at all.
+"""
+Rule = Callable[["Call"], Loss | list[Loss]]
+"""An error rule. It covers the op's own rounding and what its operands carry. A single loss is the first output's."""
+
+
+@dataclass(slots=True)
+class Call:
+    op: Op
+    operands: list[Value | None]
+    attrs: dict[str, Any]
+    """With defaults."""
+    wanted: int | None
+    """How many outputs the node has; None where the body decides."""
+    declared: Sequence[TensorType | None]
+    """What the case says of each output; it may be shorter than the outputs."""
+    opset: int
+    stated_accumulator: DType | None = None
+    results: list[Array] = field(default_factory=list)
+    """The body's results, unrounded. Empty while the body runs."""
+    result_dtypes: list[DType] = field(default_factory=list)
+
+    @property
+    def inputs(self) -> list[Any]:
+        """The operands' arrays; None for a skipped or missing one."""
+        return [None if value is None else value.data for value in self.operands]
+
+    @property
+    def result(self) -> Array:
+        return self.results[0]
+
+    @property
+    def dtype(self) -> DType:
+        """The dtype of the first result."""
+        return self.result_dtypes[0]
+
+    @property
+    def accumulator(self) -> DType:
+        """The float type that the kernel works in."""
+        if self.stated_accumulator and self.stated_accumulator.is_float:
+            return self.stated_accumulator
+        return FLOAT64 if self.dtype is FLOAT64 else FLOAT32
+
+    @property
+    def inexact(self) -> list[int]:
+        """The positions of the operands that carry an error."""
+        return [i for i, value in enumerate(self.operands) if value is not None and value.bound is not None]
+
+    def operand(self, position: int) -> Value:
+        value = self.operands[position]
+        assert value is not None
+        return value
+
+    def declared_type(self, position: int = 0) -> TensorType | None:
+        return self.declared[position] if position < len(self.declared) else None
+
+    def radius(self, position: int) -> Array | None:
+        """How far an operand may be from its value; None if it is exact or absent."""
+        value = self.operands[position]
+        if value is None or value.bound is None:
+            return None
+        low, high = value.span()
+        data = value.data.astype(np.float64, copy=False)
+        return np.where(np.isfinite(data), np.maximum(high - data, data - low), 0.0)
+
+    def run(self, inputs: Sequence[Any], **changed: Any) -> list[Array | Typed]:
+        attrs = self.attrs | changed if changed else self.attrs
+        out = self.op.body(*inputs, **attrs, call=self) if self.op.takes_call else self.op.body(*inputs, **attrs)
+        results = list(out) if type(out) in (tuple, list) else [out]
+        return results if self.op.least_outputs is None else results[: self.wanted]
+
+    def rerun(self, inputs: Sequence[Any], **changed: Any) -> list[Array]:
+        """The results of a NumPy body for other operands, or with some attributes changed."""
+        return [np.asarray(out.data if isinstance(out, Typed) else out) for out in self.run(inputs, **changed)]

@@ -1,0 +1,1 @@
+"""The reference: evaluating and lowering graphs, and quantised arithmetic."""

@@ -1,0 +1,233 @@
+"""Applying one op to values: checking operands, running the body and deriving the bound."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from vxcheck.errors import InputError, Rejected
+from vxcheck.ir import registry
+from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.declare import Op
+from vxcheck.ir.graph import DEFAULT_OPSET, Node
+from vxcheck.ir.signature import Types
+from vxcheck.ir.value import Bound, Typed, Value
+from vxcheck.reference import accumulate
+from vxcheck.tensor import dtypes
+from vxcheck.tensor.dtypes import FLOAT32, INT64, Array, DType
+from vxcheck.tensor.quant import saturate
+from vxcheck.tensor.tensor import Tensor, TensorType
+
+
+@dataclass(slots=True)
+class Recording:
+    """The ONNX nodes that a lowering consists of."""
+
+    nodes: list[Node] = field(default_factory=list)
+    constants: dict[str, Tensor] = field(default_factory=dict)
+    types: dict[str, TensorType] = field(default_factory=dict)
+    ops: set[Op] = field(default_factory=set)
+
+    def name(self, value: Value) -> Value:
+        value.name = f"%{len(self.types)}"
+        self.types[value.name] = TensorType(value.dtype, value.shape)
+        return value
+
+
+@dataclass(slots=True)
+class Builder:
+    """`ops.Mul(x, 0.5)` applies an ONNX op, at once, so a lowering can read the shapes and dtypes of its steps.
+
+    An operand may be a number, list or array; it becomes a constant of its siblings' dtype. `outputs=N` asks for
+    N outputs, which come as a list. A lowering never reads its operands' values.
+    """
+
+    bounds: bool = False
+    accumulator: DType | None = None
+    recording: Recording | None = None
+    opset: int = DEFAULT_OPSET
+    quantised: bool = False
+    """Whether results are on their way to a quantised tensor, and so need their accumulators."""
+
+    def __getattr__(self, name: str) -> Any:
+        if not name[0].isupper():
+            raise AttributeError(name)
+        op = registry.lookup(name, max(self.opset, registry.default_opset(name)))
+
+        def step(*operands: Any, outputs: int | None = None, **attrs: Any) -> Any:
+            opset = max(self.opset, op.since)
+            stated = {key: op.convert_attribute(key, v, opset) for key, v in attrs.items() if v is not None}
+            results = self.step(op, self._operands(op, operands), stated, outputs or op.least_outputs, opset)
+            return results[0] if outputs is None and op.least_outputs == 1 else results
+
+        return step
+
+    def constant(self, data: Any, dtype: DType) -> Value:
+        array = np.asarray(data, dtype.wide)
+        value = Value(array, dtype)
+        if self.bounds and dtype.is_float and not np.array_equal(dtype.round(array), array, equal_nan=True):
+            value.bound = Bound(array, array)
+        if self.recording:
+            self.recording.constants[self.recording.name(value).name] = value.tensor()
+        return value
+
+    def step(
+        self, op: Op, operands: Sequence[Value | None], attrs: Mapping[str, Any], wanted: int | None, opset: int
+    ) -> list[Value]:
+        """Apply an ONNX op, and record it as one node whatever its body is."""
+        inner = replace(self, recording=None) if self.recording else self
+        results = inner.apply(bind(op, operands, attrs, wanted, (), opset, self.accumulator))
+        if self.recording:
+            results = [self.recording.name(replace(value)) for value in results]
+            names = tuple(value.name if value else "" for value in operands)
+            while names and not names[-1]:
+                names = names[:-1]
+            self.recording.nodes.append(Node(op.name, names, tuple(value.name for value in results), attrs))
+            self.recording.ops.add(op)
+        return results
+
+    def apply(self, call: Call) -> list[Value]:
+        """The results of `call`, not yet rounded to their types."""
+        op = call.op
+        try:
+            if op.error is None:
+                inner = replace(self, opset=max(DEFAULT_OPSET, op.since))
+                extra = {"call": call} if op.takes_call else {}
+                out = op.body(inner, *call.operands, **call.attrs, **extra)
+                values = [replace(value) for value in (out if isinstance(out, tuple | list) else [out])]
+                values = values if op.least_outputs is None else values[: call.wanted]
+                call.results, call.result_dtypes = [v.data for v in values], [v.dtype for v in values]
+            else:
+                values = [_result(out, call) for out in call.run(call.inputs)]
+                call.results, call.result_dtypes = [v.data for v in values], [v.dtype for v in values]
+        except (ValueError, IndexError) as error:
+            # NumPy's own refusal, for a constraint that the body does not spell out.
+            raise Rejected(f"the operands do not fit: {error}") from error
+        if self.quantised:
+            accumulate.attach(call, values)
+        if op.error and self.bounds:
+            for value, loss in zip(values, _listed(op.error(call))):
+                value.bound = bound_of(value, loss)
+        if op.undefined:
+            for value, mask in zip(values, _listed(op.undefined(call))):
+                value.undefined = mask
+        elif op.error and any(v is not None and v.undefined is not None for v in call.operands):
+            _probe_undefined(call, values)
+        return values
+
+    def _operands(self, op: Op, operands: Sequence[Any]) -> list[Value | None]:
+        kinds = [op.operand(i).types for i in range(len(operands))]
+        known = {kind: x.dtype for kind, x in zip(kinds, operands) if isinstance(x, Value) and kind.shared}
+        return [
+            x if x is None or isinstance(x, Value) else self.constant(x, known.get(kind, kind.allowed[0]))
+            for kind, x in zip(kinds, operands)
+        ]
+
+
+def bind(
+    op: Op,
+    operands: Sequence[Value | None],
+    attrs: Mapping[str, Any],
+    wanted: int | None,
+    declared: Sequence[TensorType | None],
+    opset: int,
+    accumulator: DType | None,
+    real: bool = False,
+) -> Call:
+    """A call whose operands have been checked. In a `real` one, which is quantised, all numbers count as floats."""
+    bound: list[Value | None] = []
+    seen: dict[Types, tuple[str, DType]] = {}
+    for position, value in enumerate(operands):
+        try:
+            name, kind, optional, _ = op.operand(position)
+        except InputError as error:
+            raise Rejected(error.message) from None
+        if value is None:
+            if not optional and not op.dialect:
+                raise Rejected(f"input '{name}' cannot be skipped")
+            bound.append(None)
+            continue
+        if real and value.dtype is not FLOAT32 and value.dtype.kind != "bool" and FLOAT32 in kind.allowed:
+            value = _retyped(value, FLOAT32)
+        if value.dtype not in kind.allowed:
+            allowed = ", ".join(dtype.name for dtype in kind.allowed if dtype.bits >= 16 or not dtype.is_float)
+            raise Rejected(f"input '{name}' cannot be {'quantised' if value.quantised else value.dtype}; use {allowed}")
+        if kind.index and value.dtype is not INT64 and op.error:
+            value = _retyped(value, INT64)
+        if kind.shared and not op.dialect:
+            first, dtype = seen.setdefault(kind, (name, value.dtype))
+            if dtype is not value.dtype:
+                raise Rejected(f"inputs '{first}' and '{name}' must have one dtype, not {dtype} and {value.dtype}")
+        bound.append(value)
+    bound += [None for operand in op.operands[len(bound) :] if not operand.variadic]
+    return Call(op, bound, op.with_defaults(attrs), wanted, declared, opset, accumulator)
+
+
+def _retyped(value: Value, dtype: DType) -> Value:
+    low, high = value.span()
+    limits = Bound(low.astype(dtype.wide), high.astype(dtype.wide)) if value.bound else None
+    return Value(value.data.astype(dtype.wide), dtype, limits, value.undefined, value.stored, name=value.name)
+
+
+def _listed(item: Any) -> list[Any]:
+    return item if isinstance(item, list) else [item]
+
+
+def _result(out: Array | Typed, call: Call) -> Value:
+    if isinstance(out, Typed):
+        return Value(np.asarray(out.data, out.dtype.wide), out.dtype)
+    data = np.asarray(out)
+    is_float = data.dtype.kind == "f"
+    for value in call.operands:
+        if value is not None and (value.dtype.is_float if is_float else value.dtype.wide == data.dtype):
+            return Value(data.astype(value.dtype.wide, copy=False), value.dtype)
+    return Value(data.astype(np.float64), FLOAT32) if is_float else Value(data, dtypes.of(data.dtype))
+
+
+def bound_of(value: Value, loss: Loss) -> Bound | None:
+    """A rule's loss as limits around an unrounded result."""
+    if loss is None:
+        return None
+    data, dtype = value.data, value.dtype
+    if not dtype.is_float:
+        return loss if isinstance(loss, Bound) else _integer_limits(data, dtype, loss)
+    low, high, also = loss if isinstance(loss, Bound) else _around(data, loss)
+    if dtype.emin <= FLOAT32.emin and (flushed := (np.abs(data) < dtype.tiny) & (data != 0)).any():
+        # Most accelerators flush subnormal results to zero.
+        low, high = np.where(flushed, np.minimum(low, 0), low), np.where(flushed, np.maximum(high, 0), high)
+    return Bound(low, high, also)
+
+
+def _around(data: Array, radius: Array | float) -> Bound:
+    low, high = np.asarray(data - radius), np.asarray(data + radius)
+    if np.isfinite(high.sum()):
+        return Bound(low, high)
+    finite = np.isfinite(data)
+    radius = np.where(finite, np.where(np.isnan(radius), np.inf, radius), 0.0)
+    return Bound(np.where(finite, data - radius, data), np.where(finite, data + radius, data))
+
+
+def _integer_limits(data: Array, dtype: DType, loss: Array | float) -> Bound | None:
+    if not np.any(loss):
+        return None
+    radius = np.floor(loss)
+    low, high = (np.where(radius == 0, data, saturate(data + sign * radius, dtype)) for sign in (-1, 1))
+    return Bound(low, high)
+
+
+def _probe_undefined(call: Call, values: list[Value]) -> None:
+    """For an op with no rule of its own: leave out what changes when undefined operands take extreme values."""
+    for end in ("min", "max"):
+        inputs = call.inputs
+        for position, operand in enumerate(call.operands):
+            if operand is not None and operand.undefined is not None:
+                inputs[position] = np.where(operand.undefined, getattr(operand.dtype, end), operand.data)
+                inputs[position] = inputs[position].astype(operand.data.dtype)
+        for value, other in zip(values, call.rerun(inputs)):
+            if other.shape != value.shape:
+                raise Rejected("the output's shape depends on undefined elements")
+            changed = (other != value.data) & ((other == other) | (value.data == value.data))
+            value.undefined = changed if value.undefined is None else value.undefined | changed

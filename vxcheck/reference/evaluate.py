@@ -1,0 +1,200 @@
+"""The reference: evaluating a graph, with bounds when asked."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vxcheck.errors import InputError, Rejected, Unsupported
+from vxcheck.ir import registry
+from vxcheck.ir.call import Call
+from vxcheck.ir.graph import Graph, Node
+from vxcheck.ir.value import Bound, Value
+from vxcheck.reference.apply import Builder, bind
+from vxcheck.reference.chains import Chain
+from vxcheck.reference.lossless import apply_stored, deferred
+from vxcheck.reference.quantised import (
+    Requantisation,
+    by_named_rule,
+    is_bit_exact,
+    own_requantisation,
+    pending,
+    quantise,
+)
+from vxcheck.tensor.dtypes import DType
+from vxcheck.tensor.quant import Quant
+from vxcheck.tensor.tensor import Tensor, TensorType
+
+_PLAIN = Quant((1.0,))
+
+
+class Evaluation(NamedTuple):
+    graph: Graph
+    """Settled: no `name*` runs, a full type for every tensor, and its constants bound."""
+    values: dict[str, Value]
+
+    @property
+    def outputs(self) -> list[Value]:
+        return [self.values[name] for name in self.graph.outputs]
+
+
+def evaluate(graph: Graph, inputs: Mapping[str, Tensor], bounds: bool = False) -> Evaluation:
+    """Raises `Rejected` for an invalid graph and `Unsupported` for one with a custom op."""
+    values = {name: deferred(tensor) for name, tensor in {**graph.constants, **inputs}.items()}
+    builder = Builder(bounds, graph.accumulator)
+    nodes, converts = [], False
+    chain = Chain(graph) if bounds and len(graph.nodes) > 1 else None
+    with np.errstate(all="ignore"):
+        for node in graph.nodes:
+            if registry.is_custom(node.op):
+                raise Unsupported(f"the reference has no {node.op}")
+            if (names := _expand(node.inputs, values)) != node.inputs:
+                node = node._replace(inputs=names)
+                registry.lookup(node.op, graph.opset).check_complete(names, node.attrs, graph.opset)
+            try:
+                call, real = bind_node(graph, node, values)
+                if chain:
+                    chain.before(node, call)
+                builder.quantised = real and any(t and t.quant for t in call.declared)
+                builder.bounds = bounds and not (builder.quantised and is_bit_exact(call))
+                settled = apply_stored(call, bounds)
+                results = settled or builder.apply(call)
+                names = _output_names(node, len(results))
+                for name, value in zip(names, results):
+                    values[name] = value if settled else _settle(graph, name, call, value, real, bounds)
+                    converts |= values[name].dtype is not value.dtype
+                if chain:
+                    chain.after(node, call, names, values)
+            except Rejected as error:
+                raise Rejected(f"{node.op}: {error}") from error
+            nodes.append(node._replace(outputs=names))
+    types = {name: value.type for name, value in values.items()}
+    outputs = _expand(graph.outputs, values)
+    return Evaluation(graph._replace(nodes=tuple(nodes), outputs=outputs, types=types, converts=converts), values)
+
+
+def bind_node(graph: Graph, node: Node, values: Mapping[str, Value]) -> tuple[Call, bool]:
+    """The node's call, and whether it is a quantised one, computed on real values."""
+    op = registry.lookup(node.op, graph.opset)
+    operands = [values[name] if name else None for name in node.inputs]
+    if op.stored:
+        operands = [_as_stored(value) if value and value.quantised else value for value in operands]
+    has_run = any(name.endswith("*") for name in node.outputs)
+    declared = [graph.types.get(name) for name in (_typed_members(graph, node) if has_run else node.outputs)]
+    real = not op.stored and (
+        any(value is not None and value.quantised for value in operands) or any(t and t.quant for t in declared)
+    )
+    wanted = op.least_outputs if has_run else len(node.outputs)
+    return bind(op, operands, node.attrs, wanted, declared, graph.opset, graph.accumulator, real), real
+
+
+def _typed_members(graph: Graph, node: Node) -> tuple[str, ...]:
+    """The node's outputs, with its run, whose length is not yet known, spelt out past the last member with a type."""
+    prefix = next(name[:-1] for name in node.outputs if name.endswith("*"))
+    suffixes = (name.removeprefix(prefix) for name in graph.types if name.startswith(prefix))
+    last = max((int(suffix) for suffix in suffixes if suffix.isdecimal() and len(suffix) < 5), default=None)
+    return node.outputs if last is None else _output_names(node, len(node.outputs) + last + 1)
+
+
+def before_rounding(evaluation: Evaluation, name: str) -> Requantisation | None:
+    """What the node that gives `name` rounds to integers; None if it does not quantise."""
+    graph = evaluation.graph
+    node = next((node for node in graph.nodes if name in node.outputs), None)
+    if node is None:
+        return None
+    (dtype, _, quant), position = graph.types[name], node.outputs.index(name)
+    call, _ = bind_node(graph, node, evaluation.values)
+    real = quant is not None and not call.op.stored
+    if not real and not (call.op.accumulate and position == 0 and dtype.is_integer):
+        return None
+    with np.errstate(all="ignore"):
+        results = Builder(accumulator=graph.accumulator, quantised=real).apply(call)
+        return pending(results[position], dtype, quant) if quant and real else own_requantisation(call)
+
+
+def _as_stored(value: Value) -> Value:
+    tensor = Tensor(value.tensor().data)
+    return Value(tensor.real(), tensor.dtype, value.steps, value.undefined, tensor, name=value.name)
+
+
+def _expand(names: Sequence[str], values: Mapping[str, Value]) -> tuple[str, ...]:
+    """`names` with each `name*` replaced by name0, name1 and so on."""
+    expanded = []
+    for name in names:
+        if name.endswith("*"):
+            count = 0
+            while f"{name[:-1]}{count}" in values:
+                expanded.append(f"{name[:-1]}{count}")
+                count += 1
+        elif name and name not in values:
+            raise InputError(f"no node gives '{name}'; its run of tensors is shorter than that")
+        else:
+            expanded.append(name)
+    return tuple(expanded)
+
+
+def _output_names(node: Node, count: int) -> tuple[str, ...]:
+    spare = count - len(node.outputs) + 1
+    names = tuple(
+        each
+        for name in node.outputs
+        for each in ([f"{name[:-1]}{i}" for i in range(spare)] if name.endswith("*") else [name])
+    )
+    if len(names) != count:
+        raise InputError(
+            f"{node.op} gives {count} outputs here, not {len(names)}; list each (null leaves a golden unchecked)"
+        )
+    return names
+
+
+def _settle(graph: Graph, name: str, call: Call, value: Value, real: bool, bounds: bool) -> Value:
+    """A result as its tensor stores it."""
+    declared = graph.types.get(name)
+    if declared and declared.quant and not call.op.stored:
+        return quantise(call, value, declared.dtype, declared.quant, bounds)
+    value.stored = value.steps = value.accumulator = None
+    if declared and declared.quant:
+        rule = declared.quant.rounding
+        return _labelled(by_named_rule(call, value, rule) if rule else value, declared.quant)
+    is_output = name in graph.outputs or (graph.outputs == ("output_*",))
+    takes_declared = call.op.dialect == "timvx"
+    if real and value.dtype.is_float and is_output and not _states_real(declared, takes_declared):
+        raise InputError("a quantised case must state the dtype and quant of its golden (or a float dtype); add them")
+    retyped = takes_declared or not is_output or (real and value.dtype.is_float)
+    if declared and declared.dtype is not value.dtype and retyped:
+        value = _convert(value, declared, bounds)
+    if value.dtype.is_float:
+        value.data = value.dtype.round(value.data)
+    return value
+
+
+def _states_real(declared: TensorType | None, takes_declared: bool) -> bool:
+    return declared is not None and (takes_declared or declared.dtype.is_float)
+
+
+def _labelled(value: Value, quant: Quant) -> Value:
+    result = Value.of(Tensor(value.tensor().data, quant))
+    result.undefined, result.steps = value.undefined, value.bound
+    if value.bound:
+        low, high = value.bound.hull()
+        result.bound = Bound(quant.dequantise(low), quant.dequantise(high))
+    return result
+
+
+def _convert(value: Value, declared: TensorType, bounds: bool) -> Value:
+    dtype: DType = declared.dtype
+
+    def cast(x: np.ndarray) -> np.ndarray:
+        if dtype.is_integer and value.dtype.is_float:
+            return _PLAIN.quantise(x, dtype)
+        if dtype.is_integer and value.dtype.is_integer:
+            x = np.clip(x, max(dtype.min, value.dtype.min), min(dtype.max, value.dtype.max))
+        return np.asarray(x).astype(dtype.wide)
+
+    low, high = value.span()
+    if dtype.is_integer and value.dtype.is_float:
+        # Either neighbour of a tie.
+        low, high = np.nextafter(low, -np.inf), np.nextafter(high, np.inf)
+    return Value(cast(value.data), dtype, Bound(cast(low), cast(high)) if bounds else None, value.undefined)

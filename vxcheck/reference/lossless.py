@@ -1,0 +1,62 @@
+"""Running an op on floats as they are stored, where that changes no result.
+
+Widening to float64 and back costs several times what moving the elements does, and it would quieten signalling NaNs.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from vxcheck.errors import Rejected
+from vxcheck.ir.call import Call
+from vxcheck.ir.value import Typed, Value
+from vxcheck.tensor.dtypes import FLOAT16, FLOAT32
+from vxcheck.tensor.tensor import Tensor, TensorType
+
+
+class _Unwidened(Value):
+    """A stored float tensor whose `data` is made when it is first read."""
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "data":
+            raise AttributeError(name)
+        self.data = self.tensor().real()
+        return self.data
+
+
+def deferred(tensor: Tensor) -> Value:
+    """As `Value.of`, but a float tensor is widened only if something reads it so."""
+    dtype = tensor.dtype
+    if tensor.quant or dtype not in (FLOAT32, FLOAT16):
+        return Value.of(tensor)
+    value = _Unwidened(tensor.data, dtype, stored=tensor)
+    del value.data
+    return value
+
+
+def _stays(declared: TensorType | None, result: Value) -> bool:
+    return declared is None or (declared.quant is None and declared.dtype is result.dtype)
+
+
+def apply_stored(call: Call, bounds: bool) -> list[Value] | None:
+    """The results of a `lossless` or `unwidened` op on exact operands, as stored; None for any other call."""
+    if not (call.op.lossless or (call.op.unwidened and not bounds)):
+        return None
+    inputs = []
+    for value in call.operands:
+        if value is not None and (value.bound or value.undefined is not None):
+            return None
+        if value is not None and not isinstance(value, _Unwidened) and (value.dtype.is_float or not value.dtype.native):
+            return None
+        inputs.append(value and (value.tensor().data if value.dtype.is_float else value.data))
+    try:
+        outs = call.run(inputs)
+    except (ValueError, IndexError) as error:
+        raise Rejected(f"the operands do not fit: {error}") from error
+    stored = (out.dtype.store(out.data) if isinstance(out, Typed) else np.asarray(out, order="C") for out in outs)
+    results = [deferred(Tensor(data)) for data in stored]
+    return results if all(map(_stays, call.declared, results)) else None
