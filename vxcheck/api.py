@@ -31,6 +31,7 @@ def run(
     keyword: str | None = None,
     tags: str | None = None,
     tolerance: Tolerance | None = None,
+    profile: Path | None = None,
     against: str | None = None,
     repeat: int = 1,
     known_failures: Path | None = None,
@@ -43,11 +44,13 @@ def run(
     from vxcheck.runner.known import KnownFailures
     from vxcheck.runner.plan import Plan, execute, load_all
     from vxcheck.runner.session import Placement
+    from vxcheck.spec.profile import load as load_profile
     from vxcheck.spec.select import select
 
     names = [engine] if isinstance(engine, str) else list(dict.fromkeys(engine))
     cases = load_all([paths] if isinstance(paths, str | os.PathLike) else paths, [*names, against])
     options = Options(None if tolerance is None else tolerances.parse(tolerance), against, repeat)
+    options = options._replace(profile=None if profile is None else load_profile(profile))
     known = KnownFailures(None if known_failures is None else os.fspath(known_failures))
     report = Report(notes=list(known.unmatched([case.id for case in cases], names)))
     for result in execute(

@@ -30,6 +30,7 @@ COMMANDS = {
     "report": "Merge JSON reports, compare them and render them again.",
     "ops": "List the ops, or describe one.",
     "engines": "List the engines.",
+    "profiles": "List the shipped profiles, or print one.",
     "init": "Write a working starter: spec, python or c.",
     "schema": "Print the JSON Schema of specs or of reports.",
 }

@@ -15,15 +15,15 @@ def _op_names(ctx: click.Context, parameter: click.Parameter, start: str) -> lis
 @click.argument("name", required=False, shell_complete=_op_names)
 @click.option("--markdown", is_flag=True, help="Print every op as a Markdown page.")
 def ops(name: str | None, markdown: bool) -> None:
-    """List the ops, or those of one dialect (onnx, timvx, acl, openvx), or describe the op NAME."""
+    """List the ops, or those of one dialect, such as onnx or timvx, or describe the op NAME."""
     from vxcheck.ir import registry
+    from vxcheck.ir.dialect import DIALECTS
     from vxcheck.reports import catalogue, text
 
-    dialect = "" if name == "onnx" else name
     if markdown:
         click.echo(catalogue.markdown())
-    elif name is None or dialect in registry.DIALECTS:
-        chosen = [op for op in map(registry.lookup, registry.names()) if dialect in (None, op.dialect)]
+    elif name is None or name in DIALECTS:
+        chosen = [op for op in map(registry.lookup, registry.names()) if name in (None, op.dialect.name)]
         rows = ((op.name, catalogue.summary(op).split(". ")[0].rstrip(".")) for op in chosen)
         click.echo("\n".join(text.columns(rows, left=2)))
     else:

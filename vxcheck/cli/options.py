@@ -10,6 +10,7 @@ import click
 from vxcheck.runner.task import DEFAULT_TIMEOUT
 
 if TYPE_CHECKING:
+    from vxcheck.ir.profile import Profile
     from vxcheck.runner.session import Placement
     from vxcheck.spec.tolerance import Tolerance
 
@@ -29,6 +30,14 @@ def _tolerance(ctx: click.Context, parameter: click.Parameter, value: str | None
     from vxcheck.spec.tolerance import parse
 
     return None if value is None else parse(value)
+
+
+def _profile(ctx: click.Context, parameter: click.Parameter, value: str | None) -> Profile | None:
+    if value is None:
+        return None
+    from vxcheck.spec.profile import load
+
+    return load(value)
 
 
 def _engine_names(ctx: click.Context, parameter: click.Parameter, start: str) -> list[str]:
@@ -74,6 +83,12 @@ tolerance = click.option(
     metavar="T",
     callback=_tolerance,
     help="Replace every tolerance: auto, exact, bitwise, or pairs such as abs=1e-5,rel=1e-3.",
+)
+profile = click.option(
+    "--profile",
+    metavar="NAME_OR_FILE",
+    callback=_profile,
+    help="The arithmetic that the engine promises; `vxcheck profiles` lists some.  [default: the engine's own]",
 )
 
 

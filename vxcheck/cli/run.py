@@ -11,6 +11,7 @@ from vxcheck.cli import options
 from vxcheck.cli.reporting import present, report_options
 
 if TYPE_CHECKING:
+    from vxcheck.ir.profile import Profile
     from vxcheck.runner.plan import Plan
     from vxcheck.spec.tolerance import Tolerance
     from vxcheck.verdict.result import Result
@@ -25,6 +26,7 @@ _FILE = click.Path(dir_okay=False)
 @options.engines
 @click.option("-x", "--exitfirst", is_flag=True, help="Stop at the first failure.")
 @options.tolerance
+@options.profile
 @click.option("--against", metavar="ENGINE", help="This engine computes the `reference` goldens.")
 @click.option("--repeat", type=click.IntRange(1), default=1, metavar="N", help="Run each case N times; all must agree.")
 @click.option("--lower", is_flag=True, help="Offer your engine the ONNX lowering of an op that it declines.")
@@ -44,6 +46,7 @@ def run(
     engines: tuple[str, ...],
     exitfirst: bool,
     tolerance: Tolerance | None,
+    profile: Profile | None,
     against: str | None,
     repeat: int,
     lower: bool,
@@ -70,7 +73,7 @@ def run(
     every = load_all(paths, [] if cluster else [*names, against])
     plan = Plan(
         names,
-        Options(tolerance, against, repeat, lower, save),
+        Options(tolerance, against, repeat, lower, save, profile=profile),
         options.placed(jobs, timeout, in_process),
         known.KnownFailures(known_failures),
         fail_unsupported,
@@ -110,6 +113,7 @@ def _rerun_options(plan: Plan, tags: str | None) -> list[str]:
     settings = plan.options
     repeat = settings.repeat if settings.repeat > 1 else None
     valued = {"--tags": tags, "--tolerance": settings.tolerance, "--against": settings.against, "--repeat": repeat}
+    valued["--profile"] = settings.profile.name if settings.profile else None
     valued["--timeout"] = None if (timeout := plan.placement.timeout) == DEFAULT_TIMEOUT else f"{timeout or 0:g}"
     words = [word for option, value in valued.items() if value for word in (option, str(value))]
     return words + ["--lower"] * settings.lower + ["--fail-unsupported"] * plan.fail_unsupported

@@ -57,7 +57,7 @@ LAST_OPSET = {"Scatter": 10, "Upsample": 9}
 def require_plain(graph: Graph) -> None:
     """Decline what is not ONNX as it stands, so that its lowering is offered instead."""
     if not is_plain(graph):
-        foreign = next((node.op for node in graph.nodes if "." in node.op), None)
+        foreign = next((node.op for node in graph.nodes if not node.dialect.is_onnx), None)
         raise Unsupported(f"{foreign} is not an ONNX op" if foreign else "ONNX tensors convert only through its ops")
 
 

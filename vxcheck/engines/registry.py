@@ -10,6 +10,7 @@ from vxcheck.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from vxcheck.engines.base import Engine
+    from vxcheck.ir.profile import Profile
 
 
 class EngineInfo(NamedTuple):
@@ -45,6 +46,8 @@ BUILT_IN = {
     "lib": _own("user.library:LibraryEngine", "lib:PATH, your shared library, built against vxcheck.h"),
     "exec": _own("user.command:CommandEngine", "exec:COMMAND, your program, run on a case folder"),
 }
+PROFILES = {"torch:cuda": "cuda"}
+"""The shipped profile of an engine, or of an engine with one of its options."""
 USERS = frozenset({"python", "lib", "exec"})
 
 
@@ -65,6 +68,15 @@ def find(name: str) -> EngineInfo:
     if not entry.installed:
         raise InputError(f"the engine '{kind}' is not installed; run {entry.install}")
     return entry
+
+
+def profile_of(name: str) -> Profile:
+    """The profile that a built-in engine brings; `default` for any other."""
+    from vxcheck.spec.profile import load
+
+    kind, _, argument = name.partition(":")
+    options = [f"{kind}:{option.partition(':')[0].strip()}" for option in argument.split(",")]
+    return load(next((PROFILES[key] for key in (*options, kind) if key in PROFILES), "default"))
 
 
 def load(name: str) -> Engine:

@@ -19,6 +19,7 @@ from vxcheck.fuzz.steering import OpHistory
 from vxcheck.fuzz.symptoms import describe, symptom_of, traits_of
 from vxcheck.fuzz.triage import Triage, together
 from vxcheck.fuzz.trials import Check, Trials
+from vxcheck.ir.dialect import dialect_of
 from vxcheck.runner.check import Options
 from vxcheck.runner.known import KnownFailures
 from vxcheck.runner.session import Placement
@@ -104,7 +105,9 @@ class Campaign:
     def _shrunk(self) -> list[tuple[Triage, Shrinker]]:
         if not self.triages:
             groups = self.search.groups
-            self.triages = [Triage(groups[key]) for key in sorted(groups, key=lambda key: ("." in key[0], key))]
+            self.triages = [
+                Triage(groups[key]) for key in sorted(groups, key=lambda key: (not dialect_of(key[0]).is_onnx, key))
+            ]
         return [(triage, shrinker) for triage in self.triages for shrinker in triage.faults()]
 
     def _shrink(self, trials: Trials) -> None:

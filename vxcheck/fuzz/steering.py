@@ -73,7 +73,7 @@ class OpHistory:
         """More choices hide more corners. A dialect's op that runs lowered repeats the ops that it is lowered to."""
         choices = min(self.steps / self.cases, 20) if self.cases else 10
         corners = (choices + 1) ** 2 * (1 + self._modes / 6) if early else choices + 1
-        repeats = self.lowered and not self.direct and self.version.op.dialect
+        repeats = self.lowered and not self.direct and not self.version.op.dialect.is_onnx
         return corners * self._share * (0.05 if repeats else 1) / (1 + self.lost)
 
     def avoid(self) -> dict[Decision, float]:

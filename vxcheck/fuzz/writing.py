@@ -29,7 +29,7 @@ _INLINE = 400
 
 def stated(drawn: Drawn, options: Options) -> Case:
     """The case with the reference's results typed in, unless another engine gives the goldens."""
-    settled, values = evaluate(drawn.graph, drawn.inputs, bounds=True)
+    settled, values, _ = evaluate(drawn.graph, drawn.inputs, bounds=True)
     graph = settled._replace(types={name: settled.types[name] for name in settled.outputs}, constants=drawn.constants)
     typed = options.against in (None, "reference")
     goldens: Mapping[str, Tensor | Word] = {

@@ -12,6 +12,7 @@ from vxcheck.engines.registry import BUILT_IN
 from vxcheck.errors import InputError, Unsupported, Where
 from vxcheck.formats.onnx_model import DOMAINS
 from vxcheck.ir import registry
+from vxcheck.ir.dialect import dialect_of
 from vxcheck.ir.graph import NEWEST_OPSET, Graph, Node
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import DType
@@ -124,7 +125,7 @@ def graph_of(model: Any) -> Graph:
 
 @cache
 def _onnx_ops() -> frozenset[str]:
-    return frozenset(name for name in registry.names() if "." not in name)
+    return frozenset(name for name in registry.names() if dialect_of(name).is_onnx)
 
 
 def _trimmed(names: Any) -> tuple[str, ...]:

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, TypeVar, Unpack, g
 
 from vxcheck.errors import InputError, suggest
 from vxcheck.ir.attributes import Attribute
+from vxcheck.ir.dialect import Dialect, dialect_of
 from vxcheck.ir.signature import EVERY, Types
+from vxcheck.ir.traits import Trait
 from vxcheck.tensor.dtypes import Array
 
 if TYPE_CHECKING:
@@ -42,6 +44,10 @@ class Options(TypedDict, total=False):
     stored: bool
     lossless: bool
     unwidened: bool
+    traits: Trait
+    weights: int
+    range: tuple[float, float]
+    integer_kernel: Callable[[Call], Sequence[Array] | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,11 +75,21 @@ class Op:
     """The body rounds nothing and exact operands give no bound, so it may be given float32 and float16 as they are."""
     unwidened: bool = False
     """The body's results round to the same values if it is given them so, which is done where no bound is wanted."""
+    traits: Trait = Trait.NONE
+    """A composite also has those of its lowering; see `Evaluation.traits`."""
+    weights: int | None = None
+    """The position of the operand that holds a layer's weights."""
+    range: tuple[float, float] | None = None
+    """The least and the most that the first result can be. No interval reaches past them."""
+    integer_kernel: Callable[[Call], Sequence[Array] | None] | None = None
+    """The stored results of a quantised call as the op's own library computes them; None where it has no such kernel.
+
+    They are always accepted, and under `rounding: bit_exact` nothing else is.
+    """
 
     @cached_property
-    def dialect(self) -> str:
-        """Empty for an ONNX op."""
-        return self.name.rpartition(".")[0]
+    def dialect(self) -> Dialect:
+        return dialect_of(self.name)
 
     @property
     def doc(self) -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from vxcheck.ir.dialect import Dialect, dialect_of
+from vxcheck.ir.profile import DEFAULT, Profile
 from vxcheck.tensor.dtypes import DType
 from vxcheck.tensor.tensor import Tensor, TensorType
 
@@ -19,6 +21,10 @@ class Node(NamedTuple):
     outputs: tuple[str, ...]
     attrs: Mapping[str, Any] = {}
     """Those that the case states, converted. `Op.with_defaults` adds the rest."""
+
+    @property
+    def dialect(self) -> Dialect:
+        return dialect_of(self.op)
 
 
 class Graph(NamedTuple):
@@ -42,6 +48,7 @@ class Graph(NamedTuple):
     """Settling found a result whose declared dtype is not its op's own, which ONNX needs a node for."""
     guessed: bool = False
     """The reference could not evaluate the graph, so the types of its results are the case's own, or guesses."""
+    profile: Profile = DEFAULT
 
     @property
     def label(self) -> str:

@@ -9,25 +9,24 @@ from pathlib import Path
 
 from vxcheck.errors import InputError, suggest
 from vxcheck.ir.declare import DECLARED, Op
+from vxcheck.ir.dialect import DIALECTS, Dialect, dialect_of
 from vxcheck.ir.graph import DEFAULT_OPSET, NEWEST_OPSET
 
-DIALECTS = ("", "timvx", "acl", "openvx")
 # Ops are the only functions with capital names, so reading the sources finds them with no table to keep.
 _DEFINITION = re.compile(rb"\ndef ([A-Z]\w*?)(?:_\d+)?\(")
 
 
 @cache
-def _families(dialect: str) -> dict[str, str]:
-    folder, prefix = (dialect, f"{dialect}.") if dialect else ("onnx", "")
+def _families(dialect: Dialect) -> dict[str, str]:
     return {
-        prefix + name.decode(): f"vxcheck.ops.{folder}.{path.stem}"
-        for path in sorted((Path(__file__).parent.parent / "ops" / folder).glob("*.py"))
+        dialect.prefix + name.decode(): f"vxcheck.ops.{dialect.name}.{path.stem}"
+        for path in sorted((Path(__file__).parent.parent / "ops" / dialect.name).glob("*.py"))
         for name in _DEFINITION.findall(path.read_bytes())
     }
 
 
 def names() -> list[str]:
-    return [name for dialect in DIALECTS for name in sorted(_families(dialect))]
+    return [name for dialect in DIALECTS.values() for name in sorted(_families(dialect))]
 
 
 def is_custom(name: str) -> bool:
@@ -36,8 +35,8 @@ def is_custom(name: str) -> bool:
 
 
 def module_of(name: str) -> str:
-    dialect = name.rpartition(".")[0]
-    if dialect not in DIALECTS or name not in _families(dialect):
+    dialect = dialect_of(name)
+    if name not in _families(dialect):
         hint = suggest(name, names())
         remedy = hint if hint.endswith("?") else "`vxcheck ops` lists them"
         raise InputError(f"unknown op '{name}'; {remedy} (an op of your own is written custom.NAME)")
@@ -51,7 +50,7 @@ def versions(name: str) -> list[Op]:
 
 
 def default_opset(name: str) -> int:
-    return DEFAULT_OPSET if "." in name else max(DEFAULT_OPSET, versions(name)[0].since)
+    return max(DEFAULT_OPSET, versions(name)[0].since) if dialect_of(name).is_onnx else DEFAULT_OPSET
 
 
 @cache

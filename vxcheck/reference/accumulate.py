@@ -11,6 +11,7 @@ import numpy as np
 
 from vxcheck.ir.accumulator import Accumulator
 from vxcheck.ir.call import Call
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Value
 from vxcheck.tensor.dtypes import INT32, INT64, Array
 from vxcheck.tensor.requantise import ONE, Term
@@ -205,21 +206,15 @@ def leaky(call: Call) -> Accumulator | None:
     return found._replace(scale=np.where((x.data < 0) & (slope > 0), found.scale * slope, found.scale), raw=False)
 
 
-# These need no hook of their own: their results are elements of their operands.
-MOVING = {
-    *("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "DepthToSpace", "SpaceToDepth"),
-    *("Concat", "Split", "Slice", "Pad", "CenterCropPad", "Expand", "Tile", "ReverseSequence", "Trilu"),
-    *("Gather", "GatherElements", "GatherND", "Compress", "Where"),
-}
-_IN_PLACE = {"Abs", "Cast", "Clip", "Neg", "Relu"}
-_CHOOSING = {"GlobalMaxPool", "Max", "MaxPool", "Min", "ReduceMax", "ReduceMin"}
+_SELECTING = Trait.MOVES | Trait.KEEPS_SCALE | Trait.SELECTS
+"""These need no hook of their own: their results are elements of their operands."""
 
 
 def _selected(call: Call) -> list[Accumulator | None]:
-    name = call.op.name
+    name, traits = call.op.name, call.op.traits
     floats = {i: v for i, v in enumerate(call.operands) if v is not None and v.dtype.is_float}
     found = {i: each for i, v in floats.items() if (each := accumulator_of(v))}
-    if name in _IN_PLACE or name == "Pad":
+    if Trait.KEEPS_SCALE in traits or name == "Pad":
         found = {0: found[0]} if 0 in found else {}
     if not found or (name == "Cast" and call.dtype.bits < 32):
         return []
@@ -234,12 +229,14 @@ def _selected(call: Call) -> list[Accumulator | None]:
     if any(v.data.any() for i, v in floats.items() if i not in found):
         first = first._replace(flaw="it mixes in values that are not on its input's scale")
     first = first._replace(raw=all(each.raw for each in found.values()))
-    if name in _IN_PLACE or all(e.scale.size == 1 and e.scale.item() == first.scale.item() for e in found.values()):
+    if Trait.KEEPS_SCALE in traits or all(
+        e.scale.size == 1 and e.scale.item() == first.scale.item() for e in found.values()
+    ):
         return [first._replace(scale=first.scale.reshape(())) if first.scale.size == 1 else first] * len(call.results)
     if name in ("Max", "Min"):
         chosen = [floats[i].data == call.result for i in found]
         return [first._replace(scale=np.select(chosen, [each.scale for each in found.values()], 1.0))]
-    if name in _CHOOSING:
+    if Trait.SELECTS in traits:
         return []
     inputs = call.inputs
     for i, value in floats.items():
@@ -256,7 +253,7 @@ def attach(call: Call, values: list[Value]) -> None:
     if op.accumulate:
         found = [op.accumulate(call)]
         values[0].data = call.result
-    elif op.error and (op.name in MOVING or op.name in _IN_PLACE or op.name in _CHOOSING):
+    elif op.error and op.traits & _SELECTING:
         found = _selected(call)
     for value, each in zip(values, found):
         value.accumulator = each if value.dtype.is_float else None

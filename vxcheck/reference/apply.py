@@ -51,6 +51,8 @@ class Builder:
     opset: int = DEFAULT_OPSET
     quantised: bool = False
     """Whether results are on their way to a quantised tensor, and so need their accumulators."""
+    applied: list[Op] = field(default_factory=list)
+    """The ops with a body of their own that have been applied, in order."""
 
     def __getattr__(self, name: str) -> Any:
         if not name[0].isupper():
@@ -101,6 +103,7 @@ class Builder:
                 values = values if op.least_outputs is None else values[: call.wanted]
                 call.results, call.result_dtypes = [v.data for v in values], [v.dtype for v in values]
             else:
+                self.applied.append(op)
                 values = [_result(out, call) for out in call.run(call.inputs)]
                 call.results, call.result_dtypes = [v.data for v in values], [v.dtype for v in values]
         except (ValueError, IndexError) as error:
@@ -146,7 +149,7 @@ def bind(
         except InputError as error:
             raise Rejected(error.message) from None
         if value is None:
-            if not optional and not op.dialect:
+            if not optional and op.dialect.is_onnx:
                 raise Rejected(f"input '{name}' cannot be skipped")
             bound.append(None)
             continue
@@ -157,7 +160,7 @@ def bind(
             raise Rejected(f"input '{name}' cannot be {'quantised' if value.quantised else value.dtype}; use {allowed}")
         if kind.index and value.dtype is not INT64 and op.error:
             value = _retyped(value, INT64)
-        if kind.shared and not op.dialect:
+        if kind.shared and op.dialect.is_onnx:
             first, dtype = seen.setdefault(kind, (name, value.dtype))
             if dtype is not value.dtype:
                 raise Rejected(f"inputs '{first}' and '{name}' must have one dtype, not {dtype} and {value.dtype}")

@@ -10,7 +10,10 @@ import numpy as np
 from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.ir import registry
 from vxcheck.ir.call import Call
+from vxcheck.ir.declare import Op
 from vxcheck.ir.graph import Graph, Node
+from vxcheck.ir.profile import BIT_EXACT
+from vxcheck.ir.traits import Trait, inherited
 from vxcheck.ir.value import Bound, Value
 from vxcheck.reference.apply import Builder, bind
 from vxcheck.reference.chains import Chain
@@ -22,6 +25,7 @@ from vxcheck.reference.quantised import (
     own_requantisation,
     pending,
     quantise,
+    with_kernel_result,
 )
 from vxcheck.tensor.dtypes import DType
 from vxcheck.tensor.quant import Quant
@@ -34,6 +38,13 @@ class Evaluation(NamedTuple):
     graph: Graph
     """Settled: no `name*` runs, a full type for every tensor, and its constants bound."""
     values: dict[str, Value]
+    steps: Sequence[Sequence[Op]] = ()
+    """For each node, the ops that computed it: its own, or the steps of its lowering."""
+
+    def traits(self, position: int) -> Trait:
+        """Of the node at `position`."""
+        op = registry.lookup(self.graph.nodes[position].op, self.graph.opset)
+        return op.traits if op.error else op.traits | inherited(step.traits for step in self.steps[position])
 
     @property
     def outputs(self) -> list[Value]:
@@ -44,7 +55,7 @@ def evaluate(graph: Graph, inputs: Mapping[str, Tensor], bounds: bool = False) -
     """Raises `Rejected` for an invalid graph and `Unsupported` for one with a custom op."""
     values = {name: deferred(tensor) for name, tensor in {**graph.constants, **inputs}.items()}
     builder = Builder(bounds, graph.accumulator)
-    nodes, converts = [], False
+    nodes, steps, converts = [], [], False
     chain = Chain(graph) if bounds and len(graph.nodes) > 1 else None
     with np.errstate(all="ignore"):
         for node in graph.nodes:
@@ -59,20 +70,27 @@ def evaluate(graph: Graph, inputs: Mapping[str, Tensor], bounds: bool = False) -
                     chain.before(node, call)
                 builder.quantised = real and any(t and t.quant for t in call.declared)
                 builder.bounds = bounds and not (builder.quantised and is_bit_exact(call))
+                builder.applied = []
                 settled = apply_stored(call, bounds)
                 results = settled or builder.apply(call)
                 names = _output_names(node, len(results))
-                for name, value in zip(names, results):
+                own = call.op.integer_kernel(call) if real and call.op.integer_kernel else None
+                for position, (name, value) in enumerate(zip(names, results)):
                     values[name] = value if settled else _settle(graph, name, call, value, real, bounds)
+                    if own is not None:
+                        bit_exact = graph.profile.arithmetic(call.operand(0).type.dtype, node.op).rounding == BIT_EXACT
+                        values[name] = with_kernel_result(values[name], own[position], bit_exact)
                     converts |= values[name].dtype is not value.dtype
                 if chain:
                     chain.after(node, call, names, values)
             except Rejected as error:
                 raise Rejected(f"{node.op}: {error}") from error
             nodes.append(node._replace(outputs=names))
+            steps.append(builder.applied or [call.op])
     types = {name: value.type for name, value in values.items()}
     outputs = _expand(graph.outputs, values)
-    return Evaluation(graph._replace(nodes=tuple(nodes), outputs=outputs, types=types, converts=converts), values)
+    graph = graph._replace(nodes=tuple(nodes), outputs=outputs, types=types, converts=converts)
+    return Evaluation(graph, values, steps)
 
 
 def bind_node(graph: Graph, node: Node, values: Mapping[str, Value]) -> tuple[Call, bool]:
@@ -159,7 +177,7 @@ def _settle(graph: Graph, name: str, call: Call, value: Value, real: bool, bound
         rule = declared.quant.rounding
         return _labelled(by_named_rule(call, value, rule) if rule else value, declared.quant)
     is_output = name in graph.outputs or (graph.outputs == ("output_*",))
-    takes_declared = call.op.dialect == "timvx"
+    takes_declared = call.op.dialect.takes_declared_dtype
     if real and value.dtype.is_float and is_output and not _states_real(declared, takes_declared):
         raise InputError("a quantised case must state the dtype and quant of its golden (or a float dtype); add them")
     retyped = takes_declared or not is_output or (real and value.dtype.is_float)

@@ -21,7 +21,7 @@ from vxcheck.tensor.tensor import Tensor, TensorType
 
 def is_plain(graph: Graph) -> bool:
     """Whether a settled graph is ONNX as it stands."""
-    is_onnx = not any("." in node.op for node in graph.nodes)
+    is_onnx = all(node.dialect.is_onnx for node in graph.nodes)
     return is_onnx and not graph.converts and not any(t.quant for t in graph.types.values())
 
 
@@ -61,7 +61,7 @@ def _lower_node(ops: Builder, graph: Graph, node: Node, plain: Mapping[str, Valu
     if registry.is_custom(node.op):
         raise Unsupported(f"{node.op} has no ONNX form")
     op = registry.lookup(node.op, graph.opset)
-    if op.dialect and op.error:
+    if not op.dialect.is_onnx and op.error:
         raise Unsupported(f"{node.op} has no ONNX form")
     values = {}
     for name in filter(None, node.inputs):
@@ -76,7 +76,7 @@ def _lower_node(ops: Builder, graph: Graph, node: Node, plain: Mapping[str, Valu
             call.operands[position] = ops.Cast(values[name], to=value.dtype)
         elif value:
             call.operands[position] = replace(values[name], stored=None)
-    if op.dialect:
+    if not op.dialect.is_onnx:
         return ops.apply(call)
     return ops.step(op, call.operands, node.attrs, len(node.outputs), graph.opset)
 

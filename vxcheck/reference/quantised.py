@@ -288,6 +288,20 @@ def quantise(call: Call, value: Value, dtype: DType, quant: Quant, bounds: bool)
     return out
 
 
+def with_kernel_result(value: Value, stored: Array, alone: bool) -> Value:
+    """`value`, with what its op's own integer kernel gives accepted too, or `alone`."""
+    dtype, _, quant = value.type
+    own = Value.of(Tensor(dtype.store(stored), quant))
+    own.undefined = value.undefined
+    if alone:
+        return own
+    if value.steps and value.bound:
+        steps = np.asarray(stored, dtype.wide)
+        value.steps = value.steps._replace(also=(*value.steps.also, (steps, steps)))
+        value.bound = Bound(np.minimum(value.bound.low, own.data), np.maximum(value.bound.high, own.data))
+    return value
+
+
 def _across_jumps(call: Call, result: Requantisation, bound: Bound) -> tuple[tuple[Array, Array], ...]:
     """The other side of a jump, such as Floor's, that an operand crosses when it is dequantised to float32.
 

@@ -44,7 +44,7 @@ def _opsets(op: Op) -> str:
 
 def describe(op: Op) -> Iterator[str]:
     """An op's page in `vxcheck ops NAME`."""
-    yield op.name if op.dialect else f"{op.name} ({_opsets(op)})"
+    yield f"{op.name} ({_opsets(op)})" if op.dialect.is_onnx else op.name
     yield from ("  " + line if line else "" for line in op.doc.splitlines())
     yield "\ninputs"
     yield from ("  " + line for line in columns(((_operand(each), _dtypes(each)) for each in op.operands), left=2))
@@ -80,7 +80,8 @@ def markdown() -> str:
         op = registry.lookup(name)
         if op.dialect != dialect:
             dialect = op.dialect
-            lines += ["", f"## {dialect or 'ONNX'}", "", "| Op | Tensors | Attributes | Meaning |", "|---|---|---|---|"]
+            lines += ["", f"## {'ONNX' if dialect.is_onnx else dialect.name}", ""]
+            lines += ["| Op | Tensors | Attributes | Meaning |", "|---|---|---|---|"]
         tensors = f"`{', '.join(map(_operand, op.operands))} -> {', '.join(op.output_names)}`"
         attributes = (a.name + ("" if a.default is None else f"={_shown(a.default)}") for a in op.attributes.values())
         cells = (name, tensors, ", ".join(f"`{each}`" for each in attributes), summary(op).replace("*", "\\*"))

@@ -15,13 +15,14 @@ from vxcheck.engines import registry
 from vxcheck.engines.base import Crashed, Engine, Failed, Faulty, Outputs
 from vxcheck.engines.offer import offer
 from vxcheck.errors import InputError, Rejected, Unsupported
+from vxcheck.ir.profile import Profile
 from vxcheck.runner.task import Lost, Watch
 from vxcheck.spec.case import Case, reason_for
 from vxcheck.spec.tolerance import Tolerance
 from vxcheck.tensor.dtypes import Array
 from vxcheck.verdict.judge import judge, unwritten_findings, where_it_counts
 from vxcheck.verdict.result import BAD, INVALID, Finding, Result, Status
-from vxcheck.verdict.trial import Oracle, Target, Trial, prepare, targets, with_tolerance
+from vxcheck.verdict.trial import Oracle, Target, Trial, prepare, targets, with_profile, with_tolerance
 
 
 class Options(NamedTuple):
@@ -33,6 +34,8 @@ class Options(NamedTuple):
     """Offer users' engines the lowered graph too."""
     save: str | None = None
     explain: bool = True
+    profile: Profile | None = None
+    """None for the engine's own."""
 
 
 class Ran(NamedTuple):
@@ -62,6 +65,7 @@ class Checker:
 
     def __init__(self, name: str, options: Options = Options()) -> None:  # noqa: B008
         self.name, self.options = name, options
+        self.profile = options.profile or registry.profile_of(name)
         self.oracle: Oracle | None = None
         self.watch = Watch()
         self.located: dict[str, str] = {}
@@ -100,7 +104,7 @@ class Checker:
             result.status, result.reason = "skip", skip
             yield self._finish(case, result)
             return
-        case = with_tolerance(case, self.options.tolerance)
+        case = with_tolerance(with_profile(case, self.profile), self.options.tolerance)
         own_goldens = self.own_goldens
         ready: Trial | None = None
         wanted: list[Target | None] = []
@@ -230,6 +234,8 @@ def conclude(result: Result, trial: Trial, wanted: Sequence[Target | None], ran:
     result.outputs, findings = judge(trial, wanted, ran.outputs, explain and not faults)
     result.findings = faults or findings
     result.status = "pass" if not faults and all(stats.passed for stats in result.outputs) else "fail"
+    if result.status == "pass" and (doubt := next(filter(None, (s.inconclusive for s in result.outputs)), "")):
+        result.status, result.reason = "inconclusive", doubt
     if result.status == "pass":
         # A large sweep keeps every result in memory.
         for stats in result.outputs:

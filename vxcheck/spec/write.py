@@ -224,7 +224,7 @@ class _CaseWriter:
             return outputs_fit and (self.case.rejected or self._word(self._golden("output_*", "")) is not None)
         unchecked = (self.graph.types.get(name) for name in node.outputs if name not in self.case.goldens)
         return not any("*" in name for name in node.outputs) and not any(
-            t and (t.quant or "." in node.op) for t in unchecked
+            t and (t.quant or not node.dialect.is_onnx) for t in unchecked
         )
 
     def _single(self, node: Node) -> Keys:

@@ -35,7 +35,7 @@ class DType:
         return self.name
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return named, (self.name,)
+        return _unpickled, (self.name,)
 
     @cached_property
     def is_float(self) -> bool:
@@ -146,6 +146,10 @@ ALL = (
     _float("float4_e2m1fn", 4, 23, 6.0, 1, 0, ""),
 )
 BY_NAME = {dtype.name: dtype for dtype in ALL}
+TFLOAT32 = _float("tfloat32", 19, 0, (2 - 2.0**-10) * 2.0**127, 10, -126, "inf nan")
+FLOAT22 = _float("float22", 22, 0, (2 - 2.0**-13) * 2.0**127, 13, -126, "inf nan")
+INTERNAL = {"tfloat32": TFLOAT32, "tf32": TFLOAT32, "float22": FLOAT22}
+"""Types that only tensor cores hold: TF32 operands, and the accumulator of a float8 product."""
 BY_ONNX = {dtype.onnx: dtype for dtype in ALL if dtype.onnx}
 
 # Short forms count bits, as kernel writers mean them; NumPy would read i8 as int64.
@@ -165,6 +169,10 @@ def named(name: object) -> DType:
     if dtype := BY_NAME.get(_SHORT.get(key, key)):
         return dtype
     raise InputError(f"unknown dtype '{name}'; {suggest(name, BY_NAME)}")
+
+
+def _unpickled(name: str) -> DType:
+    return INTERNAL.get(name) or BY_NAME[name]
 
 
 @cache

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-Status = Literal["pass", "fail", "crash", "timeout", "error", "xpass", "xfail", "unsupported", "skip", "unchecked"]
-STATUSES: tuple[Status, ...] = (
-    "pass", "fail", "crash", "timeout", "error", "xpass", "xfail", "unsupported", "skip", "unchecked",
-)  # fmt: skip
+Status = Literal[
+    "pass", "fail", "crash", "timeout", "error", "xpass", "inconclusive", "xfail", "unsupported", "skip", "unchecked"
+]
+STATUSES: tuple[Status, ...] = get_args(Status)
 BAD = frozenset({"fail", "crash", "timeout", "error", "xpass"})
 CHECKED = frozenset({"pass", "xfail"})
 INVALID = "invalid"
@@ -80,6 +80,8 @@ class Stats(_Record):
     """The worst first; failing elements come before passing ones."""
     picture: dict[str, Any] | None = None
     """For a failing output, what the HTML report draws."""
+    inconclusive: str = ""
+    """For an output that passed, why that says nothing: zeros would have passed too."""
 
 
 @dataclass(slots=True)
@@ -102,14 +104,15 @@ class Result(_Record):
 
 
 def exit_code(results: Iterable[Result], engines: Iterable[str] = ()) -> int:
-    """2 for an invalid spec or file, 1 for a bad status, 3 if some engine checked nothing, else 0."""
+    """2 for an invalid spec or file, 1 for a bad status, 3 if a case is inconclusive or an engine checked nothing."""
     checked = dict.fromkeys(engines, False)
-    code = 0
+    code, inconclusive = 0, False
     for result in results:
         checked[result.engine] = checked.get(result.engine, False) or result.status in CHECKED
+        inconclusive |= result.status == "inconclusive"
         if result.status in BAD:
             code = max(code, 2 if any(finding.kind == INVALID for finding in result.findings) else 1)
-    return code or (0 if checked and all(checked.values()) else 3)
+    return code or (0 if checked and all(checked.values()) and not inconclusive else 3)
 
 
 @dataclass
@@ -153,6 +156,8 @@ class Report:
         """Why the run as a whole does not pass, where no result shows it."""
         if self.interrupted or self.errors:
             return "\n".join(self.errors) or "interrupted"
+        if self.exit_code == 3 and "inconclusive" in self.summary:
+            return "a bound was too wide for a verdict"
         return "nothing was checked" + " on some engine" * (len(self.engines) > 1) if self.exit_code == 3 else ""
 
     @property

@@ -9,6 +9,7 @@ import numpy as np
 
 from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.ir.graph import Graph
+from vxcheck.ir.profile import Profile
 from vxcheck.ir.value import Bound, Value
 from vxcheck.reference.evaluate import Evaluation, evaluate
 from vxcheck.spec.case import NO_MARGIN, Case, Golden, Margin, members
@@ -55,6 +56,11 @@ def with_tolerance(case: Case, tolerance: Tolerance | None) -> Case:
     if tolerance is None:
         return case
     return case._replace(goldens={name: g._replace(tolerance=tolerance) for name, g in case.goldens.items()})
+
+
+def with_profile(case: Case, profile: Profile) -> Case:
+    """The case as an engine with that profile is held to it."""
+    return case if profile is case.graph.profile else case._replace(graph=case.graph._replace(profile=profile))
 
 
 def prepare(case: Case, bounds: bool = True) -> Trial:

@@ -27,7 +27,7 @@ def expand(graph: Graph) -> Graph:
         need(not registry.is_custom(node.op), f"has no {node.op}")
     # Converters work from the results' shapes, so they would mend a mistake that LiteRT should be left to find.
     need(not graph.guessed, "cannot be given an invalid case, which has no model")
-    if any("." in node.op for node in graph.nodes):
+    if any(not node.dialect.is_onnx for node in graph.nodes):
         graph = without_dialects(graph)
     for node in graph.nodes:
         need(node.op in CONVERTERS, f"has no {node.op}")

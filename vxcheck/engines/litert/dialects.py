@@ -15,8 +15,8 @@ from vxcheck.engines.litert.model import need
 from vxcheck.errors import Rejected, Unsupported
 from vxcheck.ir import registry
 from vxcheck.ir.graph import Graph, Node
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Value
-from vxcheck.reference.accumulate import MOVING
 from vxcheck.reference.apply import Builder, Recording
 from vxcheck.reference.evaluate import bind_node
 from vxcheck.tensor.tensor import Tensor, TensorType
@@ -27,7 +27,7 @@ RESHAPING = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze"}
 def without_dialects(graph: Graph) -> Graph:
     recording = Recording(types=dict(graph.types))
     for node in graph.nodes:
-        if "." in node.op:
+        if not node.dialect.is_onnx:
             _lower(graph, node, recording)
         else:
             recording.nodes.append(node)
@@ -58,7 +58,7 @@ def _lower(graph: Graph, node: Node, recording: Recording) -> None:
 
 def _keep_quantised(node: Node, recording: Recording, steps: list[Node], result: TensorType) -> None:
     types = recording.types
-    computing = [step for step in steps if step.op not in MOVING]
+    computing = [step for step in steps if Trait.MOVES not in registry.lookup(step.op).traits]
     need(len(computing) <= 1, f"has no one integer kernel for {node.op}")
     need(len(node.outputs) == 1 or not computing, f"has no integer kernel with the outputs of {node.op}")
     computed: set[str] = set()

@@ -77,7 +77,7 @@ class PythonEngine(Engine):
         function = getattr(self.module, name, None)
         if not callable(function):
             raise Unsupported(f"there is no function {name}")
-        keywords = {key: _plain(value, "." in node.op) for key, value in node.attrs.items()}
+        keywords = {key: _plain(value, not node.dialect.is_onnx) for key, value in node.attrs.items()}
         try:
             signature = _signature(function)
         except (TypeError, ValueError):
@@ -92,7 +92,7 @@ class PythonEngine(Engine):
                 if parameter.default is not parameter.empty or key in keywords or by_position:
                     continue
                 if key in op.defaults:
-                    keywords[key] = _plain(op.defaults[key], "." in node.op)
+                    keywords[key] = _plain(op.defaults[key], not node.dialect.is_onnx)
                 elif parameter.kind is parameter.POSITIONAL_OR_KEYWORD and position < len(op.operands):
                     keywords[key] = None
         try:

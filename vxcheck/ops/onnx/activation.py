@@ -14,6 +14,7 @@ from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Drawer, Sample, elementwise
 from vxcheck.ir.signature import Float, Numeric
+from vxcheck.ir.traits import Trait
 from vxcheck.ops.onnx.arithmetic import broadcast_to
 from vxcheck.ops.onnx.unary import Signed, at, polynomial, ranged
 from vxcheck.reference import accumulate
@@ -39,7 +40,7 @@ def _logistic(x: Array) -> Array:
     return 1 / (1 + np.exp(-x))
 
 
-@op(error=exact, draw=elementwise(), since=6, lossless=True)
+@op(error=exact, draw=elementwise(), since=6, lossless=True, traits=Trait.KEEPS_SCALE)
 def Relu(X: Signed) -> Array:
     """max(X, 0). NaN stays NaN."""
     return np.maximum(X, 0)

@@ -30,6 +30,7 @@ from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample, elementwise
 from vxcheck.ir.signature import FLOATS, NUMBERS, Flag, Float, Numeric, types
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound
 from vxcheck.reference import accumulate
 from vxcheck.tensor.dtypes import Array
@@ -64,14 +65,14 @@ def Add(A: Numeric, B: Numeric) -> Array:
     return A + B
 
 
-@binary(accumulate=accumulate.subtraction)
+@binary(accumulate=accumulate.subtraction, traits=Trait.ORDERED)
 def Sub(A: Numeric, B: Numeric) -> Array:
     """A - B. Integers wrap."""
     broadcast(A, B)
     return A - B
 
 
-@binary(accumulate=accumulate.product)
+@binary(accumulate=accumulate.product, traits=Trait.SCALES)
 def Mul(A: Numeric, B: Numeric) -> Array:
     """A * B. Integers wrap."""
     broadcast(A, B)
@@ -112,7 +113,7 @@ def truncated_quotient(a: Array, b: Array) -> Array:
     return (a - np.fmod(a, b)) // b
 
 
-@binary(error=_quotient_error, draw=draw_division)
+@binary(error=_quotient_error, draw=draw_division, traits=Trait.ORDERED | Trait.DIVIDES)
 def Div(A: Numeric, B: Numeric) -> Array:
     """A / B. Integers round toward zero, and their divisor cannot be zero."""
     broadcast(A, B)
@@ -153,7 +154,7 @@ def _draw_mod(d: Draw) -> Sample:
     return Sample(inputs, {"fmod": 1} if inputs[0].dtype.is_float and d.op.since < 28 else d.options("fmod"))
 
 
-@binary(error=_remainder_error, draw=_draw_mod, since=28)
+@binary(error=_remainder_error, draw=_draw_mod, since=28, traits=Trait.ORDERED)
 def Mod(A: Numeric, B: Numeric, *, fmod: Flag = 0) -> Array:
     """The remainder of A / B, with the sign of B, or of A if `fmod` is 1. An integer divisor cannot be zero."""
     broadcast(A, B)
@@ -161,7 +162,7 @@ def Mod(A: Numeric, B: Numeric, *, fmod: Flag = 0) -> Array:
     return np.fmod(A, B) if fmod else np.mod(A, B)
 
 
-@binary(error=_remainder_error, draw=_draw_mod, since=10)
+@binary(error=_remainder_error, draw=_draw_mod, since=10, traits=Trait.ORDERED)
 def Mod_10(A: Numeric, B: Numeric, *, fmod: Flag = 0) -> Array:
     """The remainder of A / B, with the sign of B, or of A if `fmod` is 1, as it must be for floats."""
     require(fmod or A.dtype.kind != "f", "fmod must be 1 for floats before opset 28")
@@ -199,7 +200,7 @@ def _draw_pow(d: Draw) -> Sample:
     return Sample([d.tensor(d.broadcastable(shape), dtype, d.choice([0, None]), special=True), y])
 
 
-@op(error=_power_error, draw=_draw_pow, since=12, outputs="Z", unwidened=True)
+@op(error=_power_error, draw=_draw_pow, since=12, outputs="Z", unwidened=True, traits=Trait.ORDERED)
 def Pow(X: Base, Y: Exponent) -> Array:
     """X to the power Y, in X's type. Integer results round toward zero."""
     broadcast(X, Y)
@@ -219,7 +220,7 @@ def Pow(X: Base, Y: Exponent) -> Array:
     return power
 
 
-@op(error=_power_error, draw=_draw_pow, since=7, outputs="Z")
+@op(error=_power_error, draw=_draw_pow, since=7, outputs="Z", traits=Trait.ORDERED)
 def Pow_7(X: Float, Y: Float) -> Array:
     """X to the power Y."""
     return Pow(X, Y)
@@ -234,13 +235,13 @@ def _folded(combine: Any, operands: tuple[Array, ...]) -> Array:
     return reduce(combine, operands)
 
 
-@op(error=exact, draw=_draw_several, since=8, outputs="max", lossless=True)
+@op(error=exact, draw=_draw_several, since=8, outputs="max", lossless=True, traits=Trait.SELECTS | Trait.JOINS)
 def Max(*data_0: Numeric) -> Array:
     """The largest of the operands. NaN wins."""
     return _folded(np.maximum, data_0)
 
 
-@op(error=exact, draw=_draw_several, since=8, outputs="min", lossless=True)
+@op(error=exact, draw=_draw_several, since=8, outputs="min", lossless=True, traits=Trait.SELECTS | Trait.JOINS)
 def Min(*data_0: Numeric) -> Array:
     """The smallest of the operands. NaN wins."""
     return _folded(np.minimum, data_0)
@@ -263,13 +264,13 @@ def _total_error(call: Call) -> Loss:
     return opened(call, widen(carried, loss), reduce(np.add, sizes) > call.dtype.max)
 
 
-@op(error=_total_error, draw=_draw_several, since=8, outputs="sum", unwidened=True)
+@op(error=_total_error, draw=_draw_several, since=8, outputs="sum", unwidened=True, traits=Trait.JOINS)
 def Sum(*data_0: Float) -> Array:
     """The sum of the operands."""
     return _folded(np.add, data_0) if len(data_0) <= 2 else _in_float64(lambda total: total, data_0)
 
 
-@op(error=_total_error, draw=_draw_several, since=8, outputs="mean", unwidened=True)
+@op(error=_total_error, draw=_draw_several, since=8, outputs="mean", unwidened=True, traits=Trait.JOINS)
 def Mean(*data_0: Float) -> Array:
     """The mean of the operands."""
     return _in_float64(lambda total: total / len(data_0), data_0)
@@ -294,7 +295,7 @@ def _draw_clip(d: Draw) -> Sample:
     return Sample([x, *(d.tensor((), dtype) if d.flag(0.8) else None for _ in range(2))])
 
 
-@op(error=_clip_error, draw=_draw_clip, since=11, unwidened=True, outputs="output")
+@op(error=_clip_error, draw=_draw_clip, since=11, unwidened=True, outputs="output", traits=Trait.KEEPS_SCALE)
 def Clip(input: Numeric, min: Numeric | None = None, max: Numeric | None = None) -> Array:
     """The input limited to `min` and then to `max`, so `max` wins where they cross. NaN stays NaN."""
     for name, limit in (("min", min), ("max", max)):

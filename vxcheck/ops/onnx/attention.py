@@ -14,6 +14,7 @@ from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import allocatable, shaped
 from vxcheck.ir.signature import FLOATS, NUMBERS, Flag, Float, Index, types
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound, Typed
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, FLOAT64, INT64, Array, DType
 from vxcheck.tensor.tensor import Tensor
@@ -304,7 +305,14 @@ def _draw_attention(d: Draw) -> Sample:
 _OUTPUTS = "Y present_key? present_value? qk_matmul_output?"
 
 
-@op(error=_attention_error, draw=_draw_attention, since=23, outputs=_OUTPUTS, added={"nonpad_kv_seqlen": 24})
+@op(
+    error=_attention_error,
+    draw=_draw_attention,
+    since=23,
+    outputs=_OUTPUTS,
+    added={"nonpad_kv_seqlen": 24},
+    traits=Trait.SUMS,
+)
 def Attention_23(
     Q: Float,
     K: Float,
@@ -327,7 +335,7 @@ def Attention_23(
     return _attend((Q, K, V, attn_mask, past_key, past_value, nonpad_kv_seqlen), locals(), call)
 
 
-@op(error=_attention_error, draw=_draw_attention, since=25, outputs=_OUTPUTS)
+@op(error=_attention_error, draw=_draw_attention, since=25, outputs=_OUTPUTS, traits=Trait.SUMS)
 def Attention(
     Q: Float,
     K: Float,

@@ -13,6 +13,7 @@ from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import EVERY, Anything, Flag
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound, Typed, Value
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, FLOAT64, Array, DType
@@ -141,7 +142,7 @@ def _draw_cast_like(d: Draw) -> Sample:
 casting = partial(op, error=_cast_error, outputs="output", unwidened=True)
 
 
-@casting(draw=_draw_cast, since=9, added={"saturate": 19})
+@casting(draw=_draw_cast, since=9, added={"saturate": 19}, traits=Trait.KEEPS_SCALE | Trait.CONVERTS)
 def Cast_11(input: Anything, *, to: DType, saturate: Flag = 1, call: Call) -> Typed:
     """Converts to the type `to`. Floats round to nearest even, or truncate to integers; integers wrap.
 
@@ -150,7 +151,7 @@ def Cast_11(input: Anything, *, to: DType, saturate: Flag = 1, call: Call) -> Ty
     return Typed(converted(input, call.operand(0).dtype, to, saturate), to)
 
 
-@casting(draw=_draw_cast, since=24)
+@casting(draw=_draw_cast, since=24, traits=Trait.KEEPS_SCALE | Trait.CONVERTS)
 def Cast(input: Anything, *, to: DType, saturate: Flag = 1, round_mode: RoundMode = "up", call: Call) -> Typed:
     """Converts to the type `to`. Floats round to nearest even, or truncate to integers; integers wrap.
 
@@ -160,13 +161,13 @@ def Cast(input: Anything, *, to: DType, saturate: Flag = 1, round_mode: RoundMod
     return Typed(converted(input, call.operand(0).dtype, to, saturate, round_mode), to)
 
 
-@casting(draw=_draw_cast_like, since=15, added={"saturate": 19})
+@casting(draw=_draw_cast_like, since=15, added={"saturate": 19}, traits=Trait.CONVERTS)
 def CastLike_15(input: Anything, target_type: Other, *, saturate: Flag = 1, call: Call) -> Typed:
     """Cast to the dtype of `target_type`, whose values are not read."""
     return Cast(input, to=call.operand(1).dtype, saturate=saturate, call=call)
 
 
-@casting(draw=_draw_cast_like, since=24)
+@casting(draw=_draw_cast_like, since=24, traits=Trait.CONVERTS)
 def CastLike(
     input: Anything, target_type: Other, *, saturate: Flag = 1, round_mode: RoundMode = "up", call: Call
 ) -> Typed:
@@ -189,7 +190,15 @@ def _bit_cast_error(call: Call) -> Loss:
     return opened(call, None, low != high)
 
 
-@op(error=_bit_cast_error, draw=_draw_bit_cast, since=26, outputs="output", stored=True, lossless=True)
+@op(
+    error=_bit_cast_error,
+    draw=_draw_bit_cast,
+    since=26,
+    outputs="output",
+    stored=True,
+    lossless=True,
+    traits=Trait.KEEPS_ORDER,
+)
 def BitCast(input: Anything, *, to: DType, call: Call) -> Typed:
     """The same bits, read as another type of the same width."""
     value = call.operand(0)

@@ -16,6 +16,7 @@ from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import allocatable, shaped, vector
 from vxcheck.ir.signature import Anything, Float, Index, Ints
+from vxcheck.ir.traits import Trait
 from vxcheck.ops.onnx import windows
 from vxcheck.ops.onnx.windows import AutoPad, Window
 from vxcheck.reference import accumulate
@@ -108,7 +109,13 @@ def _winograd_loss(call: Call, magnitude: Array) -> Array | float:
     return _WINOGRAD * FLOAT32.unit * magnitude.max((2, 3), keepdims=True, where=np.isfinite(magnitude), initial=0)
 
 
-@op(error=sum_of_products(filter_size, (0, 1), 2, _winograd_loss), draw=_draw_conv, accumulate=accumulate.convolution)
+@op(
+    error=sum_of_products(filter_size, (0, 1), 2, _winograd_loss),
+    draw=_draw_conv,
+    accumulate=accumulate.convolution,
+    traits=Trait.SUMS | Trait.CONVOLVES | Trait.SLIDES,
+    weights=1,
+)
 def Conv(
     X: Float,
     W: Float,
@@ -195,7 +202,14 @@ _transposed_loss = _folding(
 )
 
 
-@op(error=_transposed_loss, draw=_draw_transposed, since=11, accumulate=accumulate.transposed_convolution)
+@op(
+    error=_transposed_loss,
+    draw=_draw_transposed,
+    since=11,
+    accumulate=accumulate.transposed_convolution,
+    traits=Trait.SUMS | Trait.CONVOLVES,
+    weights=1,
+)
 def ConvTranspose(
     X: Float,
     W: Float,

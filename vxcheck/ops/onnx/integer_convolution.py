@@ -13,6 +13,7 @@ from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import scalar
 from vxcheck.ir.signature import Ints, types
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Typed
 from vxcheck.ops.onnx.convolution import Conv, draw_conv_shapes
 from vxcheck.ops.onnx.windows import AutoPad
@@ -72,7 +73,15 @@ def _integer_loss(call: Call) -> Loss:
     return _carried(call, 0, 2, 1, 3)
 
 
-@op(error=_integer_loss, draw=_draw_integer, since=10, outputs="y", stored=True)
+@op(
+    error=_integer_loss,
+    draw=_draw_integer,
+    since=10,
+    outputs="y",
+    stored=True,
+    traits=Trait.SUMS | Trait.CONVOLVES | Trait.SLIDES,
+    weights=1,
+)
 def ConvInteger(
     x: Pixels,
     w: Weights,
@@ -137,7 +146,16 @@ def _draw_requantised(d: Draw) -> Sample:
     return Sample([x, scales[0], x_zero, w, w_scale, w_zero, scales[1], y_zero, bias], attrs)
 
 
-@op(error=_requantised_loss, draw=_draw_requantised, since=10, outputs="y", stored=True, accumulate=_pending)
+@op(
+    error=_requantised_loss,
+    draw=_draw_requantised,
+    since=10,
+    outputs="y",
+    stored=True,
+    accumulate=_pending,
+    traits=Trait.SUMS | Trait.CONVOLVES | Trait.SLIDES,
+    weights=3,
+)
 def QLinearConv(
     x: Pixels,
     x_scale: Scale,

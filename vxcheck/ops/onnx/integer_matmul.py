@@ -14,6 +14,7 @@ from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import allocatable
 from vxcheck.ir.signature import types
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound, Typed
 from vxcheck.ops.onnx.quantise import FLOAT8, draw_scale, encoded
 from vxcheck.reference.quantised import Requantisation
@@ -90,7 +91,7 @@ def _integer_error(call: Call) -> Loss:
     return _carried(call, (0, 2), (1, 3))
 
 
-@op(error=_integer_error, draw=_draw_integer, since=10, stored=True)
+@op(error=_integer_error, draw=_draw_integer, since=10, stored=True, traits=Trait.SUMS | Trait.PRODUCT, weights=1)
 def MatMulInteger(A: ByteA, B: ByteB, a_zero_point: ByteA | None = None, b_zero_point: ByteB | None = None) -> Typed:
     """(A - a_zero_point) times (B - b_zero_point), in int32, which wraps.
 
@@ -146,7 +147,16 @@ def _draw_requantised(d: Draw) -> Sample:
     return Sample([a, a_scale, a_zero, b, b_scale, b_zero, y_scale, y_zero])
 
 
-@op(error=_requantised_error, draw=_draw_requantised, since=10, outputs="y", stored=True, accumulate=_pending)
+@op(
+    error=_requantised_error,
+    draw=_draw_requantised,
+    since=10,
+    outputs="y",
+    stored=True,
+    accumulate=_pending,
+    traits=Trait.SUMS | Trait.PRODUCT,
+    weights=3,
+)
 def QLinearMatMul(
     a: CodeA,
     a_scale: Scale,

@@ -13,6 +13,7 @@ from vxcheck.ir.call import Call
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import allocatable, axes_of, axis_of, scalar, shaped, vector
 from vxcheck.ir.signature import Anything, Axis, Flag, Index, Ints
+from vxcheck.ir.traits import Trait
 from vxcheck.ops.onnx.shape import any_tensor, moving, some_axes
 from vxcheck.tensor.dtypes import INT32, INT64, Array
 
@@ -47,7 +48,7 @@ def _draw_concat(d: Draw) -> Sample:
     return Sample([d.tensor(resized(shape, axis, n), dtype, special=True) for n in sizes], {"axis": axis})
 
 
-@moving(draw=_draw_concat, since=4, outputs="concat_result")
+@moving(draw=_draw_concat, since=4, outputs="concat_result", traits=Trait.MOVES | Trait.JOINS | Trait.ORDERED)
 def Concat(*inputs: Anything, axis: Axis) -> Array:
     """Joins tensors along `axis`."""
     first = inputs[0].shape

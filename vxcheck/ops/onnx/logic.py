@@ -13,6 +13,7 @@ from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample, elementwise
 from vxcheck.ir.signature import UNSIGNED, Anything, Bool, Integer, Numeric
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx.arithmetic import broadcast
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, Array
@@ -61,28 +62,28 @@ def Equal(A: Anything, B: Anything) -> Array:
     return A == B
 
 
-@comparison(since=7)
+@comparison(since=7, traits=Trait.ORDERED)
 def Greater(A: Numeric, B: Numeric) -> Array:
     """A > B."""
     broadcast(A, B)
     return A > B
 
 
-@comparison(since=12)
+@comparison(since=12, traits=Trait.ORDERED)
 def GreaterOrEqual(A: Numeric, B: Numeric) -> Array:
     """A >= B."""
     broadcast(A, B)
     return A >= B
 
 
-@comparison(since=7)
+@comparison(since=7, traits=Trait.ORDERED)
 def Less(A: Numeric, B: Numeric) -> Array:
     """A < B."""
     broadcast(A, B)
     return A < B
 
 
-@comparison(since=12)
+@comparison(since=12, traits=Trait.ORDERED)
 def LessOrEqual(A: Numeric, B: Numeric) -> Array:
     """A <= B."""
     broadcast(A, B)
@@ -157,7 +158,7 @@ def _draw_shift(d: Draw) -> Sample:
     return Sample([x, y], d.options("direction"))
 
 
-@op(error=_shift_error, draw=_draw_shift, since=28, outputs="Z")
+@op(error=_shift_error, draw=_draw_shift, since=28, outputs="Z", traits=Trait.ORDERED)
 def BitShift(X: Integer, Y: Integer, *, direction: Direction) -> Array:
     """X shifted by Y bits; to the right it keeps its sign. A Y outside the type's width shifts every bit out."""
     broadcast(X, Y)
@@ -165,7 +166,7 @@ def BitShift(X: Integer, Y: Integer, *, direction: Direction) -> Array:
     return X << Y if direction == "LEFT" else X >> Y
 
 
-@op(error=_shift_error, draw=_draw_shift, since=11, outputs="Z")
+@op(error=_shift_error, draw=_draw_shift, since=11, outputs="Z", traits=Trait.ORDERED)
 def BitShift_11(X: Unsigned, Y: Unsigned, *, direction: Direction) -> Array:
     """X shifted by Y bits."""
     return BitShift(X, Y, direction=direction)
@@ -186,7 +187,7 @@ def _draw_where(d: Draw) -> Sample:
     return Sample([condition, *(d.tensor(d.broadcastable(shape), dtype, special=True) for _ in range(2))])
 
 
-@op(error=_choice_error, draw=_draw_where, since=9, outputs="output", lossless=True)
+@op(error=_choice_error, draw=_draw_where, since=9, outputs="output", lossless=True, traits=Trait.MOVES | Trait.ORDERED)
 def Where(condition: Bool, X: Anything, Y: Anything) -> Array:
     """X where the condition holds, else Y."""
     broadcast(condition, X, Y)

@@ -14,6 +14,7 @@ from vxcheck.ir.declare import composite, op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import scalar, shaped
 from vxcheck.ir.signature import FLOATS, Bool, Float, Index
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound, IndexValue, Value
 from vxcheck.reference.apply import Builder
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, Array
@@ -124,14 +125,14 @@ def _draw_dropout(d: Draw) -> Sample:
     return Sample([data, ratio, None if training is None else d.given(training, BOOL)], {}, d.integer(1, 2))
 
 
-@op(error=_dropout_error, draw=_draw_dropout, since=10, outputs="output mask?")
+@op(error=_dropout_error, draw=_draw_dropout, since=10, outputs="output mask?", traits=Trait.KEEPS_ORDER)
 def Dropout_11(data: Float, *, ratio: float = 0.5) -> tuple[Array, Array]:
     """A copy of the input: this version runs only as inference, where `ratio` has no effect."""
     require(0 <= ratio < 1, f"ratio must be in [0, 1), not {ratio}")
     return Dropout(data)
 
 
-@op(error=_dropout_error, draw=_draw_dropout, since=12, outputs="output mask?", lossless=True)
+@op(error=_dropout_error, draw=_draw_dropout, since=12, outputs="output mask?", lossless=True, traits=Trait.KEEPS_ORDER)
 def Dropout(
     data: Float,
     ratio: Annotated[Array, FLOATS.apart()] | None = None,

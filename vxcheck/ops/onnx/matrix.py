@@ -17,6 +17,7 @@ from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import FLOATS, Flag, Float, Index, Numeric, types
+from vxcheck.ir.traits import Trait
 from vxcheck.ops.onnx.arithmetic import broadcast, broadcast_to
 from vxcheck.reference import accumulate
 from vxcheck.tensor.dtypes import Array, DType
@@ -103,7 +104,13 @@ def _draw_matmul(d: Draw) -> Sample:
     return Sample([_factor(d, a, dtype), _factor(d, b, dtype)])
 
 
-@op(error=_matmul_error, draw=_draw_matmul, accumulate=accumulate.matrix_product)
+@op(
+    error=_matmul_error,
+    draw=_draw_matmul,
+    accumulate=accumulate.matrix_product,
+    traits=Trait.ORDERED | Trait.SUMS | Trait.PRODUCT,
+    weights=1,
+)
 def MatMul(A: Factor, B: Factor) -> Array:
     """The matrix product, with batch axes that broadcast. A vector is a row on the left and a column on the right."""
     return _product(A, B)
@@ -162,7 +169,7 @@ def _scaled(x: Array, factor: float) -> Array:
 gemm = partial(op, error=_gemm_error, draw=_draw_gemm, accumulate=accumulate.matrix_product)
 
 
-@gemm(since=29)
+@gemm(since=29, traits=Trait.ORDERED | Trait.SUMS | Trait.PRODUCT, weights=1)
 def Gemm(
     A: Factor,
     B: Factor,
@@ -182,7 +189,7 @@ def Gemm(
     return y.astype(A.dtype, copy=False)
 
 
-@gemm(since=7)
+@gemm(since=7, traits=Trait.ORDERED | Trait.SUMS | Trait.PRODUCT, weights=1)
 def Gemm_7(
     A: Factor,
     B: Factor,
@@ -280,7 +287,7 @@ def _draw_einsum(d: Draw) -> Sample:
     return Sample(inputs, {"equation": equation})
 
 
-@op(error=_einsum_error, draw=_draw_einsum, since=12, outputs="Output")
+@op(error=_einsum_error, draw=_draw_einsum, since=12, outputs="Output", traits=Trait.SUMS | Trait.PRODUCT)
 def Einsum(*Inputs: Numeric, equation: str) -> Array:
     """A sum of products in Einstein's notation. Integers wrap."""
     count = equation.count(",") + 1

@@ -18,6 +18,7 @@ from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import FLOATS, Axis, Flag, Float, Ints
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Typed
 from vxcheck.ops.onnx.arithmetic import broadcast_to
 from vxcheck.tensor.dtypes import FLOAT32, Array, DType
@@ -148,7 +149,7 @@ def _draw_layer(d: Draw) -> Sample:
     return Sample([*inputs, d.tensor(inputs[1].shape, dtype) if d.flag(0.7) else None], attrs, d.choice([1, 3, 1]))
 
 
-@op(error=_layer_error, draw=_draw_layer, since=17, outputs="Y Mean? InvStdDev?")
+@op(error=_layer_error, draw=_draw_layer, since=17, outputs="Y Mean? InvStdDev?", traits=Trait.SUMS | Trait.NORMALISES)
 def LayerNormalization(
     X: Float,
     Scale: Float,
@@ -178,7 +179,7 @@ def _is_mixed(call: Call) -> bool:
     return call.operand(0).dtype is not call.dtype
 
 
-@op(error=_rms_error, draw=_draw_layer, since=23)
+@op(error=_rms_error, draw=_draw_layer, since=23, traits=Trait.SUMS | Trait.NORMALISES)
 def RMSNormalization(
     X: Float, scale: Weight, *, axis: Axis = -1, epsilon: float = 1e-5, stash_type: DType = FLOAT32, call: Call
 ) -> Typed:
@@ -206,7 +207,14 @@ def _draw_instance(d: Draw) -> Sample:
     return Sample(inputs, {"epsilon": d.choice(_EPSILONS)})
 
 
-@op(error=_instance_error, draw=_draw_instance, since=6, outputs="output", unwidened=True)
+@op(
+    error=_instance_error,
+    draw=_draw_instance,
+    since=6,
+    outputs="output",
+    unwidened=True,
+    traits=Trait.SUMS | Trait.NORMALISES,
+)
 def InstanceNormalization(input: Float, scale: Float, B: Float, *, epsilon: float = 1e-5) -> Array:
     """(x - mean) / sqrt(variance + epsilon) * scale + B, for each channel of each item."""
     require(input.ndim >= 3, f"the input must be [N, C, D1, ...], not {list(input.shape)}")
@@ -244,7 +252,7 @@ def _draw_group(d: Draw) -> Sample:
     return Sample([_draw_channels(d, dtype, channels), *weights], attrs)
 
 
-@op(error=_group_error, draw=_draw_group, since=21)
+@op(error=_group_error, draw=_draw_group, since=21, traits=Trait.SUMS | Trait.NORMALISES)
 def GroupNormalization(
     X: Float, scale: Float, bias: Float, *, num_groups: int, epsilon: float = 1e-5, stash_type: DType = FLOAT32
 ) -> Array:
@@ -255,7 +263,7 @@ def GroupNormalization(
     return _affine(normal.reshape(X.shape), _per_channel(scale, X.ndim), _per_channel(bias, X.ndim))
 
 
-@op(error=_group_error, draw=_draw_group, since=18)
+@op(error=_group_error, draw=_draw_group, since=18, traits=Trait.SUMS | Trait.NORMALISES)
 def GroupNormalization_18(X: Float, scale: Float, bias: Float, *, num_groups: int, epsilon: float = 1e-5) -> Array:
     """(X - mean) / sqrt(variance + epsilon) in each group of channels, then a scale and a bias for each group."""
     normal, _ = _standardised(X.reshape(_grouped(X, num_groups)), (2,), epsilon)
@@ -288,7 +296,9 @@ def _draw_mean_variance(d: Draw) -> Sample:
     return Sample([_draw_values(d, shape, dtype)], {"axes": axes, **attrs})
 
 
-@op(error=_mean_variance_error, draw=_draw_mean_variance, unwidened=True, since=29)
+@op(
+    error=_mean_variance_error, draw=_draw_mean_variance, unwidened=True, since=29, traits=Trait.SUMS | Trait.NORMALISES
+)
 def MeanVarianceNormalization(X: Float, *, axes: Ints = (0, 2, 3), epsilon: float = 1e-9) -> Array:
     """(X - mean) / (sqrt(variance) + epsilon) over the axes, or over all of them if none is listed."""
     listed = _listed(axes, X)
@@ -301,7 +311,7 @@ def MeanVarianceNormalization(X: Float, *, axes: Ints = (0, 2, 3), epsilon: floa
     return np.moveaxis(blockwise(standardise, np.moveaxis(X, listed, last), whole=len(last)), last, listed)
 
 
-@op(error=_mean_variance_error, draw=_draw_mean_variance, unwidened=True, since=9)
+@op(error=_mean_variance_error, draw=_draw_mean_variance, unwidened=True, since=9, traits=Trait.SUMS | Trait.NORMALISES)
 def MeanVarianceNormalization_9(X: Float, *, axes: Ints = (0, 2, 3)) -> Array:
     """(X - mean) / (sqrt(variance) + 1e-9) over the axes."""
     return MeanVarianceNormalization(X, axes=axes, epsilon=float(np.float32(1e-9)))
@@ -372,7 +382,7 @@ def _draw_batch(d: Draw) -> Sample:
 batch = partial(op, error=_batch_error, draw=_draw_batch, unwidened=True, outputs="Y running_mean? running_var?")
 
 
-@batch(since=15)
+@batch(since=15, traits=Trait.SCALES | Trait.NORMALISES)
 def BatchNormalization(
     X: Float,
     scale: Weight,
@@ -389,7 +399,7 @@ def BatchNormalization(
     return _batch([X, scale, B, input_mean, input_var], epsilon, momentum, bool(training_mode), call)
 
 
-@batch(since=14)
+@batch(since=14, traits=Trait.SCALES | Trait.NORMALISES)
 def BatchNormalization_14(
     X: Float,
     scale: Float,
@@ -406,7 +416,7 @@ def BatchNormalization_14(
     return _batch([X, scale, B, input_mean, input_var], epsilon, momentum, bool(training_mode), call)
 
 
-@batch(since=9, outputs="Y mean? var? saved_mean? saved_var?")
+@batch(since=9, outputs="Y mean? var? saved_mean? saved_var?", traits=Trait.SCALES | Trait.NORMALISES)
 def BatchNormalization_9(
     X: Float,
     scale: Float,

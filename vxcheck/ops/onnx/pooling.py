@@ -18,6 +18,7 @@ from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Drawer, Sample
 from vxcheck.ir.operands import allocatable, vector
 from vxcheck.ir.signature import FLOATS, Flag, Float, Index, Ints, types
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx import windows
 from vxcheck.ops.onnx.windows import AutoPad, Window
@@ -131,6 +132,7 @@ def _average_loss(call: Call) -> Loss:
     since=7,
     accumulate=accumulate.window_mean,
     added={"ceil_mode": 10, "dilations": 19},
+    traits=Trait.SUMS | Trait.POOLS | Trait.SLIDES,
 )
 def AveragePool(
     X: Float,
@@ -157,7 +159,7 @@ def average_pool_whole_window(X: Array, **attrs: Any) -> Array:
     return pool(X, window, np.add) / math.prod(window.kernel)
 
 
-@op(error=_average_loss, draw=_global_drawer(), accumulate=accumulate.mean)
+@op(error=_average_loss, draw=_global_drawer(), accumulate=accumulate.mean, traits=Trait.SUMS | Trait.POOLS)
 def GlobalAveragePool(X: Float) -> Array:
     """The mean of each channel of X [N, C, *image]."""
     return X.sum(_spatial_axes(X), keepdims=True) / math.prod(X.shape[2:])
@@ -223,6 +225,7 @@ def _max_pool_loss(call: Call) -> list[Loss]:
     unwidened=True,
     outputs="Y Indices?",
     added={"ceil_mode": 10, "dilations": 10},
+    traits=Trait.SELECTS | Trait.POOLS | Trait.SLIDES,
 )
 def MaxPool(
     X: Poolable,
@@ -245,7 +248,7 @@ def MaxPool(
     return [y] if call.wanted == 1 else [y, _first(*_candidates(X, y, window, storage_order))]
 
 
-@op(error=_maximum_loss, draw=_global_drawer(), unwidened=True)
+@op(error=_maximum_loss, draw=_global_drawer(), unwidened=True, traits=Trait.SELECTS | Trait.POOLS)
 def GlobalMaxPool(X: Float) -> Array:
     """The largest pixel of each channel of X [N, C, *image]."""
     return X.max(_spatial_axes(X), keepdims=True)
@@ -273,7 +276,13 @@ def _norm_loss(call: Call) -> Array:
     return loss if radius is None else loss + call.rerun([radius])[0]
 
 
-@op(error=_norm_loss, draw=_drawer("ceil_mode", p=(2, 1, 3, 4)), since=2, added={"ceil_mode": 18, "dilations": 18})
+@op(
+    error=_norm_loss,
+    draw=_drawer("ceil_mode", p=(2, 1, 3, 4)),
+    since=2,
+    added={"ceil_mode": 18, "dilations": 18},
+    traits=Trait.SUMS | Trait.POOLS | Trait.SLIDES,
+)
 def LpPool(
     X: Float,
     *,
@@ -290,7 +299,7 @@ def LpPool(
     return _norm(X, p, lambda powers: pool(powers, window, np.add))
 
 
-@op(error=_norm_loss, draw=_global_drawer(p=(2, 1, 3, 4)), since=2)
+@op(error=_norm_loss, draw=_global_drawer(p=(2, 1, 3, 4)), since=2, traits=Trait.SUMS | Trait.POOLS)
 def GlobalLpPool(X: Float, *, p: int = 2) -> Array:
     """The p-norm of each channel of X [N, C, *image]."""
     return _norm(X, p, lambda powers: powers.sum(_spatial_axes(X), keepdims=True))

@@ -15,6 +15,7 @@ from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import axis_of, shaped
 from vxcheck.ir.signature import Axis, Flag, Types, types
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound, Typed
 from vxcheck.ops.onnx.casts import E8M0, narrowed
 from vxcheck.ops.onnx.layout import resized
@@ -166,6 +167,7 @@ def _pending(call: Call) -> Requantisation:
     added={"axis": 13, "saturate": 19, "block_size": 21, "output_dtype": 21},
     stored=True,
     unwidened=True,
+    traits=Trait.DIVIDES,
 )
 def QuantizeLinear_11(
     x: Real,
@@ -191,7 +193,16 @@ def QuantizeLinear_11(
     )
 
 
-@op(error=_quantise_error, draw=_draw_quantise, since=23, outputs="y", stored=True, unwidened=True, accumulate=_pending)
+@op(
+    error=_quantise_error,
+    draw=_draw_quantise,
+    since=23,
+    outputs="y",
+    stored=True,
+    unwidened=True,
+    accumulate=_pending,
+    traits=Trait.DIVIDES,
+)
 def QuantizeLinear(
     x: Real,
     y_scale: Divisor,

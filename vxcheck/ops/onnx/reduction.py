@@ -19,6 +19,7 @@ from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import NUMBERS, Flag, Index, Ints, Numeric, types
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx.arithmetic import truncated_quotient
 from vxcheck.ops.onnx.softmax import Axes, exponential_sum_error
@@ -253,19 +254,19 @@ def _draw(d: Draw) -> Sample:
 reducing = partial(op, draw=_draw, outputs="reduced")
 
 
-@reducing(error=_sum_error, accumulate=accumulate.total, since=13)
+@reducing(error=_sum_error, accumulate=accumulate.total, since=13, traits=Trait.SUMS)
 def ReduceSum(data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
     """The sum. Integers wrap."""
     return _total(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_sum_error, accumulate=accumulate.total)
+@reducing(error=_sum_error, accumulate=accumulate.total, traits=Trait.SUMS)
 def ReduceSum_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The sum. Integers wrap."""
     return _total(data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_mean_error, accumulate=accumulate.mean, since=18)
+@reducing(error=_mean_error, accumulate=accumulate.mean, since=18, traits=Trait.SUMS)
 def ReduceMean(
     data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
 ) -> Array:
@@ -273,25 +274,25 @@ def ReduceMean(
     return _mean(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_mean_error, accumulate=accumulate.mean)
+@reducing(error=_mean_error, accumulate=accumulate.mean, traits=Trait.SUMS)
 def ReduceMean_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The mean. Integers round toward zero."""
     return _mean(data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_size_error, unwidened=True, since=18)
+@reducing(error=_size_error, unwidened=True, since=18, traits=Trait.SUMS)
 def ReduceL1(data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
     """The sum of the absolute values."""
     return _total_of(np.abs, data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_size_error, unwidened=True)
+@reducing(error=_size_error, unwidened=True, traits=Trait.SUMS)
 def ReduceL1_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The sum of the absolute values."""
     return _total_of(np.abs, data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_size_error, unwidened=True, since=18)
+@reducing(error=_size_error, unwidened=True, since=18, traits=Trait.SUMS)
 def ReduceSumSquare(
     data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
 ) -> Array:
@@ -299,19 +300,19 @@ def ReduceSumSquare(
     return _total_of(np.square, data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_size_error, unwidened=True)
+@reducing(error=_size_error, unwidened=True, traits=Trait.SUMS)
 def ReduceSumSquare_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The sum of the squares."""
     return _total_of(np.square, data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_length_error, unwidened=True, since=18)
+@reducing(error=_length_error, unwidened=True, since=18, traits=Trait.SUMS)
 def ReduceL2(data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
     """The root of the sum of the squares."""
     return _length(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_length_error, unwidened=True)
+@reducing(error=_length_error, unwidened=True, traits=Trait.SUMS)
 def ReduceL2_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The root of the sum of the squares."""
     return _length(data, reduced_axes(data, axes), keepdims)
@@ -359,25 +360,25 @@ def ReduceProd_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1)
     return data.prod(reduced_axes(data, axes), data.dtype, keepdims=bool(keepdims))
 
 
-@reducing(error=_extreme_error, unwidened=True, since=18)
+@reducing(error=_extreme_error, unwidened=True, since=18, traits=Trait.SELECTS)
 def ReduceMax(data: Ordered, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
     """The largest value; of no values, the type's least."""
     return _extreme(np.maximum, data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_extreme_error, unwidened=True)
+@reducing(error=_extreme_error, unwidened=True, traits=Trait.SELECTS)
 def ReduceMax_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The largest value; of no values, the type's least."""
     return _extreme(np.maximum, data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_extreme_error, unwidened=True, since=18)
+@reducing(error=_extreme_error, unwidened=True, since=18, traits=Trait.SELECTS)
 def ReduceMin(data: Ordered, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
     """The smallest value; of no values, the type's greatest."""
     return _extreme(np.minimum, data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_extreme_error, unwidened=True)
+@reducing(error=_extreme_error, unwidened=True, traits=Trait.SELECTS)
 def ReduceMin_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The smallest value; of no values, the type's greatest."""
     return _extreme(np.minimum, data, reduced_axes(data, axes), keepdims)

@@ -16,6 +16,7 @@ from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import allocatable, vector
 from vxcheck.ir.signature import FLOATS, Anything, Flag, Index, Ints, types
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx import sampling, windows
 from vxcheck.ops.onnx.resize_geometry import (
@@ -323,7 +324,7 @@ def _draw_center(d: Draw) -> Sample:
     return Sample([d.tensor(shape, dtype, special=True), d.given(sizes)], attrs)
 
 
-@op(error=exact, draw=_draw_center, since=18, outputs="output_data", lossless=True)
+@op(error=exact, draw=_draw_center, since=18, outputs="output_data", lossless=True, traits=Trait.MOVES)
 def CenterCropPad(input_data: Anything, shape: Index, *, axes: Ints | None = None) -> Array:
     """Crops, or pads with zeros, about the centre. An odd element is taken from the end, or added there."""
     listed = listed_axes(axes, input_data.ndim)

@@ -14,6 +14,7 @@ from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import Axis, Flag, Float, Index, Numeric
+from vxcheck.ir.traits import Trait
 from vxcheck.ops.onnx.reduction import product_error, straying
 from vxcheck.tensor.dtypes import INT32, INT64, Array
 
@@ -62,7 +63,7 @@ def _draw(d: Draw) -> Sample:
     return Sample([x, d.given(d.axis(len(shape)), d.choice([INT64, INT32]))], d.options("exclusive", "reverse"))
 
 
-@op(error=_sum_error, draw=_draw, since=11, outputs="y")
+@op(error=_sum_error, draw=_draw, since=11, outputs="y", traits=Trait.SUMS)
 def CumSum(x: Numeric, axis: Index, *, exclusive: Flag = 0, reverse: Flag = 0) -> Array:
     """The running sum; `exclusive` leaves out each element's own value. Integers wrap."""
     return _scan(lambda rows: np.cumsum(rows, -1, x.dtype), x, axis, exclusive, reverse)

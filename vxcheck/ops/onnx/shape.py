@@ -15,10 +15,11 @@ from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import allocatable, axes_of, vector
 from vxcheck.ir.signature import Anything, Axis, Flag, Index, Ints
+from vxcheck.ir.traits import Trait
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 
-moving = partial(op, error=exact, lossless=True)
+moving = partial(op, error=exact, lossless=True, traits=Trait.MOVES)
 
 
 def any_tensor(d: Draw, shape: Sequence[int]) -> Tensor:
@@ -39,7 +40,7 @@ def draw_tensor(d: Draw) -> Sample:
     return Sample([any_tensor(d, d.shape(empty=True))])
 
 
-@moving(draw=draw_tensor, outputs="output")
+@moving(draw=draw_tensor, outputs="output", traits=Trait.MOVES | Trait.KEEPS_ORDER)
 def Identity(input: Anything) -> Array:
     """A copy of the input."""
     return input
@@ -77,7 +78,9 @@ def _draw_reshape(d: Draw) -> Sample:
     return Sample([any_tensor(d, shape), d.given(target)], {"allowzero": allowzero})
 
 
-@moving(draw=_draw_reshape, since=5, outputs="reshaped", added={"allowzero": 14})
+@moving(
+    draw=_draw_reshape, since=5, outputs="reshaped", added={"allowzero": 14}, traits=Trait.MOVES | Trait.KEEPS_ORDER
+)
 def Reshape(data: Anything, shape: Index, *, allowzero: Flag = 0) -> Array:
     """The same elements in another shape. One size may be -1; a 0 copies the input's size, unless `allowzero`."""
     sizes = stated = vector(shape, "shape")
@@ -98,7 +101,7 @@ def _draw_flatten(d: Draw) -> Sample:
     return Sample([any_tensor(d, shape)], {"axis": None if axis == 1 else axis})
 
 
-@moving(draw=_draw_flatten, outputs="output")
+@moving(draw=_draw_flatten, outputs="output", traits=Trait.MOVES | Trait.KEEPS_ORDER)
 def Flatten(input: Anything, *, axis: Axis = 1) -> Array:
     """A matrix whose rows are the axes before `axis`, and whose columns are the rest."""
     require(abs(axis) <= input.ndim, f"axis must be in [{-input.ndim}, {input.ndim}], not {axis}")
@@ -127,13 +130,13 @@ def _squeezed(data: Array, axes: Sequence[int] | None) -> Array:
     return data.squeeze(chosen)
 
 
-@moving(draw=_draw_squeeze, outputs="squeezed")
+@moving(draw=_draw_squeeze, outputs="squeezed", traits=Trait.MOVES | Trait.KEEPS_ORDER)
 def Squeeze_11(data: Anything, *, axes: Ints | None = None) -> Array:
     """Removes the given axes of size 1, or all of them."""
     return _squeezed(data, axes)
 
 
-@moving(draw=_draw_squeeze, since=13, outputs="squeezed")
+@moving(draw=_draw_squeeze, since=13, outputs="squeezed", traits=Trait.MOVES | Trait.KEEPS_ORDER)
 def Squeeze(data: Anything, axes: Index | None = None) -> Array:
     """Removes the given axes of size 1, or all of them. An empty list of axes removes none."""
     return _squeezed(data, None if axes is None else vector(np.atleast_1d(axes), "axes"))
@@ -149,13 +152,13 @@ def _unsqueezed(data: Array, axes: Sequence[int]) -> Array:
     return np.expand_dims(data, tuple(axes_of(axes, data.ndim + len(axes))))
 
 
-@moving(draw=_draw_unsqueeze, outputs="expanded")
+@moving(draw=_draw_unsqueeze, outputs="expanded", traits=Trait.MOVES | Trait.KEEPS_ORDER)
 def Unsqueeze_11(data: Anything, *, axes: Ints) -> Array:
     """Inserts axes of size 1, at positions counted in the output."""
     return _unsqueezed(data, axes)
 
 
-@moving(draw=_draw_unsqueeze, since=13, outputs="expanded")
+@moving(draw=_draw_unsqueeze, since=13, outputs="expanded", traits=Trait.MOVES | Trait.KEEPS_ORDER)
 def Unsqueeze(data: Anything, axes: Index) -> Array:
     """Inserts axes of size 1, at positions counted in the output."""
     return _unsqueezed(data, vector(np.atleast_1d(axes), "axes"))

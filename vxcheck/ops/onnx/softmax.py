@@ -16,6 +16,7 @@ from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import Axis, Float
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, Array
 from vxcheck.tensor.tensor import Tensor
@@ -173,25 +174,25 @@ def _draw(d: Draw) -> Sample:
 family = partial(op, draw=_draw, outputs="output", unwidened=True)
 
 
-@family(error=_softmax_error, since=13)
+@family(error=_softmax_error, since=13, traits=Trait.SUMS)
 def Softmax(input: Float, *, axis: Axis = -1) -> Array:
     """exp(x) over its sum along the axis."""
     return _along(_softmax, input, _from(axis, input.ndim)[:1])
 
 
-@family(error=_softmax_error)
+@family(error=_softmax_error, traits=Trait.SUMS)
 def Softmax_1(input: Float, *, axis: Axis = 1) -> Array:
     """exp(x) over its sum along all the axes from `axis` on."""
     return _along(_softmax, input, _from(axis, input.ndim))
 
 
-@family(error=_log_softmax_error, since=13)
+@family(error=_log_softmax_error, since=13, traits=Trait.SUMS)
 def LogSoftmax(input: Float, *, axis: Axis = -1) -> Array:
     """The logarithm of Softmax, without its underflow."""
     return _along(_log_softmax, input, _from(axis, input.ndim)[:1])
 
 
-@family(error=_log_softmax_error)
+@family(error=_log_softmax_error, traits=Trait.SUMS)
 def LogSoftmax_1(input: Float, *, axis: Axis = 1) -> Array:
     """The logarithm of Softmax along all the axes from `axis` on."""
     return _along(_log_softmax, input, _from(axis, input.ndim))

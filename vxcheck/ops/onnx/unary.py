@@ -14,6 +14,7 @@ from vxcheck.ir.call import Call, Loss, Rule
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Drawer, Sample, elementwise
 from vxcheck.ir.signature import FLOATS, SIGNED, Flag, Float, Numeric
+from vxcheck.ir.traits import Trait
 from vxcheck.ops.onnx.arithmetic import may_be_zero
 from vxcheck.tensor.dtypes import Array
 
@@ -116,13 +117,13 @@ rounding = partial(op, error=exact, draw=anywhere, lossless=True)
 exponential = partial(function, error=pointwise(_exponential), draw=ranged(-20, 20))
 
 
-@op(error=at(0), draw=anywhere, since=6, lossless=True)
+@op(error=at(0), draw=anywhere, since=6, lossless=True, traits=Trait.KEEPS_SCALE)
 def Abs(X: Numeric) -> Array:
     """The absolute value. The least signed integer wraps to itself."""
     return np.abs(X)
 
 
-@op(error=corners, draw=anywhere, since=6, lossless=True)
+@op(error=corners, draw=anywhere, since=6, lossless=True, traits=Trait.KEEPS_SCALE)
 def Neg(X: Signed) -> Array:
     """-X. The least integer wraps to itself."""
     return -X

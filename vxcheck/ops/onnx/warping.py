@@ -17,6 +17,7 @@ from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import allocatable, shaped, vector
 from vxcheck.ir.signature import FLOATS, Flag, Float, Index, Ints
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx import convolution, sampling, windows
 from vxcheck.ops.onnx.sampling import PLAIN, Image, Probe, Taps
@@ -292,7 +293,7 @@ def _draw_deform(d: Draw) -> Sample:
     return Sample([x, w, offset, bias, mask], attrs | {"group": group, "offset_group": groups})
 
 
-@op(error=_deform_loss, draw=_draw_deform, since=19)
+@op(error=_deform_loss, draw=_draw_deform, since=19, traits=Trait.SUMS | Trait.CONVOLVES, weights=1)
 def DeformConv(
     X: Float,
     W: Float,

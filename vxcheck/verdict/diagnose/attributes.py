@@ -93,7 +93,7 @@ def _reordered(site: Site, name: str, value: tuple[int, ...]) -> dict[tuple[int,
     """The ways in which a list with an entry for each axis, or for each side, is misread."""
     found = {value[::-1]: ": the axes reversed"}
     if name in ("pads", "pad", "crop") and len(value) % 2 == 0:
-        half, paired = len(value) // 2, bool(site.op.dialect)
+        half, paired = len(value) // 2, not site.op.dialect.is_onnx
         begin, end = (value[::2], value[1::2]) if paired else (value[:half], value[half:])
         total, none = tuple(a + b for a, b in zip(begin, end)), (0,) * half
 

@@ -97,7 +97,7 @@ def _summed_axis(site: Site) -> int | None:
         return max(rank - 1 - bool(site.attrs.get("transA") or site.attrs.get("transpose_a")), 0)
     if name in FILTERS or name in ("Conv1d", "Conv2d", "Conv3d"):
         return 1 if site.attrs.get("group", 1) == 1 and not site.attrs.get("multiplier") and rank > 2 else None
-    if name in ("ReduceSum", "ReduceMean", "ReduceL1", "ReduceL2", "ReduceSumSquare") and not site.op.dialect:
+    if name in ("ReduceSum", "ReduceMean", "ReduceL1", "ReduceL2", "ReduceSumSquare") and site.op.dialect.is_onnx:
         axes = site.tensor(1).data.tolist() if 1 in site.given else site.attrs.get("axes")
         return max(axis % rank for axis in axes or [-1])
     return rank - 1 if name == "GlobalAveragePool" else None

@@ -58,7 +58,7 @@ def variants(evaluation: Evaluation, inputs: Inputs, outputs: Iterable[str]) -> 
 def lowered(evaluation: Evaluation, inputs: Inputs, output: str) -> Iterator[Variant]:
     """A dialect's convolutions and pools show their windows only as ONNX ops."""
     graph = evaluation.graph
-    sliding = [n for n in graph.nodes if n.op.startswith("timvx.") and ("Conv" in n.op or "Pool" in n.op)]
+    sliding = [n for n in graph.nodes if n.dialect.width_first and ("Conv" in n.op or "Pool" in n.op)]
     if not sliding:
         return
     try:

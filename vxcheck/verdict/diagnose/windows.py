@@ -32,7 +32,7 @@ def reads_past_edges(graph: Graph) -> bool | None:
                 or "SAME" in node.attrs.get("auto_pad", "")
             ):
                 return True
-        elif op.dialect in ("acl", "openvx") and "border" not in op.attributes:
+        elif op.dialect.images and "border" not in op.attributes:
             return None
         elif _EDGE_ATTRIBUTES & {*op.attributes, *(operand.name for operand in op.operands)} or "Resize" in op.name:
             return True

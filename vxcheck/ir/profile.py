@@ -1,0 +1,73 @@
+"""The arithmetic that an engine promises, by op and dtype. docs/profiles.md explains each setting."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any, Literal, NamedTuple
+
+from vxcheck.tensor.dtypes import DType
+
+BIT_EXACT = "bit_exact"
+"""As a `rounding`: the integer kernel that the op's own library defines."""
+
+
+class Arithmetic(NamedTuple):
+    """What one op may do in one dtype. The defaults are what every sound kernel needs."""
+
+    operands: DType | None = None
+    """The type that a product's operands may be narrowed to."""
+    accumulator: DType | None = None
+    intermediates: Literal["either", "narrow", "wide"] = "either"
+    """Whether the values between the steps of a narrow op are stored in its narrow type."""
+    partial_sums: Literal["wide", "narrow"] = "wide"
+    """Whether a long product may be split, and its parts stored in the output's type."""
+    store: Literal["nearest", "truncate"] = "nearest"
+    subnormals: Literal["flush_results", "keep", "flush"] = "flush_results"
+    winograd: bool = False
+    ulp: float | None = None
+    abs: float | None = None
+    """The accuracy of a function: it may be off by `ulp` ULP of its working type, or by `abs`."""
+    rounding: str | None = None
+    """The one rule by which quantised results are rounded."""
+    ties: Literal["either", "first", "last"] = "either"
+    nan: Literal["either", "propagate", "ignore"] = "either"
+    tolerance: Any = None
+    """A spec's `Tolerance`, which takes the place of `auto`."""
+
+
+class Clause(NamedTuple):
+    ops: tuple[str, ...]
+    """Names or patterns; empty for every op."""
+    dtypes: tuple[DType, ...]
+    """Of the first operand, as it is stored; empty for every dtype."""
+    settings: Mapping[str, Any]
+
+    def covers(self, ops: tuple[str, ...], dtype: DType | None) -> bool:
+        named = not self.ops or any(fnmatchcase(op, pattern) for op in ops for pattern in self.ops)
+        return named and (not self.dtypes or dtype in self.dtypes)
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str = "default"
+    """As `--profile` takes it: a shipped profile's name, or a path."""
+    clauses: tuple[Clause, ...] = ()
+    """Where several cover an op, the later one wins, setting by setting."""
+    over_read: int = 0
+    """How many bytes a kernel may read past the end of a tensor."""
+    _found: dict[Any, Arithmetic] = field(default_factory=dict, compare=False, repr=False)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def arithmetic(self, dtype: DType | None, *ops: str) -> Arithmetic:
+        """For a step of a lowering, `ops` names the step and the op that it belongs to."""
+        if (key := (dtype, ops)) not in self._found:
+            settings = (item for each in self.clauses if each.covers(ops, dtype) for item in each.settings.items())
+            self._found[key] = Arithmetic(**dict(settings))
+        return self._found[key]
+
+
+DEFAULT = Profile()

@@ -1,0 +1,56 @@
+"""What kind of op an op is. Code outside a declaration asks this, and never an op's name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import Flag, auto
+from functools import reduce
+from operator import and_, or_
+
+
+class Trait(Flag):
+    NONE = 0
+    MOVES = auto()
+    """Each result is an element of an operand, chosen by position."""
+    KEEPS_ORDER = auto()
+    """The result holds the first operand's elements in their order, as after a reshape."""
+    KEEPS_SCALE = auto()
+    """Elementwise, and whole steps of a quantised operand stay whole steps: Relu, Neg, Clip."""
+    SELECTS = auto()
+    """Each result is an element of an operand, chosen by value: maxima and minima."""
+    CONVERTS = auto()
+    """Only the dtype changes."""
+    JOINS = auto()
+    """Takes any number of like operands, so that one alone is copied."""
+    ORDERED = auto()
+    """The result changes when two like operands are swapped."""
+    DIVIDES = auto()
+    """A quotient, which can be made to fall on a tie."""
+    SCALES = auto()
+    """Multiplies by a factor that a runtime may fold into the weights of the op before."""
+    SUMS = auto()
+    """Each result adds up many elements, and so mixes their errors."""
+    PRODUCT = auto()
+    """A matrix product."""
+    CONVOLVES = auto()
+    POOLS = auto()
+    SLIDES = auto()
+    """A window slides over an image, with ONNX's `pads`, `strides` and `dilations`."""
+    NORMALISES = auto()
+
+
+_OF_EVERY_STEP = Trait.MOVES | Trait.KEEPS_ORDER
+_OF_OPERANDS = Trait.JOINS | Trait.ORDERED | Trait.CONVERTS | Trait.KEEPS_SCALE | Trait.SLIDES
+
+
+def inherited(steps: Iterable[Trait]) -> Trait:
+    """A composite's traits, from those of the steps of its lowering.
+
+    It only moves data if every step does, and it sums if any step does. What a step says of its own operands and
+    attributes is passed on only if the other steps merely move data.
+    """
+    steps = list(steps)
+    working = [step for step in steps if Trait.MOVES not in step] or steps
+    found = reduce(or_, steps, Trait.NONE) & ~(_OF_EVERY_STEP | _OF_OPERANDS)
+    found |= reduce(and_, steps, _OF_EVERY_STEP)
+    return found | (working[0] & _OF_OPERANDS & ~Trait.SLIDES if len(working) == 1 else Trait.NONE)

@@ -1,0 +1,3 @@
+# What every sound kernel needs, tensor cores included.
+vxcheck: 1
+rules: []
