@@ -41,12 +41,13 @@ BUILT_IN = {
     "openvino": _own("openvino:OpenVino", "OpenVINO on the CPU, in true float32", "openvino", "openvino"),
     "torch": _own("torch:Torch", "PyTorch; torch:cuda for a GPU", "torch", "torch"),
     "litert": _own("litert:LiteRt", "LiteRT (TensorFlow Lite)", "ai_edge_litert", "litert"),
+    "tflite-micro": _own("litert:TfliteMicro", "TFLite Micro's reference kernels", "tflite_micro", "tflite-micro"),
     "opencv": _own("opencv:OpenCv", "OpenCV's image functions", "cv2", "opencv"),
     "python": _own("user.python:PythonEngine", "python:FILE_OR_MODULE, your functions, one an op"),
     "lib": _own("user.library:LibraryEngine", "lib:PATH, your shared library, built against vxcheck.h"),
     "exec": _own("user.command:CommandEngine", "exec:COMMAND, your program, run on a case folder"),
 }
-PROFILES = {"torch:cuda": "cuda"}
+PROFILES = {"torch:cuda": "cuda", "tflite-micro": "tflite"}
 """The shipped profile of an engine, or of an engine with one of its options."""
 USERS = frozenset({"python", "lib", "exec"})
 

@@ -100,11 +100,7 @@ def _litert(program: Program, kernels: str) -> tuple[str, list[Any]]:
     from vxcheck.engines.litert.engine import LiteRt
 
     engine = LiteRt(kernels)
-    interpreter = engine.interpreter(program.content)
-    for index, data in program.feeds.items():
-        interpreter.set_tensor(index, data)
-    interpreter.invoke()
-    return engine.version, [interpreter.get_tensor(output["index"]) for output in interpreter.get_output_details()]
+    return engine.version, engine.invoke(program)
 
 
 _ONNX_ENGINES = {"onnxruntime": _onnxruntime, "onnx-reference": _onnx_reference}

@@ -1,5 +1,5 @@
-"""LiteRT (TensorFlow Lite), with models written straight into its flatbuffer format."""
+"""LiteRT (TensorFlow Lite) and TFLite Micro, with models written straight into their flatbuffer format."""
 
-from vxcheck.engines.litert.engine import LiteRt
+from vxcheck.engines.litert.engine import LiteRt, TfliteMicro
 
-__all__ = ["LiteRt"]
+__all__ = ["LiteRt", "TfliteMicro"]

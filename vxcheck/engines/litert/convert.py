@@ -9,8 +9,9 @@ import numpy as np
 
 from vxcheck.engines.litert import elementwise, layers, movement, windows  # noqa: F401 (they fill CONVERTERS)
 from vxcheck.engines.litert.dialects import RESHAPING, without_dialects
-from vxcheck.engines.litert.model import Model, Operand, need
+from vxcheck.engines.litert.model import Model, need
 from vxcheck.engines.litert.step import CONVERTERS, OnnxNode
+from vxcheck.formats.tflite_model import Operand, is_builtin
 from vxcheck.ir import registry
 from vxcheck.ir.graph import Graph, Node
 from vxcheck.reference.evaluate import evaluate
@@ -22,26 +23,29 @@ _WITH_WEIGHTS = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
 
 
 def expand(graph: Graph) -> Graph:
-    """`graph` in ONNX ops that LiteRT has."""
+    """`graph` in `tflite.*` ops, and ONNX ops that LiteRT has."""
     for node in graph.nodes:
         need(not registry.is_custom(node.op), f"has no {node.op}")
     # Converters work from the results' shapes, so they would mend a mistake that LiteRT should be left to find.
     need(not graph.guessed, "cannot be given an invalid case, which has no model")
-    if any(not node.dialect.is_onnx for node in graph.nodes):
+    if any(not node.dialect.is_onnx and not is_builtin(node) for node in graph.nodes):
         graph = without_dialects(graph)
     for node in graph.nodes:
-        need(node.op in CONVERTERS, f"has no {node.op}")
+        need(node.op in CONVERTERS or is_builtin(node), f"has no {node.op}")
     return graph
 
 
 def convert(model: Model, graph: Graph, inputs: Mapping[str, Tensor]) -> list[Operand]:
     """Add the nodes of an expanded graph to `model`, and return its outputs."""
-    operands = {name: model.feed(Operand.of(inputs[name])) for name in graph.inputs}
+    operands = {name: Operand.of(inputs[name], fed=True) for name in graph.inputs}
     operands |= {name: Operand.of(tensor) for name, tensor in graph.constants.items()}
     weights = _weights(graph)
     for node in graph.nodes:
         op = registry.lookup(node.op, graph.opset)
         given = [operands[name] if name else None for name in node.inputs]
+        if is_builtin(node):
+            operands.update(zip(node.outputs, model.node(graph, node, given)))
+            continue
         if node.outputs[0] in weights and all(x is None or x.data is not None for x in given):
             operands[node.outputs[0]] = _fold(graph, node, given)
             continue
@@ -52,12 +56,12 @@ def convert(model: Model, graph: Graph, inputs: Mapping[str, Tensor]) -> list[Op
         need(len(results) == len(types), f"gives only the first output of {node.op}")
         operands.update(zip(node.outputs, results))
     outputs = [operands[name] for name in graph.outputs]
-    return [x if x.data is None else _copied(model, x) for x in outputs]
+    return [x if x.data is None or x.is_state else _copied(model, x) for x in outputs]
 
 
 def _copied(model: Model, x: Operand) -> Operand:
     """An output that is an input or a constant still has to pass through a kernel."""
-    return model.add("RESHAPE", [model.feed(x), Operand.of(Tensor(np.array(x.shape, np.int32)))], x.type)
+    return model.add("RESHAPE", [replace(x, fed=True), Operand.of(Tensor(np.array(x.shape, np.int32)))], x.type)
 
 
 def _weights(graph: Graph) -> set[str]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from vxcheck.engines.litert.model import need
 from vxcheck.errors import Rejected, Unsupported
+from vxcheck.formats.tflite_model import is_builtin
 from vxcheck.ir import registry
 from vxcheck.ir.graph import Graph, Node
 from vxcheck.ir.traits import Trait
@@ -27,7 +28,7 @@ RESHAPING = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze"}
 def without_dialects(graph: Graph) -> Graph:
     recording = Recording(types=dict(graph.types))
     for node in graph.nodes:
-        if not node.dialect.is_onnx:
+        if not node.dialect.is_onnx and not is_builtin(node):
             _lower(graph, node, recording)
         else:
             recording.nodes.append(node)

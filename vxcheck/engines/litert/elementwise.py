@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from vxcheck.engines.litert.model import Model, Operand, integers, need, same_quant
+from vxcheck.engines.litert.model import Model, integers, need, same_quant
 from vxcheck.engines.litert.step import OnnxNode, converts, scale_of
+from vxcheck.formats.tflite_model import Operand
 from vxcheck.tensor.dtypes import FLOAT32, INT8, INT16, INT32, INT64
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType
@@ -46,9 +47,9 @@ def unary(model: Model, step: OnnxNode) -> Operand:
     if op in ("Relu", "Abs", "LeakyRelu"):
         _need_ratio(step, x, max(1, abs(attrs.get("alpha", 1))))
     if op == "LeakyRelu":
-        return model.add("LEAKY_RELU", [x], step.out, op, alpha=attrs["alpha"])
+        return model.add("LEAKY_RELU", [x], step.out, alpha=attrs["alpha"])
     if op == "Gelu":
-        return model.add("GELU", [x], step.out, op, approximate=attrs["approximate"] == "tanh")
+        return model.add("GELU", [x], step.out, approximate=attrs["approximate"] == "tanh")
     return model.add((_ANY_TYPE | _FLOAT_ONLY)[op], [x], step.out)
 
 
@@ -77,11 +78,11 @@ def arithmetic(model: Model, step: OnnxNode) -> Operand:
     if a.quant and op in ("Add", "Sub"):
         headroom = 2.0 ** (15 if a.dtype is INT16 else 20)
         need(2 * max(scale_of(a), scale_of(b)) < headroom * scale_of(step.out), "aborts on so fine an output scale")
-        return model.add(op.upper(), [a, b], step.out, op, potScaleInt16=False)
+        return model.add(op.upper(), [a, b], step.out, pot_scale_int16=False)
     if a.quant:
         need(op == "Mul", "has no dependable quantised Div")
         need(scale_of(a) * scale_of(b) / scale_of(step.out) < (1 if a.dtype is INT16 else 2.0**14), "overflows in Mul")
-    return model.add(op.upper(), [a, b], step.out, op)
+    return model.add(op.upper(), [a, b], step.out)
 
 
 @converts("Max", "Min")
@@ -121,7 +122,7 @@ def softmax(model: Model, step: OnnxNode) -> Operand:
     if step.op == "Softmax":
         _need_fixed_output(step, 0)
         need(not x.quant or 2.0**-25 < scale_of(x) < 16, "aborts on a Softmax with this input scale")
-        y = model.add("SOFTMAX", [x], out, "Softmax", beta=1.0)
+        y = model.add("SOFTMAX", [x], out, beta=1.0)
     else:
         need(not x.quant, "has no dependable quantised LogSoftmax")
         y = model.add("LOG_SOFTMAX", [x], out)
@@ -138,7 +139,7 @@ def reduction(model: Model, step: OnnxNode) -> Operand:
     axes = sorted({axis % x.ndim for axis in axes or range(x.ndim)})
     out = x.shaped(step.shape) if name.startswith("REDUCE") else step.out
     keep = bool(step.attrs.get("keepdims", 1))
-    return model.retype(model.add(name, [x, integers(axes)], out, "Reducer", keepDims=keep), step.out)
+    return model.retype(model.add(name, [x, integers(axes)], out, keep_dims=keep), step.out)
 
 
 @converts("ArgMax", "ArgMin")
@@ -148,7 +149,7 @@ def position(model: Model, step: OnnxNode) -> Operand:
     need(not x.quant or len(x.quant.scale) == 1, "has per-channel weights only")
     axis = step.attrs["axis"] % x.ndim
     out = TensorType(INT64, x.shape[:axis] + x.shape[axis + 1 :])
-    y = model.add(name, [x, integers([axis])], out, step.op, outputType=model.type_code(INT64))
+    y = model.add(name, [x, integers([axis])], out, output_type=INT64)
     return model.retype(model.reshape(y, step.shape), step.out)
 
 

@@ -1,88 +1,147 @@
-"""Running a graph on one of LiteRT's three kernel sets."""
+"""Running a graph on one of LiteRT's three kernel sets, or on TFLite Micro."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from vxcheck.engines.base import Engine, Failed, Outputs, Runner
 from vxcheck.engines.litert.convert import convert, expand
-from vxcheck.engines.litert.model import Model, Operand
+from vxcheck.engines.litert.model import Model
+from vxcheck.engines.options import parse_options
 from vxcheck.errors import InputError, Unsupported, suggest
+from vxcheck.formats.tflite_model import Operand, Program, is_builtin
 from vxcheck.ir.graph import Graph
-from vxcheck.tensor.dtypes import FLOAT32
+from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 
 _RESOLVERS = {"xnnpack": "AUTO", "optimised": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "reference": "BUILTIN_REF"}
 _GAP = re.compile(r"support|not implemented|failed to prepare", re.IGNORECASE)
 _SOURCE_LINE = re.compile(r"\S+\.(?:cc|h):\d+ ")
+_ARENA_BYTES = 1 << 30
+"""TFLite Micro's working memory. Only the pages that a model touches are ever allocated."""
 
 
-class LiteRt(Engine):
-    """`litert:xnnpack` (LiteRT's own default), `litert:optimised` or `litert:reference`."""
+class Interpreter(Engine):
+    """An engine that runs .tflite models."""
 
     # A quantised case that passed on float kernels would say nothing of the integer ones.
     lowers = False
-
-    def __init__(self, argument: str = "") -> None:
-        self.kernels = (argument or "xnnpack").replace("optimized", "optimised")
-        if self.kernels not in _RESOLVERS:
-            raise InputError(f"litert has no kernel set '{argument}'; {suggest(argument, _RESOLVERS)}")
-        import ai_edge_litert
-        from ai_edge_litert import interpreter
-
-        self._library = interpreter
-        self.version = ai_edge_litert.__version__
-        if self.kernels == "xnnpack":
-            self._greet()
-
-    def _greet(self) -> None:
-        """Have XNNPACK print its one greeting where nobody sees it."""
-        model = Model(self.kernels)
-        x = model.feed(Operand(FLOAT32, (1,), None, np.zeros(1, np.float32)))
-        content = model.finish([model.add("RELU", [x], x.type)])
-        saved = os.dup(2)
-        try:
-            with open(os.devnull, "wb") as sink:
-                os.dup2(sink.fileno(), 2)
-            self.interpreter(content)
-        finally:
-            os.dup2(saved, 2)
-            os.close(saved)
+    schema: Any
 
     def prepare(self, graph: Graph) -> Runner:
         graph = expand(graph)
 
         def run(inputs: Mapping[str, Tensor]) -> Outputs:
             # Kernels want their weights and sizes as constants, so the model is built once those are known.
-            model = Model(self.kernels)
+            model = Model(self.schema)
             outputs = convert(model, graph, inputs)
-            interpreter = self.interpreter(model.finish(outputs))
-            for index, data in model.feeds.items():
-                interpreter.set_tensor(index, data)
-            try:
-                interpreter.invoke()
-            except RuntimeError as error:
-                raise (Unsupported if _GAP.search(str(error)) else Failed)(_tidy(error)) from None
-            return [interpreter.get_tensor(model.index(output)) for output in outputs]
+            results = dict(zip(dict.fromkeys(outputs), self.invoke(model.finish(outputs))))
+            return [results[output] for output in outputs]
 
         return run
 
-    def interpreter(self, content: bytes) -> Any:
-        resolver = getattr(self._library.OpResolverType, _RESOLVERS[self.kernels])
+    def invoke(self, program: Program) -> list[Array]:
+        """The model's outputs. Raises `Unsupported` or `Failed`."""
+        raise NotImplementedError
+
+
+class LiteRt(Interpreter):
+    """`litert:xnnpack` (LiteRT's own default), `litert:optimised` or `litert:reference`."""
+
+    def __init__(self, argument: str = "") -> None:
+        kernels = (argument or "xnnpack").replace("optimized", "optimised")
+        if kernels not in _RESOLVERS:
+            raise InputError(f"litert has no kernel set '{argument}'; {suggest(argument, _RESOLVERS)}")
+        import ai_edge_litert
+        from ai_edge_litert import interpreter, schema_py_generated
+
+        self._library, self._resolver = interpreter, getattr(interpreter.OpResolverType, _RESOLVERS[kernels])
+        self.schema, self.version = schema_py_generated, ai_edge_litert.__version__
+        if kernels == "xnnpack":
+            # XNNPACK prints a greeting on its first use.
+            model, x = Model(self.schema), Operand.of(Tensor(np.zeros(1, np.float32)), fed=True)
+            with _captured_stderr():
+                self.invoke(model.finish([model.add("RELU", [x], x.type)]))
+
+    def invoke(self, program: Program) -> list[Array]:
         try:
             interpreter = self._library.Interpreter(
-                model_content=content, num_threads=1, experimental_op_resolver_type=resolver
+                model_content=program.content, num_threads=1, experimental_op_resolver_type=self._resolver
             )
             interpreter.allocate_tensors()
         except (RuntimeError, ValueError) as error:
             raise Unsupported(f"LiteRT declines the model: {_tidy(error)}") from None
-        return interpreter
+        for index, data in program.feeds.items():
+            interpreter.set_tensor(index, data)
+        try:
+            interpreter.invoke()
+        except RuntimeError as error:
+            raise _refusal(_tidy(error)) from None
+        return [interpreter.get_tensor(output["index"]) for output in interpreter.get_output_details()]
 
 
-def _tidy(error: Exception) -> str:
+class TfliteMicro(Interpreter):
+    """TFLite Micro's reference kernels, for `tflite.*` ops."""
+
+    def __init__(self, argument: str = "") -> None:
+        parse_options("tflite-micro", argument, {})
+        import tflite_micro
+        from tflite_micro.tensorflow.lite.micro.python import schema_py_generated
+
+        self._library = tflite_micro.runtime
+        self.schema, self.version = schema_py_generated, tflite_micro.__version__
+
+    def prepare(self, graph: Graph) -> Runner:
+        if other := next((node.op for node in graph.nodes if not is_builtin(node)), None):
+            raise Unsupported(f"TFLite Micro runs tflite.* ops only, not {other}")
+        return super().prepare(graph)
+
+    def invoke(self, program: Program) -> list[Array]:
+        # Its exceptions say only that a step failed. The kernels print why.
+        with _captured_stderr() as printed:
+            try:
+                interpreter = self._library.Interpreter.from_bytes(program.content, arena_size=_ARENA_BYTES)
+            except (RuntimeError, ValueError) as error:
+                raise Unsupported(f"TFLite Micro declines the model: {_tidy(printed() or error)}") from None
+            for position, data in enumerate(program.feeds.values()):
+                interpreter.set_input(data, position)
+            try:
+                interpreter.invoke()
+            except RuntimeError as error:
+                raise _refusal(f"TFLite Micro: {_tidy(printed() or error)}") from None
+        graph = self.schema.Model.GetRootAs(program.content).Subgraphs(0)
+        return [np.asarray(interpreter.get_output(position)) for position in range(graph.OutputsLength())]
+
+
+@contextmanager
+def _captured_stderr() -> Iterator[Callable[[], str]]:
+    """Keep what native code prints from the user. Gives a function that reads it."""
+    saved = os.dup(2)
+    with tempfile.TemporaryFile(buffering=0) as sink:
+
+        def read() -> str:
+            sink.seek(0)
+            return sink.read().decode(errors="replace")
+
+        os.dup2(sink.fileno(), 2)
+        try:
+            yield read
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
+
+
+def _refusal(message: str) -> Exception:
+    """Many kernels check their operands' types only when they run."""
+    return Unsupported(message) if _GAP.search(message) else Failed(message)
+
+
+def _tidy(error: object) -> str:
     return " ".join(_SOURCE_LINE.sub("", str(error)).replace("Node number", " Node").split())

@@ -9,10 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from vxcheck.engines.litert.elementwise import labelled, quant_from, unlabelled
-from vxcheck.engines.litert.model import Model, Operand, integers, need
+from vxcheck.engines.litert.model import Model, integers, need
 from vxcheck.engines.litert.step import OnnxNode, converts, scale_of
 from vxcheck.engines.litert.windows import VALID, LiteWindow, from_nhwc, nhwc_shape, planar, to_nhwc
 from vxcheck.errors import Unsupported
+from vxcheck.formats.tflite_model import Operand
 from vxcheck.tensor.dtypes import FLOAT32, INT8, INT16, INT32, INT64, UINT8, Array
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor
@@ -62,18 +63,18 @@ def convolution(model: Model, step: OnnxNode) -> Operand:
     source, w, bias = step.inputs
     x, window = to_nhwc(model, source), LiteWindow.of(step, w.shape[2:])
     channels, group = w.shape[0], step.attrs["group"]
-    fields = {"strideH": window.strides[0], "strideW": window.strides[1], "padding": window.mode}
-    fields |= {"dilationHFactor": window.dilations[0], "dilationWFactor": window.dilations[1]}
+    fields = {"stride_h": window.strides[0], "stride_w": window.strides[1], "padding": window.mode}
+    fields |= {"dilation_h_factor": window.dilations[0], "dilation_w_factor": window.dilations[1]}
     if window.mode is None:
         x, fields["padding"] = window.padded(model, x), VALID
     if group > 1 and w.shape[1] == 1:
-        name, options, fields["depthMultiplier"] = "DEPTHWISE_CONV_2D", "DepthwiseConv2D", channels // group
+        name, fields["depth_multiplier"] = "DEPTHWISE_CONV_2D", channels // group
         weights = _weights(step, w, 0, _image(w).transpose(1, 2, 3, 0), 3)
     else:
-        name, options = "CONV_2D", "Conv2D"
+        name = "CONV_2D"
         weights = _weights(step, w, 0, _image(w).transpose(0, 2, 3, 1))
     inputs = [x, weights, _bias(step, bias, weights, channels)]
-    y = model.add(name, inputs, step.out._replace(shape=nhwc_shape(step.shape)), options, **fields)
+    y = model.add(name, inputs, step.out._replace(shape=nhwc_shape(step.shape)), **fields)
     return from_nhwc(model, y, step.shape)
 
 
@@ -93,8 +94,8 @@ def transposed_convolution(model: Model, step: OnnxNode) -> Operand:
     weights = _weights(step, w, 1, _image(w).transpose(1, 2, 3, 0))
     shape = (x.shape[0], *full, w.shape[1])
     inputs = [integers(shape), weights, x, _bias(step, bias, weights, w.shape[1])]
-    fields = {"padding": VALID, "strideH": strides[0], "strideW": strides[1]}
-    y = model.add("TRANSPOSE_CONV", inputs, step.out._replace(shape=shape), "TransposeConv", **fields)
+    fields = {"padding": VALID, "stride_h": strides[0], "stride_w": strides[1]}
+    y = model.add("TRANSPOSE_CONV", inputs, step.out._replace(shape=shape), **fields)
     if shape != (cropped := nhwc_shape(step.shape)):
         y = model.add("SLICE", [y, integers([0, *before, 0]), integers(cropped)], y.shaped(cropped))
     return from_nhwc(model, y, step.shape)
@@ -107,7 +108,7 @@ def _fully_connected(model: Model, step: OnnxNode, x: Operand, w: Operand, axis:
     need(depth, "kernels are not made for empty tensors")
     x = model.reshape(x, (math.prod(x.shape) // depth, depth))
     inputs = [x, weights, _bias(step, bias, weights, channels)]
-    y = model.add("FULLY_CONNECTED", inputs, step.out._replace(shape=(x.shape[0], channels)), "FullyConnected")
+    y = model.add("FULLY_CONNECTED", inputs, step.out._replace(shape=(x.shape[0], channels)))
     return model.reshape(y, step.shape)
 
 
@@ -129,7 +130,7 @@ def matrix_product(model: Model, step: OnnxNode) -> Operand:
     a = model.reshape(a, (1, *a.shape)) if a.ndim == 1 else a
     b = model.reshape(b, (*b.shape, 1)) if b.ndim == 1 else b
     shape = (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
-    return model.reshape(model.add("BATCH_MATMUL", [a, b], step.out._replace(shape=shape), "BatchMatMul"), step.shape)
+    return model.reshape(model.add("BATCH_MATMUL", [a, b], step.out._replace(shape=shape)), step.shape)
 
 
 @converts("QLinearConv", "QLinearMatMul")

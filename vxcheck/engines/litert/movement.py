@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from vxcheck.engines.litert.model import Model, Operand, integers, need
+from vxcheck.engines.litert.model import Model, integers, need
 from vxcheck.engines.litert.step import OnnxNode, converts
+from vxcheck.formats.tflite_model import Operand
 
 
 def _source(step: OnnxNode) -> Operand:
@@ -30,7 +31,7 @@ def transpose(model: Model, step: OnnxNode) -> Operand:
 @converts("Concat")
 def concatenate(model: Model, step: OnnxNode) -> Operand:
     parts = [model.retype(x, step.out) for x in step.inputs]
-    return model.add("CONCATENATION", parts, step.out, "Concatenation", axis=step.attrs["axis"] % len(step.shape))
+    return model.add("CONCATENATION", parts, step.out, axis=step.attrs["axis"] % len(step.shape))
 
 
 @converts("Slice")
@@ -47,9 +48,7 @@ def strided_slice(model: Model, step: OnnxNode) -> Operand:
     # -1 would count from the end; the mask says "past the first element".
     mask = sum(1 << axis for axis, last in enumerate(end) if last < 0)
     inputs = [x, integers(begin), integers(end), integers(strides)]
-    return model.retype(
-        model.add("STRIDED_SLICE", inputs, x.shaped(step.shape), "StridedSlice", endMask=mask), step.out
-    )
+    return model.retype(model.add("STRIDED_SLICE", inputs, x.shaped(step.shape), end_mask=mask), step.out)
 
 
 @converts("Split")
@@ -79,7 +78,7 @@ def pad(model: Model, step: OnnxNode) -> Operand:
         return model.pad(x, pads, stored if value else None)
     need(mode == "reflect", f"has no {mode} padding")
     need(all(max(pair) < size for pair, size in zip(pads, x.shape)), "reflects only once")
-    return model.add("MIRROR_PAD", [x, integers(pads)], step.out, "MirrorPad", mode=0)
+    return model.add("MIRROR_PAD", [x, integers(pads)], step.out, mode="REFLECT")
 
 
 @converts("Expand", "Tile")
@@ -97,7 +96,7 @@ def gather(model: Model, step: OnnxNode) -> Operand:
     x, axis = _source(step), step.attrs["axis"]
     need(0 not in x.shape, "kernels are not made for empty tensors")
     indices = integers(step.inputs[1].known().data.astype(np.int64) % x.shape[axis])
-    return model.retype(model.add("GATHER", [x, indices], x.shaped(step.shape), "Gather", axis=axis % x.ndim), step.out)
+    return model.retype(model.add("GATHER", [x, indices], x.shaped(step.shape), axis=axis % x.ndim), step.out)
 
 
 @converts("DepthToSpace", "SpaceToDepth")
@@ -105,5 +104,5 @@ def blocks(model: Model, step: OnnxNode) -> Operand:
     need(step.attrs.get("mode", "DCR") == "DCR", "orders blocks as DCR only")
     x, (n, c, h, w) = model.transpose(_source(step), (0, 2, 3, 1)), step.shape
     name = "DEPTH_TO_SPACE" if step.op == "DepthToSpace" else "SPACE_TO_DEPTH"
-    y = model.add(name, [x], x.shaped((n, h, w, c)), step.op, blockSize=step.attrs["blocksize"])
+    y = model.add(name, [x], x.shaped((n, h, w, c)), block_size=step.attrs["blocksize"])
     return model.retype(model.transpose(y, (0, 3, 1, 2)), step.out)

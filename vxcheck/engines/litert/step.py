@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from vxcheck.engines.litert.model import Model, Operand, need
+from vxcheck.engines.litert.model import Model, need
+from vxcheck.formats.tflite_model import Operand
 from vxcheck.tensor.dtypes import FLOAT32, INT8, INT16, INT32, UINT8
 from vxcheck.tensor.tensor import TensorType
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vxcheck.engines.litert.model import Model, Operand, integers, need, same_quant
+from vxcheck.engines.litert.model import Model, integers, need, same_quant
 from vxcheck.engines.litert.step import OnnxNode, converts
+from vxcheck.formats.tflite_model import Operand
 
-SAME, VALID = 0, 1
+SAME, VALID = "SAME", "VALID"
 Pair = tuple[int, int]
 
 
@@ -38,7 +39,7 @@ class LiteWindow(NamedTuple):
     dilations: Pair
     pads: list[Pair]
     """What the windows reach beyond each end of the height and the width."""
-    mode: int | None
+    mode: str | None
     """LiteRT's own padding that does the same, if there is one."""
 
     @staticmethod
@@ -60,11 +61,11 @@ class LiteWindow(NamedTuple):
 
 
 def _pool(
-    model: Model, step: OnnxNode, name: str, x: Operand, kernel: Sequence[int], strides: Pair, mode: int
+    model: Model, step: OnnxNode, name: str, x: Operand, kernel: Sequence[int], strides: Pair, mode: str
 ) -> Operand:
     height, width = planar(kernel)
-    fields = {"strideH": strides[0], "strideW": strides[1], "filterHeight": height, "filterWidth": width}
-    y = model.add(name, [x], x.shaped(nhwc_shape(step.shape)), "Pool2D", padding=mode, **fields)
+    fields = {"stride_h": strides[0], "stride_w": strides[1], "filter_height": height, "filter_width": width}
+    y = model.add(name, [x], x.shaped(nhwc_shape(step.shape)), padding=mode, **fields)
     return from_nhwc(model, y, step.shape)
 
 
@@ -96,7 +97,7 @@ def global_maximum(model: Model, step: OnnxNode) -> Operand:
     return model.retype(_pool(model, step, "MAX_POOL_2D", to_nhwc(model, x), x.shape[2:], (1, 1), VALID), step.out)
 
 
-# What LiteRT's alignCorners and halfPixelCenters mean in ONNX's terms, for linear and then for nearest.
+# What LiteRT's align_corners and half_pixel_centers mean in ONNX's terms, for linear and then for nearest.
 _COORDINATES = {"asymmetric": (False, False), "align_corners": (True, False), "half_pixel": (False, True)}
 _NEAREST = {"asymmetric": "floor", "align_corners": "round_prefer_ceil", "half_pixel": "round_prefer_ceil"}
 
@@ -118,10 +119,10 @@ def resize(model: Model, step: OnnxNode) -> Operand:
     corners, centres = _COORDINATES[coordinates]
     if attrs["mode"] == "nearest":
         need(attrs["nearest_mode"] == _NEAREST[coordinates], f"has {coordinates} with {_NEAREST[coordinates]} only")
-        name, options = "RESIZE_NEAREST_NEIGHBOR", "ResizeNearestNeighbor"
+        name = "RESIZE_NEAREST_NEIGHBOR"
     else:
         need(same_quant(x.quant, step.out.quant), "interpolates only between equal quantisations")
-        name, options = "RESIZE_BILINEAR", "ResizeBilinear"
+        name = "RESIZE_BILINEAR"
     resized = x.shaped(nhwc_shape(step.shape))
-    y = model.add(name, [x, integers(size)], resized, options, alignCorners=corners, halfPixelCenters=centres)
+    y = model.add(name, [x, integers(size)], resized, align_corners=corners, half_pixel_centers=centres)
     return model.retype(from_nhwc(model, y, step.shape), step.out)

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from vxcheck import limits
-from vxcheck.engines.litert.model import AlignedBuffer
 from vxcheck.engines.registry import BUILT_IN
 from vxcheck.errors import InputError
 from vxcheck.formats import raw
 from vxcheck.formats.header import refuse_lfs_pointer
+from vxcheck.formats.tflite_model import AlignedBuffer
 from vxcheck.importers.network import Program
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import Array
