@@ -14,8 +14,7 @@ from conftest import Ran
 from PIL import Image
 
 from vxcheck.cli import vxcheck
-from vxcheck.formats import npz, windows
-from vxcheck.tensor.forking import forked_map
+from vxcheck.formats import npz
 
 GOLDEN = np.random.default_rng(0).normal(size=(1, 3, 4, 5)).astype(np.float32)
 NHWC = GOLDEN.transpose(0, 2, 3, 1)
@@ -312,17 +311,8 @@ def test_many_files_keep_their_order():
     assert list(ran.statuses.items()) == [(f"t{i}.npy", "fail" if i == 377 else "pass") for i in range(450)]
 
 
-def test_work_that_a_child_loses_is_done_again():
-    parent = os.getpid()
-    assert list(forked_map(lambda n: n if n < 3 or os.getpid() == parent else os._exit(1), range(9))) == list(range(9))
-    with pytest.raises(ZeroDivisionError):
-        list(forked_map(lambda n: 1 / n, [1, 0]))
-
-
 @pytest.mark.parametrize("actual", ["fortran.npy", "swapped.npy", "stored.npz", "packed.npz", "a.bin"])
-@pytest.mark.parametrize("windowed", [False, True])
-def test_large_files_are_streamed(actual, windowed, monkeypatch):
-    monkeypatch.setattr(windows, "needed", lambda size: windowed)
+def test_large_files_are_streamed(actual, monkeypatch):
     monkeypatch.setattr(npz, "_SPILLED_FROM", 1 << 20)
     golden = np.resize(np.arange(251, dtype=np.int16), (1, 3, 1000, 1001))
     save("g.npy", golden)
@@ -335,15 +325,6 @@ def test_large_files_are_streamed(actual, windowed, monkeypatch):
         )
     ran = diff(f"{actual} g.npy")
     assert (worst(ran), ran.report["results"][0]["outputs"][0]["mismatched"]) == ([0, 2, 998, 5], 1)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
-def test_files_larger_than_the_address_space(cli):
-    import resource
-
-    np.lib.format.open_memmap("a.npy", "w+", "i1", (300 << 20,))
-    ran = cli("diff", "a.npy", "a.npy", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (600 << 20,) * 2))
-    assert (ran.code, f"{300 << 20:,} compared" in ran.output) == (0, True)
 
 
 def test_two_files_load_no_slow_module():

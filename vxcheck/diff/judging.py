@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from vxcheck.diff.converting import converted
 from vxcheck.diff.listing import Dump
 from vxcheck.diff.loading import load
 from vxcheck.diff.pairing import Pair
 from vxcheck.errors import InputError, Where
-from vxcheck.formats.windows import Windows
-from vxcheck.tensor.forking import forked_map
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare
 from vxcheck.verdict.expected import Expected
@@ -20,9 +18,8 @@ from vxcheck.verdict.picture import picture
 from vxcheck.verdict.result import INVALID, Finding, Result, Stats, Status
 
 ENGINE = "diff"
-_BATCH = 100
 EXPLAINED = 100
-"""A process diagnoses this many failures: the first ones have the cause, and diagnosis is the slow part."""
+"""This many failures are diagnosed: the first ones have the cause, and diagnosis is the slow part."""
 
 
 @dataclass
@@ -40,21 +37,7 @@ class Judge:
 
     def all(self, pairs: Sequence[Pair]) -> Iterator[Result]:
         """A file that cannot be read is the error of its own pair."""
-        if len(pairs) < 4 * _BATCH or self.on_failure:
-            yield from map(self._guarded, pairs)
-            return
-        batches = [pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH)]
-        for results, notes, turned in forked_map(self._batch, batches):
-            self.notes += notes
-            self.turned |= turned
-            yield from results
-
-    def _batch(self, pairs: Sequence[Pair]) -> tuple[list[Result], list[str], bool]:
-        """All that judging changes is returned, since this may run in another process."""
-        judge = replace(self, notes=[])
-        results = list(map(judge._guarded, pairs))
-        self.failures = judge.failures
-        return results, judge.notes, judge.turned
+        return map(self._guarded, pairs)
 
     def _guarded(self, pair: Pair) -> Result:
         try:
@@ -73,8 +56,7 @@ class Judge:
         result = _result(pair, "pass" if stats.passed else "fail", outputs=[stats])
         if not stats.passed:
             self.failures += 1
-            windowed = isinstance(actual.data, Windows) or isinstance(expected.value.data, Windows)
-            if self.failures <= EXPLAINED and not windowed:
+            if self.failures <= EXPLAINED:
                 result.findings = _causes((pair.actual, pair.golden), actual, expected, stats)
                 stats.picture = picture(actual, expected, stats) if self.pictures else None
             if self.on_failure:

@@ -16,13 +16,10 @@ from vxcheck.errors import InputError, Where
 from vxcheck.formats.header import Shape
 from vxcheck.tensor import dtypes, tiles
 from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, INT32, Array, DType
-from vxcheck.tensor.forking import forked_map
 
-# Reading a file of this many bytes takes far longer than starting a thread or a process.
+# Reading a file of this many bytes takes far longer than starting a thread.
 _WORTH_SHARING = 1 << 20
-
-
-_SLOW = ("npz", "images", "text")
+_COMPRESSED = ("npz", "images")
 
 
 class _Side:
@@ -39,13 +36,10 @@ class _Side:
 
 
 def _both(got: _Side, want: _Side, hex: bool) -> Iterator[tuple[Array, list[str]]]:
-    """Slow formats load side by side. zlib and Pillow let threads run; parsing text does not."""
+    """Compressed formats load side by side, since zlib and Pillow let threads run."""
     work, sides = partial(_Side.load, hex=hex), (got, want)
-    if got.format in _SLOW and want.format in _SLOW and os.path.getsize(got.dump.path) >= _WORTH_SHARING:
-        if got.format == want.format == "text":
-            return forked_map(work, sides)
-        if math.prod(got.shape or ()) >= _WORTH_SHARING // 8:
-            return tiles.on_all_cores(work, sides)
+    if got.format in _COMPRESSED and want.format in _COMPRESSED and math.prod(got.shape or ()) >= _WORTH_SHARING // 8:
+        return tiles.on_all_cores(work, sides)
     return map(work, sides)
 
 

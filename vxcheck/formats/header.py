@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import math
-import mmap
 from collections.abc import Callable
-from typing import BinaryIO, NamedTuple, cast
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from vxcheck import limits
 from vxcheck.errors import InputError
-from vxcheck.formats import windows
 from vxcheck.tensor.dtypes import Array, DType
-from vxcheck.tensor.tiles import FileMap
 
 Shape = tuple[int, ...]
 MAPPED_FROM = 1 << 20
@@ -62,8 +59,6 @@ def refuse_lfs_pointer(head: bytes) -> None:
 
 
 def read_bytes(path: str, offset: int, size: int, mapped: bool) -> Array:
-    if mapped and size >= MAPPED_FROM and windows.needed(size):
-        return cast(Array, windows.Windows(path, offset, np.dtype(np.uint8), (size,), (1,)))
     with open(path, "rb", buffering=0) as stream:
         if mapped and size >= MAPPED_FROM:
             return map_bytes(stream, offset, size)
@@ -78,4 +73,4 @@ def read_bytes(path: str, offset: int, size: int, mapped: bool) -> Array:
 
 
 def map_bytes(stream: BinaryIO, offset: int, size: int) -> Array:
-    return np.ndarray(size, np.uint8, FileMap(stream.fileno(), 0, access=mmap.ACCESS_READ), offset)
+    return np.asarray(np.memmap(stream, np.uint8, "r", offset, size))

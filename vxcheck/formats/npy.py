@@ -1,9 +1,9 @@
-"""NumPy's .npy format. The header is read as text, so nothing is ever unpickled or evaluated."""
+"""NumPy's .npy format. NumPy reads only the header, so nothing is ever unpickled."""
 
 from __future__ import annotations
 
-import os
-import re
+import io
+import warnings
 from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
@@ -19,7 +19,6 @@ from vxcheck.tensor.dtypes import Array, DType
 MAGIC = b"\x93NUMPY"
 HEAD = 4096
 """No header of a plain tensor is longer."""
-_KINDS = {"b": "bool", "i": "int", "u": "uint", "f": "float"}
 
 
 class _Header(NamedTuple):
@@ -32,12 +31,8 @@ class _Header(NamedTuple):
 
 
 def entry(path: str, size: int) -> TensorHeader:
-    # A file object would double the cost of a small file.
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        head = os.read(descriptor, HEAD)
-    finally:
-        os.close(descriptor)
+    with open(path, "rb", buffering=0) as stream:
+        head = stream.read(HEAD)
 
     def payload(offset: int, mapped: bool) -> Array:
         if size == len(head):
@@ -49,8 +44,8 @@ def entry(path: str, size: int) -> TensorHeader:
 
 def from_head(head: bytes, size: int, payload: Callable[[int, bool], Array]) -> TensorHeader:
     """From the first bytes of a file of `size` bytes; `payload(offset, mapped)` gives the rest from `offset` on."""
-    start, offset = _header_span(head, size)
-    header = _header(head[start:offset])
+    offset = _header_end(head, size)
+    header = _header(head[:offset])
     if size - offset < header.size:
         raise InputError(
             f"is truncated: shape {list(header.shape)} needs {header.size:,} bytes of data, but {size - offset:,} "
@@ -81,7 +76,7 @@ def _named(data: Array, itemsize: int, dtype: DType | None) -> Array:
     return raw.one_a_byte(data, dtype) if dtype.bits < 8 else data.view(dtype.numpy)
 
 
-def _header_span(head: bytes, size: int) -> tuple[int, int]:
+def _header_end(head: bytes, size: int) -> int:
     if not head.startswith(MAGIC):
         refuse_lfs_pointer(head)
         if not size:
@@ -100,27 +95,28 @@ def _header_span(head: bytes, size: int) -> tuple[int, int]:
         raise InputError(
             f"has a header of {end:,} bytes and version {head[6]}, as no tensor has; save it with numpy.save"
         )
-    return start, end
+    return end
 
 
 @lru_cache(maxsize=4096)
-def _header(text: bytes) -> _Header:
-    descr = re.search(rb"""["']descr["']\s*:\s*(?:["']([<>|=]?)([a-zA-Z])(\d{0,9})[^"']*["']|\[)""", text)
-    fortran = re.search(rb"""["']fortran_order["']\s*:\s*(True|False)""", text)
-    axes = re.search(rb"""["']shape["']\s*:\s*\(\s*((?:\d{1,20}L?\s*(?:,\s*|(?=\))))*)\)""", text)
-    if not (descr and fortran and axes):
-        raise InputError(f"has a damaged header, {text.strip()[:80]!r}; save it again with numpy.save")
-    order, kind, width = (part.decode() for part in descr.groups(b""))
-    if kind == "O":
+def _header(head: bytes) -> _Header:
+    # ml_dtypes' float8_e5m2 calls itself f1, which NumPy cannot read back.
+    stream = io.BytesIO(head.replace(b"'<f1'", b"'|V1'"))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            is_first = np.lib.format.read_magic(stream)[0] == 1
+            read = np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
+            shape, fortran, stored = read(stream)
+    except Exception:  # Python's parser of literals raises many kinds
+        raise InputError(f"has a damaged header, {head[10:].strip()[:80]!r}; save it again with numpy.save") from None
+    if stored.hasobject:
         raise InputError("holds Python objects, which are never unpickled; save an array of numbers")
-    dtype = dtypes.BY_NAME.get("bool" if kind + width == "b1" else f"{_KINDS.get(kind)}{int(width or 0) * 8}")
-    # ml_dtypes' float8_e5m2 calls itself f1.
-    if dtype is None and kind + width not in ("V1", "V2", "f1"):
-        found = f"'{kind}{width}' values" if kind else "records"
+    dtype = dtypes.BY_NAME.get(stored.name)
+    if dtype is None and (stored.name not in ("void8", "void16") or stored.names or stored.shape):
+        found = "records" if stored.names else f"'{stored.str[1:]}' values"
         raise InputError(f"holds {found}, which are not tensors here; save bool, integer or float values")
-    stored = dtype.numpy.newbyteorder(">" if order == ">" else "<") if dtype else np.dtype(f"V{width}")
-    shape = tuple(map(int, re.findall(rb"\d+", axes[1])))
-    return _Header(dtype, stored, shape, fortran[1] == b"True", checked_count(shape) * stored.itemsize)
+    shape = tuple(map(int, shape))
+    return _Header(dtype, stored, shape, fortran, checked_count(shape) * stored.itemsize)
 
 
 def header_of(array: Array) -> bytes:

@@ -60,10 +60,7 @@ def _entry(path: str, size: int, info: zipfile.ZipInfo) -> TensorHeader:
         if not local.startswith(b"PK\x03\x04"):
             raise _damaged("its header is missing")
         start = stream.tell() + int.from_bytes(local[26:28], "little") + int.from_bytes(local[28:30], "little")
-        if info.file_size <= npy.HEAD:
-            head = b"".join(_pieces(stream, start, info, npy.HEAD))
-        else:
-            head = next(_pieces(stream, start, info, npy.HEAD))
+        head = next(_pieces(stream, start, info, npy.HEAD), b"")
 
     def payload(offset: int, mapped: bool) -> Array:
         if info.file_size == len(head):
@@ -83,26 +80,17 @@ def _entry(path: str, size: int, info: zipfile.ZipInfo) -> TensorHeader:
 
 def _pieces(stream: io.BufferedReader, start: int, info: zipfile.ZipInfo, most: int) -> Iterator[bytes]:
     """A member's bytes, `most` at a time, so that a small archive cannot fill memory. The last is checked."""
-    inflater = zlib.decompressobj(-15) if info.compress_type == zipfile.ZIP_DEFLATED else None
     stream.seek(start)
-    unread, total, checksum = info.compress_size, 0, 0
-    while total < info.file_size:
-        piece = inflater.unconsumed_tail if inflater else b""
-        if not piece:
-            piece = stream.read(min(unread, most))
-            unread -= len(piece)
-        fed = bool(piece)
-        try:
-            piece = inflater.decompress(piece, most) if inflater else piece
-        except zlib.error as error:
-            raise _damaged(str(error)) from None
-        total, checksum = total + len(piece), zlib.crc32(piece, checksum)
-        if total > info.file_size or not (piece or (fed and inflater and not inflater.eof)):
-            raise _damaged(f"it has {total:,} bytes, not {info.file_size:,}")
-        if piece:
-            yield piece
-    if checksum != info.CRC:
-        raise _damaged("its checksum is wrong")
+    try:
+        with zipfile.ZipExtFile(stream, "r", info) as member:
+            for done in range(0, info.file_size, most):
+                if len(piece := member.read(most)) < min(most, info.file_size - done):
+                    raise EOFError
+                yield piece
+    except zipfile.BadZipFile:
+        raise _damaged("its checksum is wrong") from None
+    except (EOFError, zlib.error) as error:
+        raise _damaged(str(error) or f"it has fewer than its {info.file_size:,} bytes") from None
 
 
 def _gather(pieces: Iterator[bytes], size: int) -> Array:

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import struct
-from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -27,12 +24,9 @@ def plain(chunk: str, dtype: DType | None) -> Array | None:
         return None
     whole = not dtype.is_float if dtype else not any(mark in chunk for mark in ".eE")
     spaced = "," not in chunk and ";" not in chunk
-    listed = "" if spaced and not whole else _with_commas(chunk)
-    values = _short_integers(listed) if whole else None
-    if values is None:
-        values = _json_numbers(chunk + "\n" if spaced else f"[{listed}\n]", whole, spaced)
+    values = _integers(_with_commas(chunk)) if whole else _floats(chunk if spaced else _with_commas(chunk), spaced)
     if values is None or dtype is None:
-        return values if values is None else values.astype("i8" if whole else "f8", copy=False)
+        return values
     fits = dtype.min <= values.min().item() and values.max().item() <= dtype.max
     return dtype.store(values) if fits else None
 
@@ -47,50 +41,33 @@ def _with_commas(chunk: str) -> str:
     return text.replace(",\n" if first.endswith(separator) else "\n", ",").removesuffix(",")
 
 
-def _short_integers(text: str) -> Array | None:
-    """Integers of up to nine digits with a comma between each two, one decimal place of them all at a time."""
-    data = np.frombuffer(f",{text},".encode(), np.uint8)
-    commas, digits = np.flatnonzero(data == ord(",")), data - ord("0")
-    negative = data[1:].take(commas[:-1]) == ord("-")
-    lengths = np.diff(commas) - 1 - negative
-    if not 1 <= lengths.min() <= (longest := lengths.max()) <= 9 or np.count_nonzero(digits < 10) != lengths.sum():
+def _integers(row: str) -> Array | None:
+    try:
+        return np.loadtxt([row], np.int64, comments=None, delimiter=",", ndmin=1) if row else None
+    except ValueError:
         return None
-    values, lengths = np.zeros(lengths.size, np.int32), lengths.astype(np.uint8)
-    for place in range(longest, 0, -1):
-        values *= 10
-        values += digits.take(commas[1:] - place, mode="clip") * (lengths >= place)
-    return values * (1 - 2 * negative.view(np.int8))
 
 
-def _json_numbers(text: str, whole: bool, spaced: bool) -> Array | None:
-    """A JSON list or, if `spaced`, JSON numbers with white space after each."""
+def _floats(text: str, spaced: bool) -> Array | None:
+    """Numbers as JSON writes them, between commas or white space. msgspec reads long ones twice as fast as NumPy."""
     import msgspec
 
-    encoded, code = text.encode(), "q" if whole else "d"
-    decoder = _decoder(whole, spaced)
+    encoded = (f"{text}\n" if spaced else f"[{text}\n]").encode()
     try:
-        numbers = decoder.decode_lines(encoded) if spaced else decoder.decode(encoded)
-        values = np.frombuffer(struct.Struct(f"{len(numbers)}{code}").pack(*numbers), code)
-    except (msgspec.MsgspecError, struct.error):
+        if spaced:
+            numbers = msgspec.json.Decoder(float).decode_lines(encoded)
+        else:
+            numbers = msgspec.json.decode(encoded, type=list[float])
+    except msgspec.MsgspecError:
         return None
-    data = np.frombuffer(encoded, np.uint8)
+    values, data = np.fromiter(numbers, np.float64, len(numbers)), np.frombuffer(encoded, np.uint8)
     # The decoder would read 1-2 as two numbers.
     if not numbers or (spaced and np.count_nonzero(np.diff(data > ord(" "), prepend=False)) != 2 * len(numbers)):
         return None
     # JSON reads -0 as the integer, which has no sign.
-    if not whole and not values.all():
-        minus_zero = (data[:-2] == ord("-")) & (data[1:-1] == ord("0")) & (data[2:] < ord("."))
-        return None if minus_zero.any() else values
+    if not values.all() and ((data[:-2] == ord("-")) & (data[1:-1] == ord("0")) & (data[2:] < ord("."))).any():
+        return None
     return values
-
-
-@cache
-def _decoder(whole: bool, spaced: bool) -> Any:
-    import msgspec
-
-    if spaced:
-        return msgspec.json.Decoder(int if whole else float)
-    return msgspec.json.Decoder(list[int] if whole else list[float])
 
 
 def parse(words: list[str], dtype: DType | None, hex: bool) -> Array:

@@ -20,32 +20,30 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-class FileMap(mmap.mmap):
-    """A read-only map, whose pages can be dropped at any time since the file still holds them."""
-
-
-def tiles(arrays: Sequence[Array], size: int) -> Iterator[Tile]:
-    """Boxes of at most `size` elements that cover arrays of one shape and are compact in the memory of each."""
-    shape = arrays[0].shape
-    strides = [min(abs(array.strides[axis]) or math.inf for array in arrays) for axis in range(len(shape))]
+def boxes(shape: Sequence[int], size: int, strides: Sequence[float] | None = None) -> Iterator[Tile]:
+    """Boxes of at most `size` elements that cover `shape`, compact in memory of those strides; by default, C order."""
     box = [max(n, 1) for n in shape]
-    while math.prod(box) > size:
-        axis = max((i for i, n in enumerate(box) if n > 1), key=lambda i: box[i] * strides[i])
+    steps = strides or [math.prod(box[axis + 1 :]) for axis in range(len(box))]
+    while math.prod(box) > max(size, 1):
+        axis = max((i for i, n in enumerate(box) if n > 1), key=lambda i: box[i] * steps[i])
         box[axis] = -(-box[axis] // 2)
     return itertools.product(*([slice(i, i + step) for i in range(0, n, step)] for n, step in zip(shape, box)))
 
 
-def file_of(view: Array) -> FileMap | None:
-    """The map that an array is a view of. A file that is read through windows is no array."""
-    base = view.base if isinstance(view, np.ndarray) else None
-    while isinstance(base, np.ndarray):
-        base = base.base
-    return base if isinstance(base, FileMap) else None
+def tiles(arrays: Sequence[Array], size: int) -> Iterator[Tile]:
+    """Boxes that cover arrays of one shape and are compact in the memory of each."""
+    shape = arrays[0].shape
+    strides = [min(abs(array.strides[axis]) or math.inf for array in arrays) for axis in range(len(shape))]
+    return boxes(shape, size, strides)
 
 
 def release(view: Array) -> None:
-    """Drop the pages of a mapped file that `view` spans. Any other array is left alone."""
-    if (file := file_of(view)) is not None and view.size and hasattr(mmap, "MADV_DONTNEED"):
+    """Drop the pages that `view` spans of a read-only `np.memmap`. Any other array is left alone."""
+    root = view
+    while isinstance(root.base, np.ndarray):
+        root = root.base
+    is_mapped = isinstance(root, np.memmap) and root.mode == "r"
+    if is_mapped and isinstance(file := root.base, mmap.mmap) and view.size and hasattr(mmap, "MADV_DONTNEED"):
         origin = np.frombuffer(file, np.uint8).ctypes.data
         low, high = np.lib.array_utils.byte_bounds(view)
         start = (low - origin) // mmap.PAGESIZE * mmap.PAGESIZE

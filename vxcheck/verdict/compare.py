@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from vxcheck.errors import InputError
 from vxcheck.spec.tolerance import Tolerance
-from vxcheck.tensor import forking, tiles
+from vxcheck.tensor import tiles
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.tensor.tiles import Tile
@@ -113,14 +113,14 @@ class _Pair:
         self.intervals = ((bound.low, bound.high), *bound.also) if bound and self.tolerance.kind == "auto" else ()
         self.work: np.dtype = DOUBLE
         if got.size > tiles.TILE and not self.quant and not _judges_sums(self.tolerance):
-            # No verdict rests on the sums, so they may take the faster type, if it holds the values.
+            # float32 nearly halves the time. Its sums are good to six digits: enough unless a stated limit is on them.
             self.work = SINGLE if self.dtype.bits <= (32 if self.dtype.is_float else 16) else DOUBLE
 
     def tally(self) -> _Tally:
         if self.got.size <= tiles.TILE:
             return self._tally_small()
         total = _Tally()
-        for part in self._each_task(lambda task: self._tally_task(task, total.to_beat()), self._share_tallies):
+        for part in self._each_task(lambda task: self._tally_task(task, total.to_beat())):
             total.add(part)
         return total
 
@@ -130,7 +130,7 @@ class _Pair:
                 if (missed := self._judge(tile)[2]) is not None:
                     found[tile] = missed.reshape(found[tile].shape)
 
-        for _ in self._each_task(mark_task, tiles.on_all_cores):
+        for _ in self._each_task(mark_task):
             pass
 
     @np.errstate(all="ignore")
@@ -143,13 +143,7 @@ class _Pair:
             total.add(self._tally_tile(tile, max(to_beat, total.to_beat())))
         return total
 
-    def _share_tallies(self, work: Callable[[Tile], R], boxes: Iterable[Tile]) -> Iterator[R]:
-        """Threads lose a quarter to the interpreter's lock. Only `diff` maps files, and its process is safe to fork."""
-        if tiles.file_of(self.got) is not None and forking.can_fork():
-            return forking.forked_map(work, list(boxes))
-        return tiles.on_all_cores(work, boxes)
-
-    def _each_task(self, work: Callable[[list[Tile]], R], share: Callable[..., Iterator[Any]]) -> Iterator[R]:
+    def _each_task(self, work: Callable[[list[Tile]], R]) -> Iterator[R]:
         def run(box: Tile) -> R:
             got, want = self.got[box], self.want[box]
             with np.errstate(all="ignore"):
@@ -161,7 +155,7 @@ class _Pair:
         boxes = tiles.tiles((self.got, self.want), tiles.TILE * _TILES_A_TASK)
         if self.got.size > tiles.TILE:
             tiles.keep_heap()
-        return share(run, boxes) if self.got.size > tiles.TILE * _TILES_A_TASK else map(run, boxes)
+        return tiles.on_all_cores(run, boxes) if self.got.size > tiles.TILE * _TILES_A_TASK else map(run, boxes)
 
     def _cut(self, array: Array, tile: Tile | None) -> Array:
         """The flat part of an array that broadcasts to the output."""
