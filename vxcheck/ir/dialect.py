@@ -14,6 +14,8 @@ class Dialect(NamedTuple):
     """Attributes list the innermost axis first (WHCN)."""
     images: bool = False
     """Operands are images, with borders and valid regions."""
+    draws_quantised: bool = False
+    """Its ops draw their own quantised cases, in the forms that its converter makes."""
 
     @property
     def is_onnx(self) -> bool:
@@ -34,6 +36,8 @@ DIALECTS = {
         Dialect("timvx", takes_declared_dtype=True, width_first=True),
         Dialect("acl", images=True),
         Dialect("openvx", images=True),
+        Dialect("tflite", draws_quantised=True),
+        Dialect("microsoft"),
     )
 }
 

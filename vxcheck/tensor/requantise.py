@@ -43,7 +43,7 @@ class Multiplier(NamedTuple):
 
     def fixed(self) -> tuple[Array, Array]:
         """TFLite's M and e, where the multiplier is M * 2^(e - 31). A mean divides M and leaves it unnormalised."""
-        m, e = _split(np.asarray(self.scale / self.step))
+        m, e = split(np.asarray(self.scale / self.step))
         if self.terms is ONE:
             return m, e
         shift = np.clip(np.minimum(np.frexp(self.terms)[1] - 1, 31 + e), 0, 32)
@@ -64,8 +64,8 @@ def rescale(counts: Array, multiplier: Multiplier, rule: str, wide: bool = False
         if rule == "xnnpack_rndnu16":
             return rndnu16(counts, *short_factors(multiplier.single))
         if rule == "xnnpack_rndnu":
-            return _on_integers(_rndnu, counts, *_split(multiplier.single))
-        return _on_integers(_wide if wide else _TFLITE[rule], counts, *multiplier.fixed())
+            return _on_integers(_rndnu, counts, *split(multiplier.single))
+        return _on_integers(round_wide if wide else _TFLITE[rule], counts, *multiplier.fixed())
 
 
 def rescale_sum(terms: tuple[Term, Term], step: Array, rule: str, bits: int) -> Array:
@@ -110,7 +110,7 @@ def _to_quarters(x: Fraction) -> float:
     return halves / 2 + (0.25 if rest else 0)
 
 
-def _split(multiplier: Array) -> tuple[Array, Array]:
+def split(multiplier: Array) -> tuple[Array, Array]:
     """M and e with 2^30 <= M < 2^31, such that M * 2^(e - 31) is nearest to `multiplier`."""
     fraction, e = np.frexp(multiplier)
     m = np.floor(np.ldexp(fraction, 31) + 0.5).astype(np.int64)
@@ -125,7 +125,7 @@ def _on_integers(rule: Callable[[Array, Array, Array], Array], counts: Array, m:
     return rule(*operands).astype(np.float64).reshape(np.broadcast_shapes(counts.shape, m.shape))
 
 
-def _shift(x: Array, n: Array) -> Array:
+def shift_up(x: Array, n: Array) -> Array:
     """x / 2^n, ties upward."""
     if (n > 0).all():
         return ((x >> (n - 1)) + 1) >> 1
@@ -137,20 +137,25 @@ def _flushed(m: Array, e: Array) -> Array:
 
 
 def _high_half(a: Array, m: Array, e: Array) -> Array:
-    return _shift(a * _flushed(m, e), 31 - np.maximum(e, 0))
+    return shift_up(a * _flushed(m, e), 31 - np.maximum(e, 0))
 
 
-def _double(a: Array, m: Array, e: Array) -> Array:
-    high = _high_half(a, m, e)
-    return np.sign(high) * _shift(np.abs(high), np.maximum(-e, 0))
+def shift_away(x: Array, n: Array | int) -> Array:
+    """x / 2^n, ties away from zero."""
+    return np.sign(x) * shift_up(np.abs(x), np.asarray(n))
+
+
+def round_twice(a: Array, m: Array, e: Array) -> Array:
+    """a * M * 2^(e - 31), as TFLite rounds a 32-bit accumulator."""
+    return shift_away(_high_half(a, m, e), np.maximum(-e, 0))
 
 
 def _double_up(a: Array, m: Array, e: Array) -> Array:
-    return _shift(_high_half(a, m, e), np.maximum(-e, 0))
+    return shift_up(_high_half(a, m, e), np.maximum(-e, 0))
 
 
 def _single(a: Array, m: Array, e: Array) -> Array:
-    return _shift(a * np.where(e > 30, (1 << 31) - 1, _flushed(m, e)), 31 - np.minimum(e, 30))
+    return shift_up(a * np.where(e > 30, (1 << 31) - 1, _flushed(m, e)), 31 - np.minimum(e, 30))
 
 
 def shortened(m: Array) -> Array:
@@ -158,12 +163,13 @@ def shortened(m: Array) -> Array:
     return np.minimum((m + (1 << 15)) >> 16, 32767)
 
 
-def _wide(a: Array, m: Array, e: Array) -> Array:
-    return _shift(a * shortened(_flushed(m, e)), 15 - e)
+def round_wide(a: Array, m: Array, e: Array) -> Array:
+    """a * M * 2^(e - 31), as TFLite rounds a 64-bit accumulator."""
+    return shift_up(a * shortened(_flushed(m, e)), 15 - e)
 
 
 def _rndnu(a: Array, m: Array, e: Array) -> Array:
-    return _shift(a * m, 31 - e)
+    return shift_up(a * m, 31 - e)
 
 
 def short_factors(multiplier: Array) -> tuple[Array, Array]:
@@ -184,4 +190,4 @@ def rndnu16(counts: Array, power: Array, fraction: Array) -> Array:
     return np.floor(v, out=v)
 
 
-_TFLITE = dict(zip(TFLITE_RULES, (_double, _double_up, _single)))
+_TFLITE = dict(zip(TFLITE_RULES, (round_twice, _double_up, _single)))

@@ -1,0 +1,1 @@
+"""TFLite's builtin operators, with TFLite Micro's integer kernels."""

@@ -1,0 +1,108 @@
+"""From scales to the multipliers, shifts and limits of TFLite's integer kernels, and applying them.
+
+Scales are float32. Each kernel combines them in its own mix of float32 and float64, which shows in the last bits of its
+multiplier, so `scale` gives a float32 and callers widen it where TFLite does.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from vxcheck.ir.value import Value
+from vxcheck.ops.tflite.family import LIMITS
+from vxcheck.reference.apply import Builder, bind
+from vxcheck.reference.integer_kernel import Parameters, Site, needs
+from vxcheck.tensor.dtypes import FLOAT64, INT8, INT16, INT64, Array, DType
+from vxcheck.tensor.quant import REAL_RULES, Quant
+from vxcheck.tensor.requantise import round_twice, round_wide, split
+from vxcheck.tensor.tensor import TensorType
+
+round_away = REAL_RULES["half_away"]
+
+
+def per_tensor(tensor: TensorType) -> Quant:
+    needs(tensor.quant and len(tensor.quant.scale) == 1)
+    assert tensor.quant
+    return tensor.quant
+
+
+def scale(tensor: TensorType) -> np.float32:
+    return np.float32(per_tensor(tensor).scale[0])
+
+
+def zero_point(tensor: TensorType) -> int:
+    return per_tensor(tensor).zero_point[0]
+
+
+def data_type(*tensors: TensorType, among: tuple[DType, ...] = (INT8, INT16)) -> DType:
+    """The one type of a kernel's activations. In int16 they are symmetric."""
+    dtype = tensors[0].dtype
+    needs(dtype in among and all(each.dtype is dtype for each in tensors))
+    needs(not any([zero_point(each) for each in tensors]) or dtype is not INT16)
+    return dtype
+
+
+def same_quant(*tensors: TensorType) -> bool:
+    return len({(each.dtype, scale(each), zero_point(each)) for each in tensors}) == 1
+
+
+def multiplier(real: Any, prefix: str = "") -> Parameters:
+    """`real` as `multiplier * 2^(shift - 31)`. One too small for any shift becomes 0."""
+    real = np.asarray(real, np.float64)
+    needs((np.abs(real) < 2.0**30).all())
+    fraction, shift = split(np.abs(real))
+    kept = shift >= -31
+    return {f"{prefix}multiplier": np.where(real < 0, -fraction, fraction) * kept, f"{prefix}shift": shift * kept}
+
+
+def output_stage(site: Site, activation: str | None = None) -> Parameters:
+    """The output's offset, and the range that its type and the fused activation leave."""
+    y = site.output
+    ends = [y.dtype.min, y.dtype.max]
+    for side, limit in enumerate(LIMITS[activation or site.attrs.get("fused_activation_function", "NONE")]):
+        if limit is not None:
+            steps = round_away(np.asarray(np.float32(limit) / scale(y), np.float64))
+            ends[side] = int(np.clip(zero_point(y) + steps, y.dtype.min, y.dtype.max))
+    return {"output_offset": zero_point(y), "activation_min": ends[0], "activation_max": ends[1]}
+
+
+def int32(x: Array) -> Array:
+    """`x`, which a kernel holds in 32 bits. C leaves the result of an overflow undefined."""
+    needs(np.min(x) >= -(2**31) and np.max(x) < 2**31)
+    return x
+
+
+def multiply(x: Array, factor: Any, shift: Any) -> Array:
+    """`x * factor * 2^(shift - 31)` for a 32-bit `x`."""
+    x, shift = np.asarray(x), np.asarray(shift)
+    int32(int32(x) << np.maximum(shift, 0) if shift.max() > 0 else x)
+    return round_twice(x, np.asarray(factor), shift)
+
+
+def rescale(x: Array, p: Parameters, prefix: str = "") -> Array:
+    """`x` times the multiplier of that name. A 64-bit accumulator meets only the multiplier's top 16 bits."""
+    factor, shift = p[f"{prefix}multiplier"], p[f"{prefix}shift"]
+    if p.get(f"{prefix}accumulator_bits") != 64:
+        return multiply(x, factor, shift)
+    needs(np.abs(x).max() < 2**47 and shift.max() < 8)
+    return int32(round_wide(x, factor, shift))
+
+
+def store(steps: Array, p: Parameters) -> Array:
+    return np.clip(steps + p["output_offset"], p["activation_min"], p["activation_max"])
+
+
+def requantise(sums: Array, p: Parameters) -> Array:
+    return store(rescale(sums, p), p)
+
+
+def exactly(site: Site, *operands: Array | None) -> Array:
+    """The op's own lowering on whole numbers, without its activation: the sums that its kernel accumulates."""
+    values = [
+        None if x is None else Value(x, INT64) if site.op.operand(i).types.index else Value(x.astype(float), FLOAT64)
+        for i, x in enumerate(operands)
+    ]
+    attrs = {key: "NONE" if key == "fused_activation_function" else value for key, value in site.attrs.items()}
+    return Builder().apply(bind(site.op, values, attrs, 1, (), site.op.since, None))[0].data.astype(np.int64)

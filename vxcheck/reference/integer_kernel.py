@@ -1,0 +1,121 @@
+"""A library's own integer kernel for an op, in the library's two stages.
+
+`prepare` turns types and attributes into the kernel's parameters: multipliers, shifts, limits and tables. `run` applies
+them to stored integers. C kernels are handed the same parameters, so both sides start from the same numbers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vxcheck.ir import registry
+from vxcheck.ir.call import Call
+from vxcheck.ir.declare import Op
+from vxcheck.ir.graph import Graph, Node
+from vxcheck.ir.value import Value
+from vxcheck.tensor.dtypes import FLOAT32, Array
+from vxcheck.tensor.quant import Quant
+from vxcheck.tensor.tensor import Tensor, TensorType
+
+Parameters = dict[str, Any]
+"""Whole numbers that fit an int32, or vectors of them."""
+
+
+class NoKernel(Exception):
+    """The library defines no result: it has no kernel for these types, or the kernel's arithmetic overflows."""
+
+
+def needs(condition: object) -> None:
+    if not condition:
+        raise NoKernel
+
+
+class Site(NamedTuple):
+    """One node, without its values."""
+
+    op: Op
+    attrs: Mapping[str, Any]
+    """With defaults."""
+    inputs: Sequence[TensorType | None]
+    """One for each of the op's operands."""
+    outputs: Sequence[TensorType]
+
+    def input(self, position: int = 0) -> TensorType:
+        if (found := self.inputs[position]) is None:
+            raise NoKernel
+        return found
+
+    @property
+    def output(self) -> TensorType:
+        return self.outputs[0]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """An op's `integer_kernel=`. Either stage may raise `NoKernel`."""
+
+    prepare: Callable[[Site], Parameters]
+    run: Callable[..., Array | list[Array]]
+    """Takes the site, its parameters and each operand's stored values, integers as int64."""
+    biases: Mapping[int, tuple[int, int]] = field(default_factory=dict)
+    """For the position of each bias, those of the two operands whose product it is added to."""
+
+    def __call__(self, call: Call) -> list[Array] | None:
+        declared = [each for each in call.declared if each]
+        if len(declared) < len(call.results):
+            return None
+        outputs = [each._replace(shape=result.shape) for each, result in zip(declared, call.results)]
+        return self.at(Site(call.op, call.attrs, [x and x.type for x in call.operands], outputs), call.operands)
+
+    def at(self, site: Site, operands: Sequence[Value | None]) -> list[Array] | None:
+        try:
+            needs(all(0 not in (each.shape or ()) for each in (*site.inputs, *site.outputs) if each))
+            out = self.run(site, self.prepare(site), *(x and _stored(x.tensor()) for x in operands))
+        except NoKernel:
+            return None
+        return [np.asarray(each) for each in (out if isinstance(out, list) else [out])]
+
+
+def _stored(tensor: Tensor) -> Array:
+    return tensor.data.astype(np.int64) if tensor.dtype.is_integer else tensor.data
+
+
+def parameters(graph: Graph, node: Node) -> dict[str, Array]:
+    """The integer kernel's parameters for a node of a settled graph, as int32 vectors; none without such a kernel."""
+    op = None if registry.is_custom(node.op) else registry.lookup(node.op, graph.opset)
+    if op is None or not isinstance(op.integer_kernel, Kernel):
+        return {}
+    inputs = [graph.types[name] if name else None for name in node.inputs]
+    inputs += [None for operand in op.operands[len(inputs) :] if not operand.variadic]
+    site = Site(op, op.with_defaults(node.attrs), inputs, [graph.types[name] for name in node.outputs])
+    try:
+        # The reference refused a guessed graph, so its shapes may fit no kernel.
+        needs(not graph.guessed)
+        with np.errstate(all="ignore"):
+            found = op.integer_kernel.prepare(site)
+    except NoKernel:
+        return {}
+    return {name: np.asarray(value).astype(np.int32).ravel() for name, value in found.items()}
+
+
+def product_quant(first: Quant, second: Quant) -> Quant:
+    """That of a bias which is added to the products of two tensors, the second of which may be per channel."""
+    scales = FLOAT32.round(first.scale[0] * np.array(second.scale))
+    return Quant(tuple(scales.tolist()), axis=0 if len(scales) > 1 else None)
+
+
+def scale_biases(op: Op, node: Node, values: MutableMapping[str, Value]) -> None:
+    """Give each integer bias that states no `quant` the scale of its accumulator, which is what kernels assume."""
+    if not isinstance(op.integer_kernel, Kernel):
+        return
+    names = dict(enumerate(node.inputs))
+    for position, factors in op.integer_kernel.biases.items():
+        bias, first, second = (values.get(names.get(i, "")) for i in (position, *factors))
+        if bias and bias.dtype.is_integer and first and second and first.type.quant and second.type.quant:
+            quant = product_quant(first.type.quant, second.type.quant)
+            if quant.axis is None or bias.shape == (len(quant.scale),):
+                values[names[position]] = Value.of(Tensor(bias.tensor().data, quant))
