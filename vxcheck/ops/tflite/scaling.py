@@ -40,7 +40,8 @@ def data_type(*tensors: TensorType, among: tuple[DType, ...] = (INT8, INT16)) ->
     """The one type of a kernel's activations. In int16 they are symmetric."""
     dtype = tensors[0].dtype
     needs(dtype in among and all(each.dtype is dtype for each in tensors))
-    needs(not any([zero_point(each) for each in tensors]) or dtype is not INT16)
+    zero_points = {zero_point(each) for each in tensors}
+    needs(dtype is not INT16 or zero_points == {0})
     return dtype
 
 
