@@ -6,7 +6,7 @@ import pytest
 from vxcheck.errors import InputError
 from vxcheck.ir.value import Bound
 from vxcheck.runner.check import Ran, conclude
-from vxcheck.spec.frozen import Digest, Record
+from vxcheck.spec.frozen import Digest, FrozenOutputs
 from vxcheck.spec.load import load
 from vxcheck.spec.tolerance import EXACT
 from vxcheck.tensor.dtypes import named
@@ -446,7 +446,7 @@ def test_the_other_engine_runs_only_for_reference_goldens_and_never_replaces_fro
     indices = {"output_1": Digest.of(np.int64([1, 2]), None, False)}
     wanted = trials.targets(trial, trials.Oracle("other", lambda _: other), indices)
     assert (wanted[1].expected.source, wanted[1].expected.value.data.tolist()) == ("frozen", [1, 2])
-    record = Record("case", "engine", "1", {"output_1": np.int64([1, 2])})
+    record = FrozenOutputs("case", "engine", "1", {"output_1": np.int64([1, 2])})
     wanted = trials.targets(
         trial._replace(case=trial.case._replace(record=record)), trials.Oracle("other", lambda _: other)
     )

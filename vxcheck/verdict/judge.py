@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from vxcheck.errors import InputError, Rejected
 from vxcheck.ir import registry
+from vxcheck.ir.graph import Graph, Node
+from vxcheck.ir.profile import DEFAULT
 from vxcheck.ir.value import Bound
 from vxcheck.reference.evaluate import evaluate
 from vxcheck.spec.case import NO_MARGIN
@@ -110,23 +114,38 @@ def _agrees(trial: Trial, golden: Tensor, actual: Tensor, stats: Stats, expected
 def outside_bound(trial: Trial, golden: Tensor, expected: Expected) -> Array:
     """Where the reference contradicts a golden of the right type.
 
-    Whoever types 1.3 - 1.2 = 0.1 is right about the decimals, though their float32 values give 0.099999905.
+    A golden knows nothing of the engine's profile, so it may meet the default one instead. And whoever types
+    1.3 - 1.2 = 0.1 is right about the decimals, though their float32 values give 0.099999905.
     """
-    wrong = mismatches(golden, expected)
+    wrong, graph = mismatches(golden, expected), trial.case.graph._replace(profile=DEFAULT)
+    if wrong.any() and trial.graph.profile.clauses:
+        value = evaluate(trial.graph._replace(profile=DEFAULT), trial.inputs, bounds=True).values[expected.name]
+        wrong &= mismatches(golden, derived(value, AUTO, expected.counted, expected.source, expected.name))
     if expected.source != "typed" or not golden.dtype.is_float or not wrong.any():
         return wrong
-    decimals = {name: _as_decimals(tensor) for name, tensor in trial.inputs.items()}
-    try:
-        exact = evaluate(trial.case.graph, decimals).values[expected.name].data
-    except (Rejected, InputError):
-        return wrong
-    return wrong & (golden.dtype.store(exact) != golden.data) if exact.shape == golden.shape else wrong
+    for each, as_decimals in itertools.product((graph, _with_decimal_attributes(graph)), (True, False)):
+        inputs = {name: _widened(tensor, as_decimals) for name, tensor in trial.inputs.items()}
+        with suppress(Rejected, InputError):
+            exact = evaluate(each, inputs).values[expected.name].data
+            if exact.shape == golden.shape:
+                wrong &= golden.dtype.store(exact) != golden.data
+    return wrong
 
 
-def _as_decimals(tensor: Tensor) -> Tensor:
-    """Floats as the shortest decimals that round to them."""
-    typed = tensor.dtype.is_float and tensor.dtype.native and tensor.data.size <= 1 << 16
-    return Tensor(tensor.data.astype(str).astype(np.float64)) if typed else tensor
+def _widened(tensor: Tensor, as_decimals: bool) -> Tensor:
+    """Floats in float64: as they are, or as the shortest decimals that round to them."""
+    if not (tensor.dtype.is_float and tensor.dtype.native and tensor.data.size <= 1 << 16):
+        return tensor
+    return Tensor((tensor.data.astype(str) if as_decimals else tensor.data).astype(np.float64))
+
+
+def _with_decimal_attributes(graph: Graph) -> Graph:
+    def decimal(node: Node) -> Node:
+        attrs = registry.lookup(node.op, graph.opset).with_defaults(node.attrs)
+        floats = {name: float(str(np.float32(value))) for name, value in attrs.items() if isinstance(value, float)}
+        return node._replace(attrs={**node.attrs, **floats})
+
+    return graph._replace(nodes=tuple(map(decimal, graph.nodes)))
 
 
 def _contradicted(
@@ -142,6 +161,10 @@ def _contradicted(
         detail = f"at {first.index} it has {first.got:.9g}, outside the bound around the reference's {first.want:.9g}"
     if not stats.passed:
         stats.picture = picture(actual, expected, stats)
+        if not own.problem and compare(actual, Expected(golden, AUTO, None, expected.counted)).passed:
+            remedy = "check the case's attributes and layout, or report a fault in the reference"
+            text = f"the engine gives the golden's values, and the reference does not: {detail}; {remedy}"
+            return stats, [Finding("golden", text)]
         causes = _diagnose(trial, actual, expected, stats) if explain else []
         return stats, [*causes, Finding("golden", f"the reference contradicts the golden too: {detail}")]
     narrowed = Expected(golden, EXACT, None, None if own.problem else expected.counted, expected.source, expected.name)

@@ -33,6 +33,8 @@ class Trial(NamedTuple):
     """None for a custom op, and for a case that the reference refuses."""
     refusal: Exception | None = None
     """The reference's `Rejected` or `Unsupported`."""
+    engine: Callable[[Graph, Mapping[str, Tensor]], Sequence[Array | None] | None] | None = None
+    """Runs a settled graph on the engine under test, for diagnosis; it gives None if the engine refuses or faults."""
 
 
 class Target(NamedTuple):
