@@ -14,7 +14,16 @@ import numpy as np
 from vxcheck.tensor.dtypes import BOOL, Array, DType
 from vxcheck.tensor.quant import Quant, saturate
 
-KINDS = ("uniform", "normal", "edges")
+KINDS = ("uniform", "normal", "edges", "magnitudes", "overflows", "limits", "runs")
+_OVERFLOWS = (
+    *(5.545, 11.09, 44.36, 88.72, 354.9, 709.8),  # exp(2x) and exp(x), in float16, float32 and float64
+    *(9.704, 16.64, 87.34, 103.3, 708.4, 744.4),  # exp(-x) becomes subnormal, and then zero
+    *(40.3, 255.9, 6.98e12, 1.845e19, 1.341e154),  # cubes and squares
+    *(2.0**bits for bits in (7, 8, 11, 15, 16, 23, 24, 31, 32, 53, 63)),  # integer types, and floats' whole numbers
+    *(448.0, 65504.0, 3.4e38),  # the largest float8, float16 and float32
+)
+_OCTAVES = 20
+"""How far `magnitudes` reach below the larger end of a stated range that holds zero."""
 _GAMMA, _MIX_1, _MIX_2 = (np.uint64(n) for n in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
 _11, _27, _30, _31 = (np.uint64(n) for n in (11, 27, 30, 31))
 
@@ -53,7 +62,9 @@ def generate(random: Random, seed: int, dtype: DType, shape: tuple[int, ...], qu
     count = math.prod(shape)
     if random.kind == "edges":
         return _edges(random, seed, dtype, shape, quant)
-    draw = _normal if random.kind == "normal" and dtype is not BOOL else _uniform
+    if random.kind == "runs":
+        return in_runs(generate(random._replace(kind="uniform"), seed, dtype, shape), seed)
+    draw = _uniform if dtype is BOOL else _DRAWS[random.kind]
     out = np.empty(count, dtype.numpy)
     # Blocks keep the temporaries in cache.
     for start in range(0, count, 1 << 14):
@@ -91,9 +102,51 @@ def _normal(random: Random, seed: int, dtype: DType, count: int, start: int) -> 
     z = (parts.sum(1, dtype=np.int64) + _unit(bits[:, 3]) + 5.5) / 65536 - 6
     mean, std = (0.0, 1.0) if dtype.is_float else ((dtype.min + dtype.max + 1) / 2, (dtype.max - dtype.min) / 8)
     x = (mean if random.mean is None else random.mean) + (std if random.std is None else random.std) * z
+    return _within(x, *_clamp(random, dtype), dtype)
+
+
+def _magnitudes(random: Random, seed: int, dtype: DType, count: int, start: int) -> Array:
+    """Every power of two is as likely as any other, and so is each sign that the range allows."""
+    bits = words(seed, 2 * count, 2 * start).reshape(count, 2)
     low, high = _clamp(random, dtype)
+    most, least = max(-low, high), max(low, -high)
+    if least <= 0:
+        is_stated = most < dtype.max
+        least = 1 if dtype.is_integer else max(most / 2**_OCTAVES if is_stated else 0, dtype.tiny)
+    first, last = (math.frexp(size)[1] - 1 for size in (min(least, most), most))
+    exponents = first + (bits[:, 0] >> _31) % np.uint64(last - first + 1) * 1.0
+    negative = (bits[:, 0] & np.uint64(1)).astype(bool) if low < 0 < high else low < 0
+    sizes = np.ldexp(1 + (bits[:, 1] >> np.uint64(12)) * 2.0**-52, exponents.astype(np.int32))
+    return _within(np.where(negative, -sizes, sizes), low, high, dtype)
+
+
+def _overflows(random: Random, seed: int, dtype: DType, count: int, start: int) -> Array:
+    """Within a sixteenth of a point where some step of a kernel overflows, on either side of it."""
+    bits = words(seed, 2 * count, 2 * start).reshape(count, 2)
+    low, high = _clamp(random, dtype)
+    points = np.array([x for size in _OVERFLOWS for x in (size, -size) if low <= x <= high] or [low, high], np.float64)
+    with np.errstate(over="ignore"):
+        near = points[bits[:, 0] % np.uint64(points.size)] * (1 + (_unit(bits[:, 1]) - 0.5) / 8)
+    return _within(near, low, high, dtype)
+
+
+def _limits(random: Random, seed: int, dtype: DType, count: int, start: int) -> Array:
+    return np.array(_clamp(random, dtype), dtype.wide)[words(seed, count, start) >> np.uint64(63)]
+
+
+def _within(x: Array, low: float, high: float, dtype: DType) -> Array:
     x = np.clip(x, float(low), float(high))
     return x if dtype.is_float else saturate(np.rint(x), dtype)
+
+
+def in_runs(data: Array, seed: int) -> Array:
+    """`data` with most values replaced by the one before, in runs of about half a row."""
+    length = max(data.shape[-1] // 2, 4) if data.ndim else 1
+    starts = words(seed ^ 1, data.size) % np.uint64(length) == 0
+    return data.reshape(-1)[np.maximum.accumulate(np.where(starts, np.arange(data.size), 0))].reshape(data.shape)
+
+
+_DRAWS = {"uniform": _uniform, "normal": _normal, "magnitudes": _magnitudes, "overflows": _overflows, "limits": _limits}
 
 
 def _clamp(random: Random, dtype: DType) -> tuple[float, float]:
