@@ -40,8 +40,8 @@ def fitted(d: Draw, dtype: DType, low: float, high: float) -> Quant:
 
 
 def activations(d: Draw, shape: Sequence[int], dtype: DType, reach: float | None = None) -> Tensor:
-    """Real values up to about `reach`, which fill the type if it is quantised."""
-    if dtype.is_float:
+    """Real values up to about `reach`, which fill the type if it has 8 or 16 bits. int32 is not quantised."""
+    if dtype.bits > 16:
         return d.tensor(shape, dtype)
     reach = reach or d.choice((4.0, 1.0, 8.0))
     quant = fitted(d, dtype, -reach * d.choice((1, 0, 0.3, 1.7)), reach)
@@ -51,6 +51,13 @@ def activations(d: Draw, shape: Sequence[int], dtype: DType, reach: float | None
 def like(d: Draw, shape: Sequence[int], x: Tensor) -> Tensor:
     """Other values, with the type and quantisation of `x`."""
     return Tensor(activations(d, shape, x.dtype).data, x.quant)
+
+
+def pair(d: Draw, dtype: DType, alike: bool = False) -> list[Tensor]:
+    """Two operands that broadcast; if `alike`, with one quantisation."""
+    shape = d.shape()
+    x, other = activations(d, d.broadcastable(shape), dtype), d.broadcastable(shape)
+    return [x, like(d, other, x) if alike else activations(d, other, dtype)]
 
 
 def weights(

@@ -13,7 +13,7 @@ import numpy as np
 from vxcheck.ir.value import Value
 from vxcheck.ops.tflite.family import LIMITS
 from vxcheck.reference.apply import Builder, bind
-from vxcheck.reference.integer_kernel import Parameters, Site, needs
+from vxcheck.reference.integer_kernel import Kernel, Parameters, Site, needs
 from vxcheck.tensor.dtypes import FLOAT64, INT8, INT16, INT64, Array, DType
 from vxcheck.tensor.quant import REAL_RULES, Quant
 from vxcheck.tensor.requantise import round_twice, round_wide, split
@@ -49,10 +49,15 @@ def same_quant(*tensors: TensorType) -> bool:
     return len({(each.dtype, scale(each), zero_point(each)) for each in tensors}) == 1
 
 
+def has_quant(tensor: TensorType, quant: Quant | None) -> bool:
+    """Whether an output has the quantisation that its kernel assumes."""
+    return quant is not None and (scale(tensor), zero_point(tensor)) == (quant.scale[0], quant.zero_point[0])
+
+
 def multiplier(real: Any, prefix: str = "") -> Parameters:
     """`real` as `multiplier * 2^(shift - 31)`. One too small for any shift becomes 0."""
     real = np.asarray(real, np.float64)
-    needs((np.abs(real) < 2.0**30).all())
+    needs((np.abs(real) < 2.0**31).all())
     fraction, shift = split(np.abs(real))
     kept = shift >= -31
     return {f"{prefix}multiplier": np.where(real < 0, -fraction, fraction) * kept, f"{prefix}shift": shift * kept}
@@ -67,6 +72,18 @@ def output_stage(site: Site, activation: str | None = None) -> Parameters:
             steps = round_away(np.asarray(np.float32(limit) / scale(y), np.float64))
             ends[side] = int(np.clip(zero_point(y) + steps, y.dtype.min, y.dtype.max))
     return {"output_offset": zero_point(y), "activation_min": ends[0], "activation_max": ends[1]}
+
+
+def input_offsets(site: Site) -> Parameters:
+    return {"input1_offset": -zero_point(site.input(0)), "input2_offset": -zero_point(site.input(1))}
+
+
+def sum_stage(site: Site) -> Parameters:
+    """For a sum of int8 values of one scale, each of which is shifted left and then halved."""
+    x = site.input()
+    data_type(x, site.output, among=(INT8,))
+    stage = multiplier(2 * float(scale(x)) / (2**20 * float(scale(site.output))))
+    return {"input_offset": -zero_point(x), "left_shift": 20, **stage, **output_stage(site)}
 
 
 def int32(x: Array) -> Array:
@@ -91,6 +108,12 @@ def rescale(x: Array, p: Parameters, prefix: str = "") -> Array:
     return int32(round_wide(x, factor, shift))
 
 
+def aligned(p: Parameters, x: Array, y: Array) -> tuple[Array, Array]:
+    """Two operands at a common scale."""
+    first = rescale((x + p["input1_offset"]) << p["left_shift"], p, "input1_")
+    return first, rescale((y + p["input2_offset"]) << p["left_shift"], p, "input2_")
+
+
 def store(steps: Array, p: Parameters) -> Array:
     return np.clip(steps + p["output_offset"], p["activation_min"], p["activation_max"])
 
@@ -99,11 +122,30 @@ def requantise(sums: Array, p: Parameters) -> Array:
     return store(rescale(sums, p), p)
 
 
-def exactly(site: Site, *operands: Array | None) -> Array:
-    """The op's own lowering on whole numbers, without its activation: the sums that its kernel accumulates."""
+def lowered(site: Site, *operands: Array | None) -> Array:
+    """The op's own lowering in float64, without its activation."""
     values = [
-        None if x is None else Value(x, INT64) if site.op.operand(i).types.index else Value(x.astype(float), FLOAT64)
+        None
+        if x is None
+        else Value(x, INT64)
+        if site.op.operand(i).types.index
+        else Value(np.asarray(x, float), FLOAT64)
         for i, x in enumerate(operands)
     ]
     attrs = {key: "NONE" if key == "fused_activation_function" else value for key, value in site.attrs.items()}
-    return Builder().apply(bind(site.op, values, attrs, 1, (), site.op.since, None))[0].data.astype(np.int64)
+    return Builder().apply(bind(site.op, values, attrs, 1, (), site.op.since, None))[0].data
+
+
+def exactly(site: Site, *operands: Array | None) -> Array:
+    """The op's own lowering on whole numbers: the sums that its kernel accumulates."""
+    return lowered(site, *operands).astype(np.int64)
+
+
+def _prepare_unscaled(site: Site) -> Parameters:
+    data = [x for i, x in enumerate(site.inputs) if x and not site.op.operand(i).types.index]
+    needs(same_quant(*data, site.output))
+    return {}
+
+
+UNSCALED = Kernel(_prepare_unscaled, lambda site, p, *operands: exactly(site, *operands))
+"""The kernel of an op that picks among stored values of one quantisation."""
