@@ -15,6 +15,7 @@ from vxcheck.runner.check import Options
 from vxcheck.runner.session import Placement, check_cases
 from vxcheck.runner.workers import Workers
 from vxcheck.spec.load import load
+from vxcheck.verdict.result import Report
 
 SPEC = "op: custom.Op\nattrs: {n: $n}\nmatrix: {n: [0, 1, 2, 3, 4]}\ninputs: [[1]]\ngolden: [1]"
 HANGS_WITH_A_CHILD = """
@@ -77,7 +78,9 @@ def test_spawned_workers_survive_a_crash_and_an_odd_exception(write):
             if n == 2: raise Odd(1, lambda: 2)
             return x
         """
-    results = dict(check_cases(load([write(SPEC)]), f"python:{write(source, 'k.py')}", Options(), Placement(2), {}))
+    results = dict(
+        check_cases(load([write(SPEC)]), f"python:{write(source, 'k.py')}", Options(), Placement(2), Report())
+    )
     assert [results[i].status for i in range(5)] == ["pass", "crash", "error", "pass", "pass"]
 
 
@@ -107,16 +110,20 @@ class Staged:
     def start(self, watch):
         self.watch = watch
 
-    def stages(self, n):
-        if n % 7 == 1:
-            yield f"early {n}"
-        yield None
-        with self.watch:
-            if n == 70:
-                os.kill(os.getpid(), signal.SIGKILL)
-            time.sleep(300 * (n == 90))
-        yield None
-        yield f"done {n}"
+    def begin(self, n):
+        return {"n": n, "ran": n % 7 == 1}
+
+    def advance(self, state):
+        if not state["ran"]:
+            with self.watch:
+                if state["n"] == 70:
+                    os.kill(os.getpid(), signal.SIGKILL)
+                time.sleep(300 * (state["n"] == 90))
+        state["ran"] = True
+
+    def finish(self, state):
+        self.advance(state)
+        return f"{'early' if state['n'] % 7 == 1 else 'done'} {state['n']}"
 
 
 def test_a_crash_in_a_group_of_cases_is_pinned_on_its_own(monkeypatch):

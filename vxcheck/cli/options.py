@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import click
 
-from vxcheck.runner.task import DEFAULT_TIMEOUT
+from vxcheck.runner.task import DEFAULT_TIMEOUT, Placement
 
 if TYPE_CHECKING:
     from vxcheck.ir.profile import Profile
-    from vxcheck.runner.session import Placement
     from vxcheck.spec.tolerance import Tolerance
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -90,9 +90,28 @@ profile = click.option(
     callback=_profile,
     help="The arithmetic that the engine promises; `vxcheck profiles` lists some.  [default: the engine's own]",
 )
+vary = click.option(
+    "--vary",
+    multiple=True,
+    type=click.Choice(["strides", "in-place"]),
+    callback=lambda ctx, parameter, kinds: tuple(dict.fromkeys(kinds)),
+    help="Also give the kernel strided views, or an output that shares an input's memory. Repeat it for both.",
+)
+
+
+def only(command: Command) -> Command:
+    """Adds --dtype and --attr, which the command takes as one `Filter` named `only`."""
+
+    @click.option("--dtype", multiple=True, metavar="DTYPE,...", help="Only cases whose first input has one of these.")
+    @click.option("--attr", multiple=True, metavar="NAME=VALUE,...", help="Only these values, where an op has NAME.")
+    @functools.wraps(command)
+    def filtered(dtype: tuple[str, ...], attr: tuple[str, ...], **arguments: Any) -> Any:
+        from vxcheck.spec.select import Filter
+
+        return command(only=Filter.parse(dtype, attr), **arguments)
+
+    return cast(Command, filtered)
 
 
 def placed(jobs: int | None, timeout: float, in_process: bool) -> Placement:
-    from vxcheck.runner.session import Placement
-
     return Placement(jobs, timeout or None, in_process, fork=True)

@@ -13,6 +13,7 @@ from vxcheck.cli.reporting import present, report_options
 if TYPE_CHECKING:
     from vxcheck.ir.profile import Profile
     from vxcheck.runner.plan import Plan
+    from vxcheck.spec.select import Filter
     from vxcheck.spec.tolerance import Tolerance
     from vxcheck.verdict.result import Result
 
@@ -21,6 +22,7 @@ _FILE = click.Path(dir_okay=False)
 
 @click.command()
 @options.selection
+@options.only
 @click.option("--last-failed", is_flag=True, help="Only the cases that failed when they last ran, if any did.")
 @click.option("--shard", metavar="I/N", help="Only the I-th of N even parts, counted from 1.")
 @options.engines
@@ -29,6 +31,7 @@ _FILE = click.Path(dir_okay=False)
 @options.profile
 @click.option("--against", metavar="ENGINE", help="This engine computes the `reference` goldens.")
 @click.option("--repeat", type=click.IntRange(1), default=1, metavar="N", help="Run each case N times; all must agree.")
+@options.vary
 @click.option("--lower", is_flag=True, help="Offer your engine the ONNX lowering of an op that it declines.")
 @click.option("--fail-unsupported", is_flag=True, help="Fail the cases that an engine cannot run.")
 @click.option("--known-failures", metavar="FILE", type=_FILE, help="Expect the failures that this file lists.")
@@ -41,6 +44,7 @@ def run(
     paths: tuple[str, ...],
     keyword: str | None,
     tags: str | None,
+    only: Filter,
     last_failed: bool,
     shard: str | None,
     engines: tuple[str, ...],
@@ -49,6 +53,7 @@ def run(
     profile: Profile | None,
     against: str | None,
     repeat: int,
+    vary: tuple[str, ...],
     lower: bool,
     fail_unsupported: bool,
     known_failures: str | None,
@@ -73,7 +78,7 @@ def run(
     every = load_all(paths, [] if cluster else [*names, against])
     plan = Plan(
         names,
-        Options(tolerance, against, repeat, lower, save, profile=profile),
+        Options(tolerance, against, repeat, lower, save, profile=profile, vary=vary),
         options.placed(jobs, timeout, in_process),
         known.KnownFailures(known_failures),
         fail_unsupported,
@@ -84,9 +89,10 @@ def run(
     report = Report(options=_rerun_options(plan, tags))
     report.notes += plan.known.unmatched([case.id for case in every], names)
     cases = select(every, keyword, tags)
-    del every  # so that each case is freed once it has run
-    if not cases:
-        report.notes.append("no case was selected; check -k and --tags (nightly cases need --tags nightly)")
+    if cases:
+        only.check_names((node, case.graph.opset) for case in cases for node in case.graph.nodes)
+    if not (cases := list(filter(only.admits, cases))):
+        report.notes.append("no case was selected; check -k, --tags, --dtype and --attr (nightly needs --tags nightly)")
     if shard is not None:
         report.shard = shard_of(cases, shard)
         cases = [cases[position] for position in report.shard.positions]
@@ -116,4 +122,5 @@ def _rerun_options(plan: Plan, tags: str | None) -> list[str]:
     valued["--profile"] = settings.profile.name if settings.profile else None
     valued["--timeout"] = None if (timeout := plan.placement.timeout) == DEFAULT_TIMEOUT else f"{timeout or 0:g}"
     words = [word for option, value in valued.items() if value for word in (option, str(value))]
+    words += [word for kind in settings.vary for word in ("--vary", kind)]
     return words + ["--lower"] * settings.lower + ["--fail-unsupported"] * plan.fail_unsupported

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
+from vxcheck.engines.vary import Variation
 from vxcheck.ir.graph import Graph
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
@@ -24,6 +25,8 @@ class Engine:
     version = ""
     lowers = True
     """Whether to offer the graph as plain ONNX once the engine has declined it as declared."""
+    variations: tuple[str, ...] = ()
+    """What `--vary` may name: `strides`, `in-place`."""
 
     def __init__(self, argument: str = "") -> None:
         self.argument = argument
@@ -31,6 +34,14 @@ class Engine:
     def prepare(self, graph: Graph) -> Runner:
         """A runner for a settled graph. Both may raise `Unsupported`, `Rejected`, `Faulty`, `Crashed` or `Failed`."""
         raise NotImplementedError
+
+    def prepare_varied(self, graph: Graph, variation: Variation) -> Runner:
+        """As `prepare`, for a runner that hands over its tensors in that way. It raises `Unsupported` if it cannot."""
+        raise NotImplementedError
+
+    def blind_to_scales(self, graph: Graph) -> str:
+        """Why the kernel would not be told the scales of a quantised graph; empty if it would."""
+        return ""
 
 
 class Faulty(Exception):

@@ -9,7 +9,7 @@ import platform
 from typing import Any
 
 from vxcheck import __version__, atomic
-from vxcheck.verdict.result import Element, Finding, Report, Result, Stats
+from vxcheck.verdict.result import Element, Finding, Layer, Report, Result, Stats
 
 FORMAT_VERSION = 1
 
@@ -25,7 +25,7 @@ def machine() -> dict[str, Any]:
     }
 
 
-def _fields(record: Result | Stats | Element | Finding) -> dict[str, Any]:
+def _fields(record: Result | Stats | Element | Finding | Layer) -> dict[str, Any]:
     """Strict JSON has no NaN or infinity, so they are written as the strings that `float` reads."""
     values = ((name, getattr(record, name)) for name in record.__slots__)
     return {name: str(v) if isinstance(v, float) and not math.isfinite(v) else v for name, v in values}
@@ -44,6 +44,10 @@ def write(report: Report, path: str) -> None:
         "notes": report.notes,
         "errors": report.errors,
         "shard": report.shard and vars(report.shard),
+        "profiles": report.profiles,
+        "ordered": report.ordered,
+        "regressions": report.regressions,
+        "merged": report.merged,
     }
     encoder = json.JSONEncoder(default=_fields, allow_nan=False, check_circular=False, ensure_ascii=False)
 

@@ -114,6 +114,7 @@ def spec() -> Schema:
         "xfail": reasons,
         "lint": _either(_keys(**dict.fromkeys(LINT_CHECKS, _TEXT))),
         "vectors": _TEXT,
+        "after": _either(_NUMBER, _list(_NUMBER)),
     }
     shared = {key: _ref(f"case/properties/{key}") for key in load.CASE_KEYS}
     definitions = {

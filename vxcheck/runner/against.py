@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+from itertools import zip_longest
+
 from vxcheck.engines.base import Failed, Faulty, Outputs
 from vxcheck.errors import Rejected, Unsupported
-from vxcheck.runner.check import Checker, Options, Ran
+from vxcheck.runner.driver import Driver, Options, Ran
 from vxcheck.runner.task import Lost, Watch
 from vxcheck.runner.workers import Workers
+from vxcheck.tensor.dtypes import BY_NAME
 from vxcheck.verdict.trial import Oracle, Trial
 
 
-class _Source(Checker):
+class _Source(Driver):
     """Answers a trial with what the engine gave, or with why it gave nothing."""
 
-    interleaves = False
-
-    def __call__(self, trial: Trial | None) -> Ran | Exception | None:  # type: ignore[override]
+    def __call__(self, trial: Trial | None) -> Ran | Exception | None:
         try:
             return trial and self.run(trial)
         except Unsupported as error:
@@ -25,6 +26,16 @@ class _Source(Checker):
             return Failed(f"{kind}{error}", self.watch.printed() + getattr(error, "log", ""))
         finally:
             self.watch.printed()
+
+
+def _complete(trial: Trial, outputs: Outputs) -> Outputs:
+    for name, output in zip_longest(trial.graph.outputs, outputs[: len(trial.graph.outputs)]):
+        if (golden := trial.case.golden(name)) and golden.recipe.source == "reference":
+            if output is None:
+                raise Failed(f"{name} is missing")
+            if output.dtype.name not in BY_NAME:
+                raise Failed(f"{name} is {output.dtype.name}, which is no tensor type")
+    return outputs
 
 
 def oracle(name: str, lower: bool, located: dict[str, str], watch: Watch) -> Oracle:
@@ -45,7 +56,7 @@ def oracle(name: str, lower: bool, located: dict[str, str], watch: Watch) -> Ora
         answer = ask(trial._replace(reference=None, refusal=None))
         try:
             if isinstance(answer, Ran):
-                return answer.sound_outputs(trial)
+                return _complete(trial, answer.sound_outputs(trial))
             raise Failed(answer.reason, answer.log) if isinstance(answer, Lost) else answer or Failed("")
         except Unsupported as error:
             raise Unsupported(f"--against {name}: {error}") from None

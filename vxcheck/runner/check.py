@@ -6,90 +6,59 @@ import contextlib
 import os
 import time
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
-
-import numpy as np
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from vxcheck.engines import registry
-from vxcheck.engines.base import Crashed, Engine, Failed, Faulty, Outputs
-from vxcheck.engines.offer import offer
+from vxcheck.engines.base import Crashed, Failed, Faulty, Outputs
+from vxcheck.engines.vary import Variation, variations
 from vxcheck.errors import InputError, Rejected, Unsupported
-from vxcheck.ir.profile import Profile
+from vxcheck.ir.traits import Trait
+from vxcheck.runner.driver import Driver, Options, Ran, difference
+from vxcheck.runner.excuse import Size, expect_failure, manners
 from vxcheck.runner.task import Lost, Watch
 from vxcheck.spec.case import Case, reason_for
-from vxcheck.spec.tolerance import Tolerance
-from vxcheck.tensor.dtypes import Array
-from vxcheck.verdict.judge import judge, unwritten_findings, where_it_counts
+from vxcheck.verdict.judge import judge, unwritten_findings
 from vxcheck.verdict.result import BAD, INVALID, Finding, Result, Status
 from vxcheck.verdict.trial import Oracle, Target, Trial, prepare, targets, with_profile, with_tolerance
 
 
-class Options(NamedTuple):
-    tolerance: Tolerance | None = None
-    """Replaces every tolerance in the specs."""
-    against: str | None = None
-    repeat: int = 1
-    lower: bool = False
-    """Offer users' engines the lowered graph too."""
-    save: str | None = None
-    explain: bool = True
-    profile: Profile | None = None
-    """None for the engine's own."""
+@dataclass(slots=True)
+class Attempt:
+    """A case on its way through `begin`, `advance` and `finish`."""
+
+    case: Case
+    result: Result
+    trial: Trial | None = None
+    wanted: list[Target | None] = field(default_factory=list)
+    ran: Ran | None = None
+    printed: str = ""
+    ended: bool = False
+    """It was skipped, or a step raised an exception, so `result` is final."""
 
 
-class Ran(NamedTuple):
-    """What an engine gave for a case that it ran to its end."""
-
-    outputs: list[Array | None]
-    faults: list[Finding]
-    lowered: bool = False
-    log: str = ""
-    unwritten: Mapping[str, Array] = {}
-
-    @staticmethod
-    def of(faulty: Faulty, lowered: bool = False) -> Ran:
-        faults = [Finding(*fault) for fault in faulty.faults]
-        return Ran(_arrays(faulty.outputs), faults, lowered, faulty.log, faulty.unwritten)
-
-    def sound_outputs(self, trial: Trial) -> Outputs:
-        if faults := [*self.faults, *unwritten_findings(trial, self.unwritten)]:
-            raise Failed(faults[0].text, self.log)
-        return self.outputs
-
-
-class Checker:
-    """Checks cases on one engine. It can be sent to another process until it is started there."""
-
-    engine: Engine
+class Checker(Driver):
+    """Checks cases on one engine."""
 
     def __init__(self, name: str, options: Options = Options()) -> None:  # noqa: B008
-        self.name, self.options = name, options
+        super().__init__(name, options)
         self.profile = options.profile or registry.profile_of(name)
         self.oracle: Oracle | None = None
-        self.watch = Watch()
-        self.located: dict[str, str] = {}
-        """The name to load an engine by, where its file has been moved."""
 
     def start(self, watch: Watch) -> str:
-        """Load the engine, and return its version."""
-        self.watch = watch
         self.own_goldens = _same_engine(self.name, self.options.against or "reference")
         if self.options.against not in (None, "reference"):
             from vxcheck.runner.against import oracle
 
             self.oracle = oracle(str(self.options.against), self.options.lower, self.located, watch)
-        if self.name == "reference":
-            self.engine = registry.load(self.name)
-        else:
-            from vxcheck.runner.float_environment import FloatEnvironment
-
-            self.environment = FloatEnvironment()
-            self.engine = self.environment.call(registry.load, self.located.get(self.name, self.name))
-        return self.engine.version
+        version = super().start(watch)
+        for kind in self.options.vary:
+            if kind not in self.engine.variations:
+                raise InputError(f"the engine {self.name} cannot be run with --vary {kind}; leave that out")
+        return version
 
     def __call__(self, case: Case) -> Result:
-        return next(filter(None, self.stages(case)))
+        return self.finish(self.begin(case))
 
     @property
     def interleaves(self) -> bool:
@@ -97,38 +66,111 @@ class Checker:
         built_in = self.name.partition(":")[0] in registry.BUILT_IN.keys() - registry.USERS
         return built_in and not self.options.against and not self.options.save
 
-    def stages(self, case: Case) -> Iterator[Result | None]:
-        """None once the case is ready and again once it has run, unless it ends early; then its result."""
-        result = self.blank(case)
+    def begin(self, case: Case) -> Attempt:
+        """Make the inputs, and what the outputs are held against."""
+        attempt = Attempt(with_tolerance(with_profile(case, self.profile), self.options.tolerance), self.blank(case))
         if (skip := reason_for(case.skip, self.name)) is not None:
-            result.status, result.reason = "skip", skip
-            yield self._finish(case, result)
-            return
-        case = with_tolerance(with_profile(case, self.profile), self.options.tolerance)
-        own_goldens = self.own_goldens
-        ready: Trial | None = None
-        wanted: list[Target | None] = []
-        ran, printed = Ran([], []), ""
-        result.seconds -= time.perf_counter()
-        try:
-            trial = prepare(case, not own_goldens or any(g.recipe.source != "reference" for g in case.goldens.values()))
+            attempt.result.status, attempt.result.reason, attempt.ended = "skip", skip, True
+            return attempt
+        with self._step(attempt):
+            bounds = not self.own_goldens or any(g.recipe.source != "reference" for g in case.goldens.values())
+            trial = prepare(attempt.case, bounds)
             if self.name == "reference" and isinstance(trial.refusal, Unsupported):
                 raise trial.refusal
-            ready, wanted = trial, targets(trial, self.oracle)
-            yield from _pause(result)
-            ran = self.run(trial)
-            printed = self.watch.printed()
-            yield from _pause(result)
-            conclude(result, trial, wanted, ran, self.options.explain)
-            if result.status == "pass" and own_goldens and _rests_on_reference(case):
-                result.status = "unchecked"
-                result.reason = f"{self.name} computed the golden too; choose another engine with -e"
+            attempt.trial, attempt.wanted = trial, targets(trial, self.oracle)
+        return attempt
+
+    def advance(self, attempt: Attempt) -> None:
+        """Run the engine, unless that has been done."""
+        if attempt.trial and not attempt.ended and not attempt.ran:
+            with self._step(attempt):
+                for earlier in attempt.case.after:
+                    # Only its effect on the engine matters here; it is judged as a case of its own.
+                    with self.watch.doing(f"in {earlier.id}, which runs first"), contextlib.suppress(Exception):
+                        self.run(prepare(with_profile(earlier, self.profile), bounds=False))
+                attempt.ran = self.run(attempt.trial)
+            attempt.printed += self.watch.printed()
+
+    def finish(self, attempt: Attempt) -> Result:
+        self.advance(attempt)
+        result, ran = attempt.result, attempt.ran
+        if attempt.trial and ran and not attempt.ended:
+            with self._step(attempt):
+                ran = self._judge(result, attempt.trial, attempt.wanted, ran)
+            # Later calls mostly print the same again.
+            later = self.watch.printed() if self.options.vary or result.status != "pass" else ""
+            attempt.printed = attempt.printed or later
+        result.log = attempt.printed + result.log if result.status in BAD else ""
+        return self._record(attempt.case, result, attempt.trial, attempt.wanted, ran.outputs if ran else ())
+
+    @contextlib.contextmanager
+    def _step(self, attempt: Attempt) -> Iterator[None]:
+        started = time.perf_counter()
+        try:
+            yield
         except Exception as error:
-            record_error(result, error, case)
-            printed += self.watch.printed()
-        result.seconds += time.perf_counter()
-        result.log = printed + result.log if result.status in BAD else ""
-        yield self._finish(case, result, ready, wanted, ran.outputs)
+            record_error(attempt.result, error, attempt.case)
+            attempt.printed += (printed := self.watch.printed())
+            attempt.ended = True
+            # A C kernel can give its reason only by printing it.
+            if isinstance(error, Unsupported) and self.name.startswith("lib:") and printed.strip():
+                attempt.result.reason += f": {printed.strip().splitlines()[-1][:200]}"
+        attempt.result.seconds += time.perf_counter() - started
+
+    def _judge(self, result: Result, trial: Trial, wanted: Sequence[Target | None], ran: Ran) -> Ran:
+        """Fill in `result`, and return the run that it describes."""
+        explain = self.options.explain
+        # An expected failure must not turn into a crash on inputs that its spec never asked for.
+        probing = explain and self.name != "reference" and reason_for(trial.case.xfail, self.name) is None
+        conclude(result, trial._replace(engine=self.experiment) if probing else trial, wanted, ran, explain)
+        if probing and manners(result) == ["values"]:
+            self._repeat_failure(result, trial, wanted, ran)
+        if result.status == "fail" and not ran.lowered and (blind := self.engine.blind_to_scales(trial.graph)):
+            result.reason = blind
+        if result.status == "pass" and self.options.vary:
+            ran = self._vary(result, trial, wanted) or ran
+        if result.status == "pass" and self.own_goldens and _rests_on_reference(trial.case):
+            result.status = "unchecked"
+            result.reason = f"{self.name} computed the golden too; choose another engine with -e"
+        return ran
+
+    def _repeat_failure(self, result: Result, trial: Trial, wanted: Sequence[Target | None], ran: Ran) -> None:
+        """Wrong values that change from call to call have no cause in the arithmetic."""
+        first = [None if output is None else output.copy() for output in ran.outputs]
+        outputs = self.experiment(trial.graph, trial.inputs)
+        if outputs is not None and (where := difference(trial, first, outputs)):
+            conclude(again := self.blank(trial.case), trial, wanted, Ran(list(outputs), []), False)
+            if not fails_alike(result, again):
+                text = f"nondeterministic: a second call on the same inputs differs in {where}; {ERRATIC_CAUSES}"
+                result.findings = [Finding("nondeterministic", text)]
+
+    def _vary(self, result: Result, trial: Trial, wanted: Sequence[Target | None]) -> Ran | None:
+        """Run a case that has passed in each of the other ways. Returns the run that fails, if one does."""
+
+        def failure(variation: Variation) -> tuple[Result, Ran] | None:
+            if (ran := self.run_varied(trial, variation)) is None:
+                return None
+            if variation.kind not in result.varied:
+                result.varied += (variation.kind,)
+            conclude(varied := self.blank(trial.case), trial, wanted, ran, False)
+            return (varied, ran) if varied.status == "fail" else None
+
+        traits = trial.reference.traits(0) if trial.reference else Trait.NONE
+        for variation in variations(trial.graph, traits, self.options.vary):
+            if not (found := failure(variation)):
+                continue
+            for alone in (variation._replace(views=(name,)) for name in variation.views if len(variation.views) > 1):
+                if narrowed := failure(alone):
+                    variation, found = alone, narrowed
+                    break
+            varied, ran = found
+            if variation.shared:
+                finding = Finding("in_place", f"right with separate tensors, but wrong when {variation}")
+            else:
+                finding = Finding("strides", f"strides are misread: right on dense inputs, but wrong when {variation}")
+            result.status, result.outputs, result.findings = "fail", varied.outputs, [finding, *varied.findings]
+            return ran
+        return None
 
     def blank(self, case: Case, status: Status = "error") -> Result:
         return Result(case.id, case.graph.label, self.name, status, file=case.where.file, line=case.where.line)
@@ -141,11 +183,11 @@ class Checker:
             # The inputs that crashed a kernel are the ones most worth keeping.
             with contextlib.suppress(InputError):
                 if loss.status != "error" and not self.options.against:
-                    trial = prepare(case, bounds=False)
-                    return self._finish(case, result, trial, targets(trial))
-        return self._finish(case, result)
+                    trial = prepare(with_profile(case, self.profile), bounds=False)
+                    return self._record(case, result, trial, targets(trial))
+        return self._record(case, result)
 
-    def _finish(
+    def _record(
         self,
         case: Case,
         result: Result,
@@ -159,47 +201,19 @@ class Checker:
             save(self.options.save, case, trial, wanted, outputs, result)
         return expect_failure(result, reason_for(case.xfail, self.name))
 
-    def run(self, trial: Trial) -> Ran:
-        """The engine's outputs, and the faults that it showed on the way."""
-        if self.name == "reference":
-            if trial.reference is None:
-                raise trial.refusal or Unsupported()
-            return Ran([value.tensor().data for value in trial.reference.outputs], [])
-        with self.watch:
-            runner, lowered = self.environment.call(offer, self.engine, trial.graph, trial.inputs, self.options.lower)
 
-        def once() -> Ran:
-            try:
-                with self.watch:
-                    return Ran(
-                        _arrays(self.environment.call(runner, trial.inputs), self.options.repeat > 1), [], lowered
-                    )
-            except Faulty as faulty:
-                return Ran.of(faulty, lowered)
-
-        first = once()
-        for attempt in range(2, 2 if first.faults else self.options.repeat + 1):
-            try:
-                later = once()
-            except (Unsupported, Rejected):
-                later = Ran([], [])
-            if later.faults:
-                return later
-            if difference := _difference(trial, first.outputs, later.outputs):
-                text = f"nondeterministic: run {attempt} of the same inputs differs from the first in {difference}"
-                return first._replace(faults=[Finding("nondeterministic", text)])
-        return first
-
-    def sound_outputs(self, trial: Trial) -> Outputs:
-        """The outputs, to serve as goldens; a run that showed a fault gives none."""
-        return self.run(trial).sound_outputs(trial)
+ERRATIC_CAUSES = "look for uninitialised memory, a race, or state left by an earlier call"
 
 
-def _pause(result: Result) -> Iterator[None]:
-    """Let other cases take a step, off this one's clock."""
-    result.seconds += time.perf_counter()
-    yield None
-    result.seconds -= time.perf_counter()
+def fails_alike(first: Result, second: Result) -> bool:
+    """Whether two runs of a case are wrong in the same way, but for the noise of sums that run in any order."""
+    if first.status != second.status or Size.of(first).nonfinite != Size.of(second).nonfinite:
+        return False
+    for a, b in zip(first.outputs, second.outputs):
+        noise = 0.25 * max(a.rms, b.rms) if a.max_steps is None or a.max_steps <= 1 else 1e-9 * a.rms
+        if not (a.passed and b.passed) and (abs(a.rms - b.rms) > noise or abs(a.bias - b.bias) > noise):
+            return False
+    return True
 
 
 def _same_engine(first: str, second: str) -> bool:
@@ -263,29 +277,3 @@ def record_error(result: Result, error: BaseException, case: Case) -> None:
     else:
         result.reason = f"{type(error).__name__}: {error}"
         result.log = "".join(traceback.format_exception(error, limit=-4))
-
-
-def expect_failure(result: Result, reason: str | None) -> Result:
-    """Apply an `xfail`. It never covers an `error`."""
-    if reason is not None and result.status in ("pass", "fail", "crash", "timeout"):
-        result.status, result.reason = "xpass" if result.status == "pass" else "xfail", reason
-    return result
-
-
-def _arrays(outputs: Outputs, copy: bool = False) -> list[Array | None]:
-    arrays = [None if out is None else np.array(out, copy=copy or None, order="C") for out in outputs]
-    return [out if out is None or out.dtype.isnative else out.astype(out.dtype.newbyteorder("=")) for out in arrays]
-
-
-def _difference(trial: Trial, first: Outputs, later: Outputs) -> str:
-    if len(first) != len(later):
-        return "the number of outputs"
-    for name, a, b in zip(trial.graph.outputs, first, later):
-        if a is None or b is None or (a.shape, a.dtype) != (b.shape, b.dtype):
-            if a is not b:
-                return f"the shape or dtype of {name}"
-        elif a.tobytes() != b.tobytes():
-            changed = np.asarray(a.view(f"V{a.itemsize}") != b.view(f"V{a.itemsize}"))
-            if where := where_it_counts(trial, name, changed):
-                return where
-    return ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,13 +12,14 @@ from typing import Any, NamedTuple
 
 from vxcheck import atomic
 from vxcheck.errors import InputError, InputErrors, Where
-from vxcheck.runner.check import expect_failure
+from vxcheck.runner.excuse import ERRATIC, FAILURES, WRONG_ANSWERS, Size, manners, named_by
 from vxcheck.spec import document, tensors
 from vxcheck.spec.document import Map, Seq
 from vxcheck.spec.load import read_file
 from vxcheck.verdict.result import Result
 
-FAILURES = ("fail", "crash", "timeout")
+SLACK = 2
+"""A known failure may grow to this many times its recorded size."""
 
 
 class KnownFailure(NamedTuple):
@@ -26,9 +28,10 @@ class KnownFailure(NamedTuple):
     pattern: str
     """A case's id, in which * stands for any text."""
     expect: str
-    """A status of `FAILURES`, or a kind of finding."""
+    """`fail` for any wrong answer; else what `manners` gives, or a finding's kind, joined by commas."""
     reason: str
     where: Where = Where("")
+    seen: Size | None = None
 
     def is_for(self, engine: str) -> bool:
         return self.engine in ("*", engine, engine.partition(":")[0])
@@ -44,14 +47,30 @@ class KnownFailure(NamedTuple):
             at += len(piece)
         return id.startswith(head) and id.endswith(tail, at)
 
+    def objection(self, result: Result) -> str:
+        """Why this entry does not excuse a failure; empty if it does."""
+        found, expected = manners(result), {word.strip() for word in self.expect.split(",")}
+        if "fail" in expected:
+            expected |= {*WRONG_ANSWERS, *named_by(self.reason)} - {"crash", "timeout"}
+            # The first release wrote `fail` for a fault too, with the fault's own words as the reason.
+            expected |= {finding.kind for finding in result.findings if finding.text == self.reason}
+        diagnosed = found[0] in WRONG_ANSWERS and any(finding.kind in expected for finding in result.findings)
+        if not diagnosed and not expected.issuperset(found):
+            return f"{self.where} expects '{self.expect}' instead of '{', '.join(found)}'"
+        for name, limit, now in zip(Size._fields, self.seen or (), Size.of(result)):
+            if now > SLACK * limit:
+                return f"worse than the known failure at {self.where}: {name} was {limit:.3g}, and is {now:.3g}"
+        return ""
+
     def covers(self, result: Result) -> bool:
-        kinds = [finding.kind for finding in result.findings] if result.status == "fail" else []
-        return result.status in FAILURES and self.expect in (result.status, *kinds)
+        return result.status in FAILURES and not self.objection(result)
 
 
 class KnownFailures:
     def __init__(self, path: str | None = None) -> None:
         self.entries = _read(path) if path else []
+        self.excused: dict[tuple[str, str], KnownFailure] = {}
+        """By engine and id, how each case that `apply` excused had failed."""
         self._exact: dict[str, list[KnownFailure]] = {}
         patterns = []
         for entry in self.entries:
@@ -73,17 +92,21 @@ class KnownFailures:
     def about(self, result: Result) -> list[KnownFailure]:
         return [entry for entry in self._matching(result.id) if entry.is_for(result.engine)]
 
+    def excuses(self, result: Result) -> bool:
+        return any(entry.covers(result) for entry in self.about(result))
+
     def apply(self, result: Result) -> Result:
-        """A failure of the expected kind becomes `xfail` and a pass `xpass`. Another kind of failure stays one."""
+        """The expected failure becomes `xfail` and a pass `xpass`. Another or a worse failure stays one."""
         if not self.entries or not (entries := self.about(result)):
             return result
         if entry := next((entry for entry in entries if entry.covers(result)), None):
-            return expect_failure(result, entry.reason)
-        entry = entries[0]
-        if result.status == "pass":
-            return expect_failure(result, f"passes now; update the known failure at {entry.where}: {entry.reason}")
-        if result.status in FAILURES:
-            result.reason = "; ".join(filter(None, [result.reason, f"{entry.where} expects '{entry.expect}' instead"]))
+            self.excused[result.engine, result.id] = _entry_for(result, entry.reason)
+            result.status, result.reason = "xfail", entry.reason
+        elif result.status == "pass":
+            result.status = "xpass"
+            result.reason = f"passes now; update the known failure at {entries[0].where}: {entries[0].reason}"
+        elif result.status in FAILURES:
+            result.reason = "; ".join(filter(None, [result.reason, entries[0].objection(result)]))
         return result
 
     def unmatched(self, ids: Sequence[str], engines: Sequence[str]) -> Iterator[str]:
@@ -117,7 +140,7 @@ def _read(path: str) -> list[KnownFailure]:
 
 
 def _entries(engine: str, item: Any) -> list[KnownFailure]:
-    item = tensors.mapping(item, ("cases", "expect", "reason"), "a known failure")
+    item = tensors.mapping(item, ("cases", "expect", "seen", "reason"), "a known failure")
     patterns = item["cases"] if isinstance(item.get("cases"), list) else [item.get("cases")]
     if not patterns or not all(isinstance(pattern, str) for pattern in patterns) or not item.get("reason"):
         raise InputError("a known failure needs cases, an id or a list of them, and a reason; add them")
@@ -127,33 +150,58 @@ def _entries(engine: str, item: Any) -> list[KnownFailure]:
             f"an error is never expected; use {', '.join(FAILURES)} or a kind of finding", item.at("expect")
         )
     places = map(patterns.at, count()) if isinstance(patterns, Seq) else [item.at("cases")]
-    return [KnownFailure(engine, pattern, expect, item.text("reason"), at) for pattern, at in zip(patterns, places)]
+    seen = tensors.field(item, "seen", _size)
+    reason = item.text("reason")
+    return [KnownFailure(engine, pattern, expect, reason, at, seen) for pattern, at in zip(patterns, places)]
+
+
+def _size(value: Any) -> Size:
+    """What is left out has no limit."""
+    given = tensors.mapping(value, Size._fields, "seen")
+    limits = [given.get(name, math.inf) for name in Size._fields]
+    if not all(type(limit) in (int, float) and limit >= 0 for limit in limits):
+        raise InputError("seen holds numbers of 0 or more, as in seen: {wrong: 3, max_error: 0.01, nonfinite: 0}")
+    return Size(*limits)
+
+
+def _entry_for(result: Result, reason: str) -> KnownFailure:
+    found = manners(result)
+    steady = result.status == "fail" and result.outputs and not set(found) & set(ERRATIC)
+    size = Size.of(result)
+    seen = size._replace(max_error=float(f"{size.max_error:.3g}")) if steady else None
+    return KnownFailure(result.engine, result.id, ", ".join(found), reason, seen=seen)
 
 
 def write(path: str, results: Iterable[Result], applied: KnownFailures) -> None:
     """List the failures of a run. Entries already in the file stay, with their reasons, unless it refutes them."""
     old = KnownFailures(path if os.path.exists(path) else None)
-    refuted, entries = set(), []
+    dropped: set[KnownFailure] = set()
+    entries = []
     for result in results:
+        about = old.about(result)
         if result.status in ("pass", "xpass"):
-            refuted |= set(old.about(result))
-        elif result.status == "xfail":
-            entries += [e._replace(pattern=result.id) for e in applied.about(result) if e.reason == result.reason][:1]
-        elif result.status in FAILURES:
-            refuted |= {entry for entry in old.about(result) if not entry.covers(result)}
+            dropped.update(about)
+            continue
+        if result.status in FAILURES:
+            dropped.update(entry for entry in about if not entry.covers(result))
             reason = result.findings[0].text if result.findings else result.reason or "the output differs"
-            reason = next((entry.reason for entry in old.about(result) if entry.covers(result)), reason)
-            entries.append(KnownFailure(result.engine, result.id, result.status, reason))
-    kept = [entry for entry in old.entries if entry not in refuted]
-    standing = set(kept)
-    fresh = [e for e in entries if not standing.intersection(old.about(Result(e.pattern, "", e.engine, "fail")))]
-    groups: dict[str, dict[tuple[str, str], list[str]]] = {}
-    for entry in kept + fresh:
-        groups.setdefault(entry.engine, {}).setdefault((entry.expect, entry.reason), []).append(entry.pattern)
+            entry = _entry_for(result, next((each.reason for each in about if each.covers(result)), reason))
+        elif (result.engine, result.id) in applied.excused:
+            entry = applied.excused[result.engine, result.id]
+        else:
+            continue
+        # An entry for this one case that does not say how it failed gives way to one that does.
+        dropped.update(e for e in about if e[:3] == (result.engine, result.id, "fail") and not e.seen)
+        entries.append((entry, about))
+    kept = [entry for entry in old.entries if entry not in dropped]
+    groups: dict[str, dict[KnownFailure, list[str]]] = {}
+    for entry in kept + [entry for entry, about in entries if dropped.issuperset(about)]:
+        shared = entry._replace(pattern="", where=Where(""))
+        groups.setdefault(entry.engine, {}).setdefault(shared, []).append(entry.pattern)
     atomic.write(path, "".join(f"{line}\n" for line in _lines(groups)))
 
 
-def _lines(groups: dict[str, dict[tuple[str, str], list[str]]]) -> Iterator[str]:
+def _lines(groups: dict[str, dict[KnownFailure, list[str]]]) -> Iterator[str]:
     def quoted(text: str) -> str:
         text = json.dumps(text.encode(errors="replace").decode(), ensure_ascii=False)
         return "".join(letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in text)
@@ -161,6 +209,10 @@ def _lines(groups: dict[str, dict[tuple[str, str], list[str]]]) -> Iterator[str]
     yield "# Known failures, for `vxcheck run --known-failures`. In a case's id, * stands for any text."
     for engine, by_reason in groups.items():
         yield f"{quoted(engine)}:"
-        for (expect, reason), patterns in by_reason.items():
-            yield from (f"  - reason: {quoted(reason)}", f"    expect: {quoted(expect)}", "    cases:")
+        for entry, patterns in by_reason.items():
+            yield from (f"  - reason: {quoted(entry.reason)}", f"    expect: {quoted(entry.expect)}")
+            if entry.seen:
+                limits = (f"{name}: {limit}" for name, limit in entry.seen._asdict().items() if limit < math.inf)
+                yield f"    seen: {{{', '.join(limits)}}}"
+            yield "    cases:"
             yield from (f"      - {quoted(pattern)}" for pattern in patterns)

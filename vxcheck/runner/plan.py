@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
 from vxcheck.engines import registry
 from vxcheck.errors import InputError, InputErrors
+from vxcheck.ir.profile import Profile
+from vxcheck.naming import safe_name
 from vxcheck.runner.check import Options
 from vxcheck.runner.known import KnownFailures
-from vxcheck.runner.naming import safe_name
 from vxcheck.runner.session import Placement, check_cases
 from vxcheck.spec.case import Case
 from vxcheck.spec.load import load
+from vxcheck.spec.profile import plain
 from vxcheck.verdict import picture
 from vxcheck.verdict.result import BAD, Finding, Report, Result
 
@@ -52,14 +55,18 @@ def load_all(paths: Sequence[str | os.PathLike[str]], engines: Sequence[str | No
     return cases
 
 
-def execute(cases: list[Any], plan: Plan, report: Report) -> Generator[Result, None, None]:
-    """Yield results as they finish, for the caller to add to `report`. At the end they are put in the cases' order.
+def profile_record(profile: Profile) -> dict[str, Any]:
+    """An entry of `Report.profiles`."""
+    return {"name": profile.name, "content": plain(profile)}
 
-    `cases` is used up: each gives way to None as its last result comes, so a large sweep does not hold both.
-    """
+
+def execute(cases: Sequence[Case], plan: Plan, report: Report) -> Generator[Result, None, None]:
+    """Yield results as they finish, for the caller to add to `report`. At the end they are put in the cases' order."""
     report.engines = dict.fromkeys(plan.engines, "")
+    report.profiles = {name: profile_record(plan.options.profile or registry.profile_of(name)) for name in plan.engines}
     order: list[int] = []
     failures = 0
+    varied = Counter[tuple[str, str]]()
     sources = (golden.recipe.source for case in cases for golden in case.goldens.values())
     if plan.options.against and cases and not any(source == "reference" for source in sources):
         report.notes.append("--against changed nothing: it computes `reference` goldens, and no case has one")
@@ -67,7 +74,7 @@ def execute(cases: list[Any], plan: Plan, report: Report) -> Generator[Result, N
         if plan.options.save:
             _make_room(cases, plan)
         for position, name in enumerate(plan.engines):
-            with closing(_on_engine(cases, name, plan, report.engines)) as checked:
+            with closing(_on_engine(cases, name, plan, report)) as checked:
                 for index, result in checked:
                     if plan.fail_unsupported and result.status == "unsupported":
                         result.findings = [Finding("unsupported", f"unsupported: {result.reason}")]
@@ -76,27 +83,31 @@ def execute(cases: list[Any], plan: Plan, report: Report) -> Generator[Result, N
                     if failures > picture.KEPT or (len(order) > _IN_FULL and result.status == "pass"):
                         _lighten(result)
                     result.id = cases[index].id
-                    if name == plan.engines[-1]:
-                        cases[index] = None
+                    for kind in result.varied:
+                        varied[name, kind] += 1
                     order.append(index * len(plan.engines) + position)
                     yield plan.known.apply(result)
                     if plan.exit_first and result.status in BAD:
                         return
+            for kind in plan.options.vary:
+                count = varied[name, kind]
+                took = f"took {count:,} of the cases that way" if count else "took no case that way, so it is untested"
+                report.notes.append(f"--vary {kind}: {name} {took}")
     finally:
         report.results = [result for _, result in sorted(zip(order, report.results), key=lambda pair: pair[0])]
 
 
 def _on_engine(
-    cases: Sequence[Case], name: str, plan: Plan, versions: dict[str, str]
+    cases: Sequence[Case], name: str, plan: Plan, report: Report
 ) -> Generator[tuple[int, Result], None, None]:
     options = plan.options
     if plan.cluster is not None:
         from vxcheck.runner.cluster import check_on_cluster
 
-        return check_on_cluster(plan.cluster, cases, name, options, plan.placement.timeout, versions)
+        return check_on_cluster(plan.cluster, cases, name, options, plan.placement.timeout, report.engines)
     if options.save:
         options = options._replace(save=_save_folder(plan, name))
-    return check_cases(cases, name, options, plan.placement, versions)
+    return check_cases(cases, name, options, plan.placement, report, plan.known.excuses)
 
 
 def _save_folder(plan: Plan, engine: str) -> str:

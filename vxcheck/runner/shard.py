@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
 
-from vxcheck.errors import InputError
+import numpy as np
+
+from vxcheck.errors import InputError, Where
 from vxcheck.spec.case import Case
+from vxcheck.spec.recipe import File
 from vxcheck.tensor.generate import seed_of
+from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.result import Shard
 
 
@@ -30,4 +36,46 @@ def shard_of(cases: Sequence[Case], text: str) -> Shard:
         # In the order of their hashes, or a sweep's last key would decide the shard, and the large cases with it.
         positions += [position for _, position in sorted(rows)[(index + seed_of(name)) % count :: count]]
     suite = hashlib.sha256(repr(sorted(key for rows in sweeps.values() for key, _ in rows)).encode()).hexdigest()[:16]
-    return Shard(index, count, suite, sorted(positions))
+    return Shard(index, count, suite, sorted(positions), _content(cases))
+
+
+def _content(cases: Sequence[Case]) -> str:
+    """A hash of all that decides these cases' verdicts, wherever their files lie."""
+    seen: dict[int, str] = {}
+
+    @cache
+    def file(path: str) -> str:
+        try:
+            with open(path, "rb") as stream:
+                return hashlib.file_digest(stream, "sha256").hexdigest()
+        except OSError:
+            return "unreadable"
+
+    def text(value: Any) -> str:
+        if isinstance(value, str | int | float | None):
+            return repr(value)
+        # The cases of a sweep share most of their parts.
+        if id(value) not in seen:
+            seen[id(value)] = hashlib.sha256(spelt(value).encode(errors="replace")).hexdigest()
+        return seen[id(value)]
+
+    def spelt(value: Any) -> str:
+        if isinstance(value, Case):
+            frozen = any(golden.recipe.source == "frozen" for golden in value.goldens.values())
+            parts = (part for name, part in zip(value._fields, value) if name != "vectors")
+            return ",".join(map(text, parts)) + (file(value.vectors) if frozen else "")
+        if isinstance(value, Where):
+            return ""
+        if isinstance(value, File):
+            return f"{file(value.path)} {value.key}"
+        if isinstance(value, np.ndarray):
+            return f"{value.dtype.name} {value.shape} {value.tobytes().hex()}"
+        if isinstance(value, Tensor):
+            return text(value.data) + text(value.quant)
+        if isinstance(value, Mapping):
+            return ",".join(sorted(f"{key}:{text(item)}" for key, item in value.items()))
+        if isinstance(value, tuple | list | frozenset):
+            return ",".join(sorted(map(text, value)) if isinstance(value, frozenset) else map(text, value))
+        return repr(value)
+
+    return hashlib.sha256("".join(sorted(map(text, cases))).encode()).hexdigest()[:16]

@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any, Literal, NamedTuple, Protocol
 
 DEFAULT_TIMEOUT = 120
 """Seconds that one call into an engine may take."""
+
+
+class Placement(NamedTuple):
+    """Where cases run."""
+
+    jobs: int | None = None
+    """None: one for each core."""
+    timeout: float | None = DEFAULT_TIMEOUT
+    in_process: bool = False
+    fork: bool = False
 
 
 class Watch:
@@ -21,6 +32,10 @@ class Watch:
     def __exit__(self, *exception: object) -> None:
         pass
 
+    def doing(self, what: str) -> contextlib.AbstractContextManager[None]:
+        """Words to add to the report of a crash or a hang within this block."""
+        return contextlib.nullcontext()
+
     def printed(self) -> str:
         """What has been printed since the last call."""
         return ""
@@ -29,8 +44,8 @@ class Watch:
 class Task(Protocol):
     """Must be picklable until it is started.
 
-    If it has a true `interleaves`, a worker calls `stages(item)` instead, which yields None between its stages and
-    then the answer.
+    If it has a true `interleaves`, a worker takes groups of items through three steps instead:
+    `state = begin(item)`; `advance(state)`, which it may leave out; and `finish(state)`, which gives the answer.
     """
 
     def start(self, watch: Watch) -> Any: ...

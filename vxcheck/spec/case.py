@@ -54,6 +54,8 @@ class Case(NamedTuple):
     """The frozen goldens themselves, in a case that is sent to another machine."""
     listed: tuple[tuple[str, int], ...] = ()
     """Each run whose goldens are given as a list, with that list's length."""
+    after: tuple[Case, ...] = ()
+    """Cases that the engine runs first, in the same process."""
 
     @property
     def name(self) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from vxcheck import limits
-from vxcheck.errors import InputError, InputErrors, Where
+from vxcheck.errors import InputError, InputErrors, Where, suggest
 from vxcheck.spec import document, sweep
 from vxcheck.spec.build import CaseBuilder
 from vxcheck.spec.case import Case
@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 SUFFIXES = (".yaml", ".yml")
 CASE_KEYS = (
     "name", "tags", "op", "attrs", "opset", "inputs", "golden", "graph", "types", "matrix", "tolerance", "margin",
-    "accumulator", "skip", "xfail", "lint", "vectors",
+    "accumulator", "skip", "xfail", "lint", "vectors", "after",
 )  # fmt: skip
 FILE_KEYS = ("vxcheck", "cases", *CASE_KEYS)
 
@@ -181,12 +181,23 @@ class _Loader:
                 if id in self.cases:
                     problem = f"the id '{id}' is also that of the case at {self.cases[id].where}"
                     raise InputError(f"{problem}; rename one, or drop the repeated sweep value", keys.where)
-                self.cases[id] = builder.build(filled, id, ",".join([name, *sorted(pairs)]))
+                case = builder.build(filled, id, ",".join([name, *sorted(pairs)]))
+                self.cases[id] = case._replace(after=self.earlier(filled, label)) if filled.get("after") else case
             except InputError as error:
                 self.report(error)
                 # Further rows would mostly repeat the same mistake.
                 if (broken := broken + 1) == 20:
                     return
+
+    def earlier(self, keys: Map, label: str) -> tuple[Case, ...]:
+        """The cases that `after` names."""
+        names = keys["after"] if isinstance(keys["after"], list) else [keys["after"]]
+        for name in names:
+            if f"{label}::{name}" not in self.cases:
+                above = (case.name for id, case in self.cases.items() if id.startswith(f"{label}::"))
+                problem = f"after names {show(name)}, which is no case above this one"
+                raise InputError(f"{problem}; {suggest(name, above)}", keys.at("after"))
+        return tuple(self.cases[f"{label}::{name}"]._replace(after=()) for name in names)
 
 
 def _breadth(part: Any) -> int:

@@ -1,13 +1,20 @@
-"""Choosing cases by id and by tag."""
+"""Choosing cases by id, tag, dtype and attribute."""
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import yaml
 
 from vxcheck import limits
-from vxcheck.errors import InputError
+from vxcheck.errors import InputError, suggest
+from vxcheck.ir import registry
+from vxcheck.ir.graph import Node
 from vxcheck.spec.case import Case
+from vxcheck.tensor import dtypes
 
 Test = Callable[[Callable[[str], bool]], bool]
 """An expression, which is given a function that says whether one word holds."""
@@ -31,6 +38,74 @@ def select(cases: Iterable[Case], keyword: str | None = None, tags: str | None =
         by_id = _Parser(part, "-k").parse()
         chosen = [case for case in chosen if by_id(case.id.lower().__contains__)]
     return chosen
+
+
+_UNSTATED = {"strides": 1, "dilations": 1, "pads": 0}
+"""ONNX's defaults that depend on the rank, so that no declaration holds them."""
+
+
+class Filter(NamedTuple):
+    """`--dtype` and `--attr`. The empty one admits every case."""
+
+    dtypes: tuple[str, ...] = ()
+    """Of a case's first input."""
+    attrs: Mapping[str, tuple[Any, ...]] = {}
+    """The values that each may have, in any op that has it. A single value also stands for a list of nothing else."""
+
+    @staticmethod
+    def parse(dtype_lists: Iterable[str], pairs: Iterable[str]) -> Filter:
+        names = tuple(dtypes.named(name.strip()).name for text in dtype_lists for name in text.split(","))
+        attrs: dict[str, tuple[Any, ...]] = {}
+        for pair in pairs:
+            name, _, text = (part.strip() for part in pair.partition("="))
+            try:
+                values = yaml.safe_load(f"[{text}]")
+            except (yaml.YAMLError, RecursionError, ValueError):
+                values = None
+            if not name or not isinstance(values, list) or not values:
+                raise InputError(f"--attr cannot be '{pair}'; write NAME=VALUE, as in group=1,2 or 'strides=[2,1]'")
+            attrs[name] = (*attrs.get(name, ()), *values)
+        return Filter(names, attrs)
+
+    def admits(self, case: Case) -> bool:
+        first = next(iter(case.inputs.values()), None)
+        if self.dtypes and (first is None or (first.dtype or dtypes.FLOAT32).name not in self.dtypes):
+            return False
+        return not self.attrs or all(self.admits_node(node, case.graph.opset) for node in case.graph.nodes)
+
+    def admits_node(self, node: Node, opset: int) -> bool:
+        found = _attributes(node, opset)
+        held = ((_UNSTATED.get(n) if found[n] is None else found[n], self.attrs[n]) for n in self.attrs if n in found)
+        return all(any(_equal(value, each) for each in allowed) for value, allowed in held)
+
+    def check_names(self, nodes: Iterable[tuple[Node, int]]) -> None:
+        """A misspelt attribute would hold nothing back. Each node comes with its opset."""
+        known: set[str] = set()
+        for node, opset in nodes:
+            if known.issuperset(self.attrs):
+                return
+            known.update(_attributes(node, opset))
+        for name in self.attrs.keys() - known:
+            raise InputError(f"--attr names '{name}', which none of these ops has; {suggest(name, sorted(known))}")
+
+
+def _attributes(node: Node, opset: int) -> Mapping[str, Any]:
+    return node.attrs if registry.is_custom(node.op) else registry.lookup(node.op, opset).with_defaults(node.attrs)
+
+
+def _equal(value: Any, wanted: Any) -> bool:
+    if isinstance(value, list | tuple):
+        each = wanted if isinstance(wanted, list) else [wanted] * len(value)
+        return len(each) == len(value) and all(map(_equal, value, each))
+    if isinstance(wanted, list):
+        return all(_equal(value, each) for each in wanted)
+    if isinstance(value, int | float):
+        try:
+            # Float attributes are held as float32, and YAML reads 1e-5 as text.
+            return math.isclose(value, float(wanted), rel_tol=2e-7 * isinstance(value, float))
+        except (TypeError, ValueError, OverflowError):
+            return False
+    return str(value).lower() == str(wanted).lower()
 
 
 def _words(expression: str) -> list[str]:

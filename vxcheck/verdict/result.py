@@ -14,6 +14,8 @@ Status = Literal[
 STATUSES: tuple[Status, ...] = get_args(Status)
 BAD = frozenset({"fail", "crash", "timeout", "error", "xpass"})
 CHECKED = frozenset({"pass", "xfail"})
+ATTENTION = BAD | {"inconclusive"}
+"""The statuses that keep a run from passing."""
 INVALID = "invalid"
 """The kind of finding that blames a spec or file, not the engine."""
 
@@ -85,6 +87,18 @@ class Stats(_Record):
 
 
 @dataclass(slots=True)
+class Layer(_Record):
+    """A layer's errors, each as the RMS of the error over that of the wanted values; None where it is not known."""
+
+    own: float | None = None
+    """The dump against the reference on the device's own inputs."""
+    inherited: float | None = None
+    """That reference against a clean run from the model's inputs."""
+    total: float | None = None
+    """The dump against the clean run, or against its golden."""
+
+
+@dataclass(slots=True)
 class Result(_Record):
     id: str
     op: str
@@ -101,6 +115,10 @@ class Result(_Record):
     line: int = 0
     lowered: bool = False
     seconds: float = 0.0
+    varied: tuple[str, ...] = ()
+    """The kinds of `--vary` that the engine took for this case."""
+    layer: Layer | None = None
+    """For one of a network's dumps."""
 
 
 def exit_code(results: Iterable[Result], engines: Iterable[str] = ()) -> int:
@@ -123,6 +141,8 @@ class Shard:
     """A hash of every id in the whole run."""
     positions: list[int]
     """Where this shard's cases stand in the whole run."""
+    content: str = ""
+    """A hash of the inputs, goldens and tolerances of every case in the whole run."""
 
 
 @dataclass
@@ -142,6 +162,14 @@ class Report:
     """What stopped the run, or kept it from starting."""
     machine: dict[str, Any] = field(default_factory=dict)
     shard: Shard | None = None
+    profiles: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By engine, the `name` and the `content` of the profile that it was held to."""
+    ordered: bool = False
+    """The results are a network's layers, in the order in which it runs them."""
+    regressions: int = 0
+    """Cases that newly fail, or are no longer checked, since the baseline."""
+    merged: bool = False
+    """It was made from other reports."""
 
     @property
     def summary(self) -> dict[Status, int]:
@@ -149,13 +177,16 @@ class Report:
 
     @property
     def exit_code(self) -> int:
-        return 130 if self.interrupted else 2 if self.errors else exit_code(self.results, self.engines)
+        code = 130 if self.interrupted else 2 if self.errors else exit_code(self.results, self.engines)
+        return 1 if self.regressions and code in (0, 3) else code
 
     @property
     def trouble(self) -> str:
         """Why the run as a whole does not pass, where no result shows it."""
         if self.interrupted or self.errors:
             return "\n".join(self.errors) or "interrupted"
+        if self.regressions:
+            return f"since the baseline, {self.regressions:,} newly failing or no longer checked"
         if self.exit_code == 3 and "inconclusive" in self.summary:
             return "a bound was too wide for a verdict"
         return "nothing was checked" + " on some engine" * (len(self.engines) > 1) if self.exit_code == 3 else ""

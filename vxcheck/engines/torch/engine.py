@@ -11,6 +11,7 @@ from typing import Any
 from vxcheck.engines.base import Engine, Failed, Outputs, Runner
 from vxcheck.engines.onnx_form import require_plain
 from vxcheck.engines.options import parse_options, thread_count
+from vxcheck.engines.vary import USUAL, Variation
 from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.ir.graph import Graph
 from vxcheck.reference.evaluate import evaluate
@@ -23,6 +24,8 @@ _BREAKDOWN = re.compile(r"INTERNAL ASSERT|CUDA error|out of memory|can't allocat
 
 class Torch(Engine):
     """Options: `cuda`, and with it `tf32` and `reduced_precision`; `threads=N`."""
+
+    variations = ("strides",)
 
     def __init__(self, argument: str = "") -> None:
         options = parse_options("torch", argument, _OPTIONS)
@@ -46,8 +49,13 @@ class Torch(Engine):
             importlib.import_module(f"{__package__}.{family}")
 
     def prepare(self, graph: Graph) -> Runner:
-        from vxcheck.engines.torch.kernels import BoundNode, from_torch, to_torch
+        return self.prepare_varied(graph, USUAL)
 
+    def prepare_varied(self, graph: Graph, variation: Variation) -> Runner:
+        from vxcheck.engines.torch.kernels import BoundNode, from_torch
+        from vxcheck.engines.torch.views import laid_out
+
+        layouts = dict.fromkeys(variation.views, variation.layout)
         require_plain(graph)
         steps = [BoundNode(node, graph, self._device) for node in graph.nodes]
 
@@ -56,7 +64,8 @@ class Torch(Engine):
             try:
                 with warnings.catch_warnings(), self._torch.no_grad():
                     warnings.simplefilter("ignore")
-                    values = {name: to_torch(t, self._device) for name, t in {**graph.constants, **inputs}.items()}
+                    given = {**graph.constants, **inputs}.items()
+                    values = {name: laid_out(t, layouts.get(name, ""), self._device) for name, t in given}
                     for step in steps:
                         step.run(values)
                     return [from_torch(values[name]) for name in graph.outputs]

@@ -6,30 +6,31 @@ import importlib
 import importlib.util
 import inspect
 import os
+import re
 import sys
 import traceback
 from collections.abc import Callable, Mapping
-from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from vxcheck.engines import vary
 from vxcheck.engines.base import Engine, Failed, Faulty, Outputs, Runner
 from vxcheck.engines.user import faults
+from vxcheck.engines.user.python_call import FUSED, keywords_for, parameters_of, takes_out, takes_torch
+from vxcheck.engines.vary import USUAL, Variation
 from vxcheck.errors import InputError, Rejected, Unsupported, Where
 from vxcheck.ir import registry
 from vxcheck.ir.graph import Graph, Node
-from vxcheck.tensor.dtypes import Array, DType
+from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
-
-NodeFunction = Callable[[list[Array | None]], Any]
-_signature = cache(inspect.signature)
 
 
 class PythonEngine(Engine):
     lowers = False
+    variations = ("strides", "in-place")
 
     def __init__(self, argument: str = "") -> None:
         if not argument:
@@ -49,22 +50,21 @@ class PythonEngine(Engine):
         self.version = str(getattr(self.module, "__version__", ""))
 
     def prepare(self, graph: Graph) -> Runner:
-        steps = [self._step(graph, node) for node in graph.nodes]
+        return self.prepare_varied(graph, USUAL)
+
+    def prepare_varied(self, graph: Graph, variation: Variation) -> Runner:
+        steps = [_Step(self.module, name, graph, node, variation) for name, node in self._calls(graph)]
 
         def run(inputs: Mapping[str, Tensor]) -> Outputs:
             values = {name: tensor.data for name, tensor in {**graph.constants, **inputs}.items()}
             found: list[faults.Fault] = []
             surplus: list[Array | None] = []
-            for node, step in zip(graph.nodes, steps):
-                if absent := [name for name in node.inputs if name and name not in values]:
+            for step in steps:
+                if absent := [name for name in step.node.inputs if name and name not in values]:
                     raise Faulty([*found, ("missing", f"the engine gave no {absent[0]}")])
-                copies = [values[name].copy() if name else None for name in node.inputs]
-                results = _listed(_guarded(step, copies))
-                for name, copy in zip(node.inputs, copies):
-                    if copy is not None and copy.tobytes() != values[name].tobytes():
-                        found.append(faults.modified(name))
-                values |= {name: result for name, result in zip(node.outputs, results) if result is not None}
-                surplus += results[_most_outputs(graph, node) :]
+                results = step.run(values, found)
+                values |= {name: result for name, result in zip(step.node.outputs, results) if result is not None}
+                surplus += results[_most_outputs(graph, step.node) :]
             outputs = [*map(values.get, graph.outputs), *surplus]
             if found:
                 raise Faulty(found, outputs)
@@ -72,47 +72,77 @@ class PythonEngine(Engine):
 
         return run
 
-    def _step(self, graph: Graph, node: Node) -> NodeFunction:
-        name = node.op.replace(".", "_")
-        function = getattr(self.module, name, None)
-        if not callable(function):
+    def blind_to_scales(self, graph: Graph) -> str:
+        if not any(type_.quant for type_ in graph.types.values()):
+            return ""
+        for name, node in self._calls(graph):
+            function = getattr(self.module, name, None)
+            quantised = any(each and graph.types[each].quant for each in (*node.inputs, *node.outputs))
+            if quantised and callable(function) and not parameters_of(function).keys() & _SCALES:
+                return f"{name} cannot see scales; give it the parameters input_quant and output_quant"
+        return ""
+
+    def _calls(self, graph: Graph) -> list[tuple[str, Node]]:
+        """The name of each function to call, with its node. `graph_NAME` takes the whole of the case NAME."""
+        fused = "graph_" + re.sub(r"\W", "_", graph.name.split("::", 1)[-1].partition("[")[0])
+        if callable(getattr(self.module, fused, None)):
+            return [(fused, Node(FUSED, graph.inputs, graph.outputs))]
+        return [(node.op.replace(".", "_"), node) for node in graph.nodes]
+
+
+_SCALES = {"input_quant", "output_quant"}
+
+
+class _Step:
+    """One call of a user's function, on copies of its operands."""
+
+    def __init__(self, module: ModuleType, name: str, graph: Graph, node: Node, variation: Variation) -> None:
+        self.function: Any = getattr(module, name, None)
+        if not callable(self.function):
             raise Unsupported(f"there is no function {name}")
-        keywords = {key: _plain(value, not node.dialect.is_onnx) for key, value in node.attrs.items()}
-        try:
-            signature = _signature(function)
-        except (TypeError, ValueError):
-            # A compiled function may not tell its parameters; it refuses what it cannot take by itself.
-            return lambda arrays: function(*arrays, **keywords)
-        parameters = signature.parameters
-        keywords = {key: make(graph, node) for key, make in _ON_REQUEST.items() if key in parameters} | keywords
-        if not registry.is_custom(node.op):
-            op = registry.lookup(node.op, graph.opset)
-            for position, (key, parameter) in enumerate(parameters.items()):
-                by_position = parameter.kind is not parameter.KEYWORD_ONLY and position < len(node.inputs)
-                if parameter.default is not parameter.empty or key in keywords or by_position:
-                    continue
-                if key in op.defaults:
-                    keywords[key] = _plain(op.defaults[key], not node.dialect.is_onnx)
-                elif parameter.kind is parameter.POSITIONAL_OR_KEYWORD and position < len(op.operands):
-                    keywords[key] = None
-        try:
-            signature.bind(*node.inputs, **keywords)
-        except TypeError as error:
-            raise Unsupported(f"{name} cannot take this case: {error}") from None
-        return lambda arrays: function(*arrays, **keywords)
+        self.graph, self.node, self.variation = graph, node, variation
+        self.keywords = keywords_for(name, self.function, graph, node)
+        self.device = getattr(module, "vxcheck_device", None)
+        if self.device is None and takes_torch(self.function) and "torch" in sys.modules:
+            self.device = sys.modules["torch"].get_default_device()
+        has_out = takes_out(self.function, node)
+        if variation.shared and not has_out:
+            raise Unsupported(f"{name} has no parameter out")
+        self.needs_out = has_out and parameters_of(self.function)["out"].default is inspect.Parameter.empty
 
+    def run(self, values: Mapping[str, Array], found: list[faults.Fault]) -> list[Array | None]:
+        names, shared = self.node.inputs, self.variation.shared
+        layouts = dict.fromkeys(self.variation.views, self.variation.layout)
+        operands = [self._given(values[name], layouts.get(name, "")) if name else None for name in names]
+        out = operands[names.index(shared)] if shared else self._poisoned() if self.needs_out else None
+        keywords = self.keywords if out is None else self.keywords | {"out": out}
+        try:
+            returned = _guarded(lambda: _listed(self.function(*operands, **keywords)))
+        except Failed as error:
+            if self.variation is USUAL:
+                raise
+            # Such a refusal is most often an assertion, and gives no wrong answer.
+            raise Unsupported(str(error)) from None
+        for name, operand in zip(names, operands):
+            if name and operand is not out and _array(operand).tobytes() != values[name].tobytes():
+                found.append(faults.modified(name))
+        return [_array(out)] if out is not None and len(returned) == 1 and returned[0] is None else returned
 
-_ON_REQUEST: dict[str, Callable[[Graph, Node], Any]] = {
-    "input_quant": lambda graph, node: [graph.types[name].quant if name else None for name in node.inputs],
-    "output_quant": lambda graph, node: [graph.types[name].quant for name in node.outputs],
-    "output_dtypes": lambda graph, node: [graph.types[name].dtype.numpy for name in node.outputs],
-    "output_shapes": lambda graph, node: [graph.shape(name) for name in node.outputs],
-    "opset": lambda graph, node: graph.opset,
-}
+    def _given(self, array: Array, layout: str = "") -> Any:
+        if self.device is None:
+            return vary.laid_out(array, layout) if layout else array.copy()
+        from vxcheck.engines.torch.views import laid_out
+
+        return laid_out(Tensor(array), layout, str(self.device))
+
+    def _poisoned(self) -> Any:
+        """The first output's memory."""
+        name = self.node.outputs[0]
+        return self._given(vary.poisoned(self.graph.shape(name), self.graph.types[name].dtype.numpy))
 
 
 def _load(name: str) -> ModuleType:
-    if not name.endswith(".py") and os.sep not in name:
+    if not name.endswith(".py") and os.path.basename(name) == name:
         sys.path.insert(0, os.getcwd())
         return importlib.import_module(name)
     path = Path(name).resolve()
@@ -130,20 +160,9 @@ def _load(name: str) -> ModuleType:
     return module
 
 
-def _plain(value: Any, is_dialect: bool) -> Any:
-    """An attribute as upstream gives it, in an object that the kernel may change."""
-    if isinstance(value, Tensor):
-        return value.data.copy()
-    if isinstance(value, DType):
-        return value.name if is_dialect else value.onnx
-    if isinstance(value, dict):
-        return {key: _plain(item, is_dialect) for key, item in value.items()}
-    return [_plain(item, is_dialect) for item in value] if isinstance(value, list | tuple) else value
-
-
-def _guarded(step: NodeFunction, arrays: list[Array | None]) -> Any:
+def _guarded(call: Callable[[], list[Array | None]]) -> list[Array | None]:
     try:
-        return step(arrays)
+        return call()
     except (Rejected, Unsupported):
         raise
     except NotImplementedError as error:
@@ -156,7 +175,15 @@ def _guarded(step: NodeFunction, arrays: list[Array | None]) -> Any:
 def _listed(returned: Any) -> list[Array | None]:
     several = isinstance(returned, tuple) or (isinstance(returned, list) and all(hasattr(x, "shape") for x in returned))
     # A copy, since the kernel may reuse its buffer for the next node.
-    return [None if each is None else np.asarray(each).copy() for each in (returned if several else [returned])]
+    return [None if each is None else _array(each).copy() for each in (returned if several else [returned])]
+
+
+def _array(value: Any) -> Array:
+    if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
+        from vxcheck.engines.torch.kernels import from_torch
+
+        return from_torch(value.detach())
+    return np.asarray(value)
 
 
 def _most_outputs(graph: Graph, node: Node) -> int:
