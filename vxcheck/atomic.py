@@ -14,10 +14,21 @@ _STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 
 
 @contextmanager
+def failures_named(path: str | Path) -> Iterator[None]:
+    """Turns a failure to write `path` into an `InputError`."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write: {error.strerror or error}; choose another place", Where(str(path))) from None
+
+
+@contextmanager
 def writing(path: str | Path) -> Iterator[BinaryIO]:
     """A binary stream whose content replaces `path` once the block ends without an error."""
     target = Path(path)
-    try:
+    with failures_named(path):
         if (exists := target.exists()) and (not target.is_file() or str(target) in _STREAMS):
             # Renaming would replace a pipe, or the log behind /dev/stdout, instead of writing to it.
             with open(os.dup(_STREAMS[str(target)]) if str(target) in _STREAMS else target, "wb") as stream:
@@ -37,10 +48,6 @@ def writing(path: str | Path) -> Iterator[BinaryIO]:
         except BaseException:
             draft.unlink(missing_ok=True)
             raise
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise InputError(f"cannot write: {error.strerror or error}; choose another place", Where(str(path))) from None
 
 
 def write(path: str | Path, content: bytes | memoryview | str) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import gc
 import importlib
+import io
 import os
 import signal
 import sys
@@ -15,6 +16,7 @@ from typing import Any, NoReturn
 import click
 
 from vxcheck import __version__
+from vxcheck.cli import reporting
 from vxcheck.errors import InputError, Where, suggest
 from vxcheck.reports import github
 from vxcheck.reports.text import printable
@@ -52,6 +54,8 @@ class _Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _errors_in_a_line():
+            if not ctx.resilient_parsing:
+                reporting.claim_reports(ctx, args)
             return super().parse_args(ctx, args)
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
@@ -60,7 +64,7 @@ class _Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> None:
-        with _errors_in_a_line():
+        with _errors_in_a_line(), reporting.failures_reported(ctx):
             super().invoke(ctx)
             sys.stdout.flush()
 
@@ -73,8 +77,7 @@ def _errors_in_a_line() -> Iterator[None]:
     except InputError as error:
         errors = error.each()
         with suppress(OSError):
-            for line in github.commands((each.where or Where(""), "vxcheck", each.message) for each in errors):
-                click.echo(line)
+            github.annotate(((each.where or Where(""), "vxcheck", each.message) for each in errors), len(errors))
         _stop(2, *(f"error: {each}" for each in errors), *([f"{len(errors):,} errors"] if len(errors) > 1 else []))
     except KeyboardInterrupt:
         _stop(130, "interrupted")
@@ -107,15 +110,18 @@ def main() -> None:
     gc.set_threshold(50_000, 20, 100)
     atexit.register(gc.freeze)
     # CI systems cancel a job with SIGTERM, and its reports should still be written.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for name in ("SIGINT", "SIGTERM", "SIGBREAK" if sys.platform == "win32" else "SIGHUP"):
         # A script's background job starts with SIGINT ignored; only nohup's choice is kept.
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
+        if name != "SIGHUP" or signal.getsignal(signal.Signals[name]) != signal.SIG_IGN:
+            signal.signal(signal.Signals[name], signal.default_int_handler)
     for name in ("stdin", "stdout", "stderr"):
         # A daemon may start us with these closed, and a worker's pipe would then take the number.
         if getattr(sys, name) is None:
-            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+            null = open(os.devnull, "r+")  # noqa: SIM115
+            setattr(sys, name, null)
+            setattr(sys, f"__{name}__", null)
+    for name in ("stdout", "stderr"):
+        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
+            settings = {"line_buffering": bool(stream.line_buffering), "write_through": stream.write_through}
+            setattr(sys, name, github.SafeOutput(stream.buffer, stream.encoding, "backslashreplace", None, **settings))
     vxcheck(prog_name="vxcheck")

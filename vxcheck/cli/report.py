@@ -12,7 +12,10 @@ from vxcheck.cli.reporting import present, report_options
 @click.command()
 @click.argument("reports", nargs=-1, required=True, metavar="JSON...", type=click.Path(dir_okay=False))
 @click.option(
-    "--baseline", metavar="JSON", type=click.Path(dir_okay=False), help="List what has changed since this report."
+    "--baseline",
+    metavar="JSON",
+    type=click.Path(dir_okay=False),
+    help="List what has changed since this report; exit 1 if a case newly fails or is no longer checked.",
 )
 @report_options
 def report(reports: tuple[str, ...], baseline: str | None, **reporting: Any) -> None:
@@ -21,6 +24,6 @@ def report(reports: tuple[str, ...], baseline: str | None, **reporting: Any) -> 
 
     merged = merge.merge(reports)
     if baseline:
-        merged.notes += merge.change_notes(merge.changes(merged, merge.read(baseline)), reporting["verbose"])
+        merge.hold_against(merged, baseline, reporting["verbose"])
     results, merged.results = merged.results, []
     present(results, reporting, merged, len(results))

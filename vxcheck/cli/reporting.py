@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import functools
-import importlib
 import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
 
@@ -25,57 +24,75 @@ FORMATS = {
     "html": "a self-contained HTML report",
     "markdown": "a summary",
 }
-_INPUTS = (
-    ".yaml", ".yml", ".npy", ".npz", ".safetensors", ".pb", ".bin", ".raw", ".csv", ".tensor", ".png", ".onnx",
-    ".tflite", ".py", ".c", ".h", ".so", ".sh",
-)  # fmt: skip
-_PRESENTED = "vxcheck.presented"
+_UNWRITTEN = "vxcheck.reports"
+"""In click's context: the reports that the command still owes, by format."""
 
 
 def report_options(command: Command) -> Command:
     """Adds -v and an option for each format. Take them as `**reporting`, and pass them to `present`."""
-    command = _guarded(command)
     for name, what in reversed(FORMATS.items()):
-        command = click.option(f"--{name}", metavar="FILE", type=click.Path(dir_okay=False), help=f"Write {what}.")(
-            command
-        )
+        option = click.option(f"--{name}", metavar="FILE", type=click.Path(dir_okay=False), help=f"Write {what}.")
+        command = option(command)
     return click.option("-v", "--verbose", is_flag=True, help="Show every case.")(command)
 
 
-def _guarded(command: Command) -> Command:
-    """No report replaces an input, and a command that cannot start leaves no earlier report to pass for its own."""
+def claim_reports(ctx: click.Context, words: Sequence[str]) -> None:
+    """Deal with earlier reports before click reads the options, since it stops at the first bad one."""
+    paths, others, followers = {}, [], {}
+    waiting = list(words)
+    while waiting:
+        option, equals, value = (word := waiting.pop(0)).partition("=")
+        if word == "--":
+            others, waiting = others + waiting, []
+        elif option[:2] == "--" and option[2:] in FORMATS and (equals or waiting):
+            paths[option[2:]] = value if equals else waiting.pop(0)
+            followers[option[2:]] = waiting[0] if waiting and not equals else ""
+        else:
+            others.append(word)
+    if not (paths := {name: path for name, path in paths.items() if path}) or {"-h", "--help"} & {*others}:
+        return
+    from vxcheck.reports import files
+    from vxcheck.verdict.result import Report
 
-    @functools.wraps(command)
-    def guarded(**arguments: Any) -> Any:
-        _refuse_inputs(arguments)
-        try:
-            return command(**arguments)
-        except (InputError, KeyboardInterrupt) as error:
-            if not click.get_current_context().meta.get(_PRESENTED):
-                from vxcheck.verdict.result import Report
-
-                errors = list(map(str, error.each())) if isinstance(error, InputError) else []
-                _write(Report(errors=errors, interrupted=not errors), arguments)
-            raise
-
-    return cast(Command, guarded)
-
-
-def _refuse_inputs(arguments: Mapping[str, Any]) -> None:
-    others = [value for name, value in arguments.items() if name not in FORMATS]
-    words = [word for value in others for word in (value if type(value) is tuple else [value]) if isinstance(word, str)]
+    refused, merging = {}, words[0] == "report"
+    if merging and "json" in paths and _is_meant_as_input(paths["json"], followers["json"]):
+        problem = "--json would overwrite this file, which looks like one of the reports to merge"
+        refused["json"] = InputError(f"{problem}; give the merged report a name of its own", Where(paths.pop("json")))
     # An engine's file follows its colon, and an archive's member its #.
-    named = [part for word in words for part in (word, *re.split(r"[:#\s]", word))]
-    taken = {os.path.realpath(part) for part in named if os.path.isfile(part)}
-    for name in FORMATS:
-        if (path := arguments[name]) and (os.path.isfile(path) or not os.path.exists(path)):
-            is_input = os.path.isfile(path) and (
-                path.lower().endswith(_INPUTS) or os.path.basename(path) == "case.json"
-            )
-            if is_input or os.path.realpath(path) in taken:
-                problem = f"--{name} would overwrite this file, which is {'not a report' if is_input else 'in use'}"
-                raise InputError(f"{problem}; give the report a name of its own", Where(path))
-            taken.add(os.path.realpath(path))
+    inputs = [part for word in others for part in (word, word.partition(":")[2], *re.split(r"[:#=\s]", word))]
+    refused |= files.claim(paths, inputs, merging)
+    ctx.meta[_UNWRITTEN] = paths = {name: path for name, path in paths.items() if name not in refused}
+    if refused:
+        files.write(Report(errors=list(map(str, refused.values())), merged=merging), paths)
+        raise InputErrors(refused.values())
+
+
+def _is_meant_as_input(path: str, next_word: str) -> bool:
+    """`report --json shard-*.json`, with the output's name forgotten, would lose the first shard."""
+    from vxcheck.reports import merge
+
+    try:
+        old = merge.read(path) if os.path.isfile(path) else None
+    except InputError:
+        return False
+    return old is not None and (old.shard is not None or (os.path.isfile(next_word) and not old.merged))
+
+
+@contextmanager
+def failures_reported(ctx: click.Context) -> Iterator[None]:
+    """A command that stops before `present` has written its reports still says why in them."""
+    try:
+        yield
+    except (InputError, click.ClickException, KeyboardInterrupt, MemoryError, OSError) as error:
+        if paths := ctx.meta.pop(_UNWRITTEN, None):
+            from vxcheck.reports import files
+            from vxcheck.verdict.result import Report
+
+            errors = [str(each) or repr(each) for each in (error.each() if isinstance(error, InputError) else [error])]
+            interrupted = isinstance(error, KeyboardInterrupt)
+            merged = ctx.invoked_subcommand == "report"
+            files.write(Report(errors=[] if interrupted else errors, interrupted=interrupted, merged=merged), paths)
+        raise
 
 
 def present(
@@ -89,6 +106,7 @@ def present(
 
     Results are added to `report`. A generator may still change it once it has yielded its last result.
     """
+    from vxcheck.reports import files
     from vxcheck.reports.terminal import Terminal
     from vxcheck.verdict.result import Report
 
@@ -117,8 +135,8 @@ def present(
         getattr(stream, "close", lambda: None)()
     report.seconds = report.seconds or time.perf_counter() - started
     # Files first: they matter more than a terminal that may have gone away.
-    errors += _write(report, reporting)
-    click.get_current_context().meta[_PRESENTED] = True
+    errors += files.write(report, {name: reporting[name] for name in FORMATS if reporting[name]})
+    click.get_current_context().meta.pop(_UNWRITTEN, None)
     if broken:
         raise broken
     if report.results or not errors:
@@ -127,14 +145,3 @@ def present(
     if errors:
         raise InputErrors(errors)
     sys.exit(report.exit_code)
-
-
-def _write(report: Report, reporting: Mapping[str, Any]) -> list[InputError]:
-    errors = []
-    for name in FORMATS:
-        if reporting[name]:
-            try:
-                importlib.import_module(f"vxcheck.reports.{name}").write(report, reporting[name])
-            except InputError as error:
-                errors.append(error)
-    return errors

@@ -22,7 +22,7 @@ _HEAD_BYTES = 1000
 UNFINISHED = "the run did not finish"
 
 
-def claim(paths: Mapping[str, str], inputs: Iterable[str]) -> dict[str, InputError]:
+def claim(paths: Mapping[str, str], inputs: Iterable[str], merging: bool) -> dict[str, InputError]:
     """Mark each earlier report as unfinished, so that not even kill -9 leaves it to pass for this run's.
 
     `paths` are by format. Returns why a file may not be replaced, for each of those.
@@ -38,7 +38,7 @@ def claim(paths: Mapping[str, str], inputs: Iterable[str]) -> dict[str, InputErr
             what = "in use" if in_use else f"not a {name} report of vxcheck's"
             problem = f"--{name} would overwrite this file, which is {what}"
             refused[name] = InputError(f"{problem}; give the report a name of its own", Where(path))
-        elif os.path.isfile(path) and (failed := write(Report(errors=[UNFINISHED]), {name: path})):
+        elif os.path.isfile(path) and (failed := write(Report(errors=[UNFINISHED], merged=merging), {name: path})):
             refused[name] = failed[0]
     return refused
 

@@ -45,6 +45,7 @@ def write(report: Report, path: str) -> None:
         "errors": report.errors,
         "shard": report.shard and vars(report.shard),
         "profiles": report.profiles,
+        "vary": report.vary,
         "ordered": report.ordered,
         "regressions": report.regressions,
         "merged": report.merged,

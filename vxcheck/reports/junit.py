@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from html import escape
@@ -10,7 +11,8 @@ from vxcheck import atomic
 from vxcheck.reports import text
 from vxcheck.verdict.result import Report, Result
 
-_ELEMENTS = {"pass": "", "fail": "failure", "xpass": "failure", "crash": "error", "timeout": "error", "error": "error"}
+_ELEMENTS = {"pass": "", "fail": "failure", "xpass": "failure"}
+_ELEMENTS |= dict.fromkeys(("crash", "timeout", "error", "inconclusive"), "error")
 
 
 def write(report: Report, path: str) -> None:
@@ -45,7 +47,11 @@ def _counts(results: Sequence[Result], skipped: bool = False) -> str:
 
 def _suite(report: Report, engine: str, results: Sequence[Result]) -> Iterator[str]:
     yield f"<testsuite name={_quoted(engine)}{_counts(results, skipped=True)}>\n"
-    yield f'<properties><property name="version" value={_quoted(report.engines.get(engine, ""))}/></properties>\n'
+    properties = {"version": report.engines.get(engine, "")}
+    if profile := report.profiles.get(engine):
+        properties |= {"profile": str(profile.get("name")), "profile.content": json.dumps(profile.get("content"))}
+    listed = "".join(f'<property name="{name}" value={_quoted(value)}/>' for name, value in properties.items())
+    yield f"<properties>{listed}</properties>\n"
     for result in results:
         # Readers tell tests apart by class and name, so the class holds the engine.
         group = f"{engine}.{result.id.partition('::')[0].replace('/', '.')}" if "::" in result.id else engine

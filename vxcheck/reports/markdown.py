@@ -6,15 +6,20 @@ import re
 from collections.abc import Iterator
 
 from vxcheck import atomic
-from vxcheck.reports import text
-from vxcheck.verdict.result import BAD, Report, tally
+from vxcheck.reports import github, text
+from vxcheck.verdict.result import ATTENTION, Report, tally
 
 FAILURES = 100
 """GitHub drops a summary of over 1 MiB."""
 
 
 def write(report: Report, path: str) -> None:
-    atomic.write(path, "\n".join(_lines(report)) + "\n")
+    content = "\n".join(_lines(report)) + "\n"
+    if not github.is_step_summary(path):
+        return atomic.write(path, content)
+    # The step's other commands write there too.
+    with atomic.failures_named(path), open(path, "a", encoding="utf-8") as stream:
+        stream.write("\n" * bool(stream.tell()) + content)
 
 
 def _plain(words: str) -> str:
@@ -25,7 +30,9 @@ def _plain(words: str) -> str:
 
 def _lines(report: Report) -> Iterator[str]:
     yield f"## vxcheck: {text.in_words(report.summary)}\n"
-    yield from (f"- {_plain(note)}" for note in filter(None, [report.trouble, *report.notes[:50]]))
+    yield from (
+        f"- {_plain(note)}" for note in filter(None, [report.trouble, *text.profiles(report), *report.notes[:50]])
+    )
     if report.results:
         yield (
             "\n| Op | "
@@ -36,9 +43,9 @@ def _lines(report: Report) -> Iterator[str]:
         for op, by_engine in report.by_op().items():
             cells = []
             for counts in (tally(by_engine.get(name, [])) for name in report.engines):
-                cells.append(f"**{text.in_words(counts)}**" if BAD & counts.keys() else text.in_words(counts))
+                cells.append(f"**{text.in_words(counts)}**" if ATTENTION & counts.keys() else text.in_words(counts))
             yield f"| {_plain(op)} | {' | '.join(cells)} |"
-    bad = [result for result in report.results if result.status in BAD]
+    bad = [result for result in report.results if result.status in ATTENTION]
     for result in bad[:FAILURES]:
         yield f"\n### {result.status.upper()} {_plain(result.id)}\n"
         yield f"On {_plain(result.engine)}" + (f", {_plain(text.place(result))}" if result.file else "") + "\n"

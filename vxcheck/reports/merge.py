@@ -13,7 +13,7 @@ import msgspec
 from vxcheck.errors import InputError, InputErrors, Where
 from vxcheck.reports import text
 from vxcheck.reports.json import FORMAT_VERSION
-from vxcheck.verdict.result import BAD, Report, Result
+from vxcheck.verdict.result import BAD, CHECKED, Report, Result
 
 GROWTH = 2.0
 """An error has grown once it is over this many times the baseline's."""
@@ -52,10 +52,21 @@ def merge(paths: Sequence[str]) -> Report:
             errors.append(error)
     if errors := errors or list(_shard_errors(reports)):
         raise InputErrors(errors)
-    merged = Report(options=next(iter(reports.values())).options, machine=next(iter(reports.values())).machine)
+    head = next(iter(reports.values()))
+    merged = Report(options=head.options, machine=head.machine, merged=True)
+    merged.ordered = head.ordered and len(reports) == 1
+    merged.vary = [kind for kind in head.vary if all(kind in report.vary for report in reports.values())]
     origins: dict[tuple[str, str], str] = {}
     placed = []
     for path, report in reports.items():
+        for name, version in report.engines.items():
+            if version and merged.engines.get(name) not in (None, "", version):
+                merged.notes.append(f"{name} is {merged.engines[name]} in one report, and {version} in {path}")
+        for name, profile in report.profiles.items():
+            if merged.profiles.setdefault(name, profile).get("content") != profile.get("content"):
+                problem = f"held {name} to another profile than the reports before it"
+                raise InputError(f"{problem}; run all with the same --profile", Where(path))
+        merged.regressions += report.regressions
         merged.engines |= {name: version or merged.engines.get(name, "") for name, version in report.engines.items()}
         merged.seconds += report.seconds
         merged.interrupted |= report.interrupted
@@ -74,7 +85,11 @@ def _shard_errors(reports: dict[str, Report]) -> Iterator[InputError]:
     runs: dict[tuple[Any, ...], dict[int, str]] = {}
     for path, report in reports.items():
         if shard := report.shard:
-            runs.setdefault((shard.suite, shard.count, *report.engines), {})[shard.index] = path
+            present = runs.setdefault((shard.suite, shard.count, *report.engines), {})
+            first = next(iter(present.values()), path)
+            present[shard.index] = path
+            if difference := _difference(report, reports[first]):
+                yield InputError(f"this shard ran {difference} {first}; run every shard alike", Where(path))
             if len(report.results) != (needed := len(shard.positions) * len(report.engines)):
                 problem = (
                     f"shard {shard.index}/{shard.count} stopped after {len(report.results):,} of {needed:,} results"
@@ -90,25 +105,57 @@ def _shard_errors(reports: dict[str, Report]) -> Iterator[InputError]:
             )
 
 
+def _difference(shard: Report, other: Report) -> str:
+    assert shard.shard and other.shard
+    if shard.shard.content != other.shard.content:
+        return "on other inputs, goldens or tolerances than"
+    if (options := _deciding(shard.options)) != (others := _deciding(other.options)):
+        return f"with {' '.join(options) or 'no options'}, against {' '.join(others) or 'none'} in"
+    return ""
+
+
+def _deciding(options: Sequence[str]) -> list[str]:
+    """A timeout may suit each machine, and profiles are compared by their content."""
+    free = {at + step for at, word in enumerate(options) if word in ("--timeout", "--profile") for step in (0, 1)}
+    return [word for at, word in enumerate(options) if at not in free]
+
+
+_RIGHT = ("pass", "xpass")
+_JUDGED = BAD | CHECKED
+
+
 def changes(report: Report, baseline: Report) -> dict[str, list[str]]:
     """What differs from the baseline, by kind. With one engine on each side, their names need not agree."""
     named = len(report.engines) > 1 or len(baseline.engines) > 1
-    before = {(result.engine if named else "", result.id): result for result in baseline.results}
+
+    def name_of(result: Result) -> str:
+        return result.id + (f" on {result.engine}" if named else "")
+
+    before = {name_of(result): result for result in baseline.results}
     found: dict[str, list[str]] = {"newly failing": [], "newly fixed": [], "error grown": [], "no longer checked": []}
     for result in report.results:
-        old = before.pop((result.engine if named else "", result.id), None)
-        was = old.status if old else "absent"
-        name = result.id + (f" on {result.engine}" if named else "")
-        if result.status in ("pass", "xpass") and was not in ("pass", "xpass") and (was in BAD or was == "xfail"):
+        old = before.pop(name := name_of(result), None)
+        was, now = old.status if old else "absent", result.status
+        if now in _RIGHT and was in _JUDGED and was not in _RIGHT:
             found["newly fixed"].append(name)
-        elif result.status in BAD and was not in BAD:
-            found["newly failing"].append(f"{name} ({was}, now {result.status})")
-        elif was == "pass" and result.status != "pass":
-            found["no longer checked"].append(f"{name} ({result.status})")
+        elif (now in BAD and was not in BAD) or (was in _RIGHT and now in _JUDGED and now not in _RIGHT):
+            found["newly failing"].append(f"{name} ({was}, now {now})")
+        elif was in _JUDGED and now not in _JUDGED:
+            found["no longer checked"].append(f"{name} ({now})")
         elif old and (growth := _growth(old, result)):
             found["error grown"].append(f"{name} ({growth})")
-    found["no longer checked"] += [f"{old.id} (absent)" for old in before.values() if old.status == "pass"]
+    found["no longer checked"] += [f"{name} (absent)" for name, old in before.items() if old.status in _JUDGED]
     return found
+
+
+def hold_against(report: Report, path: str, verbose: bool) -> None:
+    """Give `report` its notes and its regressions."""
+    baseline = read(path)
+    if not baseline.results:
+        raise InputError("the baseline holds no result; use the report of a run that finished", Where(path))
+    found = changes(report, baseline)
+    report.notes += _change_notes(found, verbose)
+    report.regressions = len(found["newly failing"]) + len(found["no longer checked"])
 
 
 def _growth(old: Result, new: Result) -> str:
@@ -118,7 +165,7 @@ def _growth(old: Result, new: Result) -> str:
     return ""
 
 
-def change_notes(found: dict[str, list[str]], verbose: bool) -> Iterator[str]:
+def _change_notes(found: dict[str, list[str]], verbose: bool) -> Iterator[str]:
     yield "against the baseline: " + ", ".join(f"{len(names):,} {kind}" for kind, names in found.items())
     for kind, names in found.items():
         yield from (f"{kind}: {name}" for name in (names if verbose else names[:_LISTED]))

@@ -13,11 +13,15 @@ import click
 
 from vxcheck.errors import Where
 from vxcheck.reports import github, text
-from vxcheck.verdict.result import BAD, CHECKED, Report, Result, tally
+from vxcheck.verdict.result import ATTENTION, BAD, CHECKED, Report, Result, tally
 
 _COLOURS = dict.fromkeys(BAD, "red") | {"pass": "green"}
-BLOCKS = 50
-"""Failures shown in full without -v. Later ones get a line each."""
+BLOCKS, LINES = 20, 100
+"""Without -v, the failures that are shown in full, and then those that get a line each."""
+_ALIKE = 3
+"""Blocks for one cause in one op."""
+_ROWS = 15
+"""A longer table shows, without -v, only the ops that need attention."""
 
 
 class Terminal:
@@ -26,7 +30,8 @@ class Terminal:
     def __init__(self, report: Report, total: int | None = None, verbose: bool = False) -> None:
         self.report, self.total, self.verbose = report, total, verbose
         self.styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        self.done = self.bad = 0
+        self.done = self.bad = self.lines = 0
+        self.blocks = Counter[tuple[str, ...]]()
         self._bar: Any = None
         self._next_draw = time.monotonic() + 0.2
 
@@ -44,9 +49,15 @@ class Terminal:
 
     def add(self, result: Result) -> None:
         self.done += 1
-        if result.status in BAD:
+        if result.status in ATTENTION:
             self.bad += 1
-            self.say(self._block(result) if self.verbose or self.bad <= BLOCKS else [self._heading(result)])
+            kind = (result.engine, result.op, result.status, *(finding.kind for finding in result.findings[:1]))
+            if self.verbose or (self.blocks.total() < BLOCKS and (self.blocks[kind] < _ALIKE or not result.line)):
+                self.blocks[kind] += 1
+                self.say(self._block(result))
+            elif self.lines < LINES:
+                self.lines += 1
+                self.say([self._heading(result)])
         elif self.verbose:
             remarks = [result.reason] if result.reason else map(text.describe, result.outputs)
             self.say([self._heading(result, False) + "  " + self.paint(text.printable("; ".join(remarks)), dim=True)])
@@ -62,8 +73,6 @@ class Terminal:
     def _block(self, result: Result) -> list[str]:
         lines = [self._heading(result)]
         for line in text.printable("\n".join(text.details(result)), keep_lines=True).splitlines():
-            # A CI runner obeys a line that starts with "::", however it is indented.
-            line = "| " + line if line.lstrip().startswith("::") else line
             lines.append("  " + (self.paint(line, fg="yellow") if line.startswith("cause: ") else line))
         if command := text.rerun(result, self.report.options):
             lines.append("  " + self.paint(f"rerun: {text.printable(command)}", dim=True))
@@ -98,21 +107,66 @@ class Terminal:
         self.close()
         report = self.report
         lines = []
+        if unlisted := self.bad - self.blocks.total() - self.lines:
+            lines.append(f"... and {unlisted:,} more, which -v and the reports list")
+        lines += [""] * bool(self.lines)
         if table and report.results:
-            head, *rows = text.columns(_by_engine(report) if len(report.engines) > 1 else _by_op(report), left=2)
-            lines += [self.paint(head, bold=True), *rows, ""]
-        lines += [text.printable(line) for line in (*_unrun(report.results), *report.notes)]
-        bad = (result for result in report.results if result.status in BAD)
-        lines += github.commands((Where(r.file, r.line), r.id, "\n".join(text.details(r))) for r in bad)
+            lines += self._table()
+        lines += [text.printable(line) for line in (*_unrun(report.results), *text.profiles(report), *report.notes)]
+        varied = Counter(kind for result in report.results for kind in result.varied)
+        lines += [f"{count:,} also ran with --vary {kind}" for kind, count in varied.items()]
+        if table and (advice := next_step(report)):
+            lines.append(self.paint(f"next step: {text.printable(advice)}", dim=True))
+        if lines:
+            self.say(lines)
+        bad = [result for result in report.results if result.status in ATTENTION]
+        github.annotate(((Where(r.file, r.line), r.id, "\n".join(text.details(r))) for r in bad), len(bad))
         closing = f"{text.in_words(report.summary)} in {report.seconds:.2f} s"
         if report.trouble and not report.errors:
             closing += f"; {report.trouble}"
-        self.say([*lines, self.paint(closing, fg="green" if report.passed else "red", bold=True)])
+        self.say([self.paint(closing, fg="green" if report.passed else "red", bold=True)])
+
+    def _table(self) -> list[str]:
+        report, groups = self.report, self.report.by_op()
+        shown, rest = groups, []
+        if len(groups) > _ROWS and not self.verbose:
+            needs = Counter(result.op for result in report.results if result.status in ATTENTION)
+            shown = {op: groups[op] for op in sorted(op for op, _ in needs.most_common(_ROWS))}
+            clean = {result.op for result in report.results if result.status == "pass"} - needs.keys()
+            parts = [f"{len(needs) - len(shown):,} more ops need attention"] if len(needs) > len(shown) else []
+            parts.append(f"{len(clean):,} of {len(groups):,} ops (and graphs) pass")
+            rest = [f"{'; '.join(parts)}; -v lists each"]
+        if not shown:
+            return rest
+        head, *rows = text.columns(_by_engine(report, shown) if len(report.engines) > 1 else _by_op(shown), left=2)
+        return [self.paint(head, bold=True), *rows, *rest, ""]
 
 
-def _by_op(report: Report) -> list[Sequence[str]]:
+Groups = dict[str, dict[str, list[Result]]]
+
+
+def next_step(report: Report) -> str:
+    """For a run of specs; empty for any other command."""
+    results, summary = report.results, report.summary
+    if report.interrupted or report.errors or report.regressions or not any(result.line for result in results):
+        return ""
+    if summary.keys() & BAD:
+        return "see a failure alone with its rerun command, or browse them all with --html report.html"
+    if "inconclusive" in summary:
+        return "change the inconclusive cases as their lines say, so that a wrong result would fail"
+    if list(report.engines) == ["reference"]:
+        return "only the reference has run; add -e ENGINE to test a kernel (`vxcheck engines` lists them)"
+    if not report.passed:
+        return "the reasons above say why cases were not checked; -v lists each case"
+    tested = (r for r in results if r.status == "pass" and r.engine != "reference" and "+" not in r.op)
+    if (first := next((r for r in tested if "::" in r.id and not r.op.startswith("custom.")), None)) is None:
+        return ""
+    return f"look for what these cases miss: {text.command(['vxcheck', 'fuzz', first.op, '-e', first.engine])}"
+
+
+def _by_op(groups: Groups) -> list[Sequence[str]]:
     rows: list[Sequence[str]] = [("op", "cases", "compared", "max error", "ULP/steps", "min SQNR", "bound used")]
-    for op, by_engine in report.by_op().items():
+    for op, by_engine in groups.items():
         results = [result for each in by_engine.values() for result in each]
         outputs = [stats for result in results for stats in result.outputs if stats.compared]
         units = [n for stats in outputs for n in (stats.max_ulp, stats.max_steps) if n is not None]
@@ -132,9 +186,9 @@ def _by_op(report: Report) -> list[Sequence[str]]:
     return rows
 
 
-def _by_engine(report: Report) -> list[Sequence[str]]:
+def _by_engine(report: Report, groups: Groups) -> list[Sequence[str]]:
     rows = [["op", *map(text.printable, report.engines)]]
-    for op, by_engine in report.by_op().items():
+    for op, by_engine in groups.items():
         rows.append([text.printable(op), *(text.in_words(tally(by_engine.get(name, []))) for name in report.engines)])
     widths = [max(map(len, column)) for column in zip(*rows)]
     return [[cell.ljust(width) for cell, width in zip(row, widths)] for row in rows]
@@ -142,6 +196,6 @@ def _by_engine(report: Report) -> list[Sequence[str]]:
 
 def _unrun(results: Iterable[Result]) -> list[str]:
     """The commonest reasons why cases were not checked."""
-    reasons = Counter((r.status, r.reason) for r in results if r.status not in BAD | CHECKED and r.reason)
+    reasons = Counter((r.status, r.reason) for r in results if r.status not in ATTENTION | CHECKED and r.reason)
     lines = [f"{n:,} {status}: {reason.splitlines()[0][:200]}" for (status, reason), n in reasons.most_common(5)]
     return lines + (["... and other reasons, which -v lists"] if len(reasons) > 5 else [])

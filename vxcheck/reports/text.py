@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import re
 import shlex
+import sys
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from vxcheck.verdict.result import Element, Result, Stats, Status
+    from vxcheck.verdict.result import Element, Report, Result, Stats, Status
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -31,12 +35,19 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def pair(element: Element) -> str:
-    """Got and want, with enough digits to tell them apart."""
-    digits = next((n for n in (6, 9) if number(element.got, n) != number(element.want, n)), 17)
+    """Got and want, with enough digits to tell them apart, and from the limits."""
+    low, high = element.low, element.high
+    limits = [low, high] if low is not None and high is not None and low < high else []
+
+    def enough(*values: float) -> int:
+        apart = len({repr(value) for value in values})
+        return next((n for n in (6, 9) if len({number(value, n) for value in values}) == apart), 17)
+
+    digits = max(enough(element.got, other) for other in (element.want, *limits))
     text = f"got {number(element.got, digits)}, want {number(element.want, digits)}"
-    if element.low is not None and element.high is not None and element.low < element.high:
-        digits = next((n for n in (digits, 9) if number(element.low, n) != number(element.high, n)), 17)
-        text += f" ({number(element.low, digits)} to {number(element.high, digits)})"
+    if limits:
+        digits = max(digits, enough(*limits))
+        text += f" ({number(low, digits)} to {number(high, digits)})"
     return text
 
 
@@ -60,7 +71,11 @@ def describe(stats: Stats) -> str:
         if stats.worst and not stats.passed:
             worst = stats.worst[0]
             is_largest = abs(worst.got - worst.want) in (stats.max_abs, stats.max_steps)
-            size += f"{'' if is_largest else ', worst'} at {worst.index}: {pair(worst)}"
+            if math.isfinite(worst.got) and math.isfinite(worst.want):
+                size += f"{'' if is_largest else ', worst'} at {worst.index}: {pair(worst)}"
+            else:
+                # The statistics leave out these elements, so "max 0" would hide them.
+                size = f"not finite at {worst.index}: {pair(worst)}" + f"; elsewhere {size}" * bool(stats.max_abs)
         parts.append(size)
         if stats.sqnr_db is not None:
             parts.append(f"SQNR {stats.sqnr_db:.1f} dB")
@@ -91,7 +106,26 @@ def rerun(result: Result, options: Sequence[str] = ()) -> str:
     if not result.line or "::" not in result.id:
         return ""
     engine = [] if result.engine == "reference" else ["-e", result.engine]
-    return shlex.join(["vxcheck", "run", result.file, *engine, *options, "-k", result.id.split("::", 1)[1]])
+    return command(["vxcheck", "run", _portable(result.file), *engine, *options, "-k", result.id.split("::", 1)[1]])
+
+
+@cache
+def _portable(spec: str) -> str:
+    """A shipped spec by a name that holds on any machine."""
+    _, installed, name = Path(spec).as_posix().rpartition("/vxcheck/suite/specs/")
+    if not installed:
+        checkout = Path(__file__).parents[2] / "specs"
+        if not Path(spec).is_relative_to(checkout):
+            return spec
+        name = Path(spec).relative_to(checkout).as_posix()
+    return f"builtin:{name.removesuffix('.yaml')}"
+
+
+def command(words: Sequence[str]) -> str:
+    """As this system's shell takes it. Neither cmd nor PowerShell needs more than double quotes for an id."""
+    if sys.platform == "win32":
+        return " ".join(w if re.fullmatch(r"[\w.:/\\-]+", w) else '"' + w.replace('"', '""') + '"' for w in words)
+    return shlex.join(words)
 
 
 def columns(rows: Iterable[Sequence[str]], left: int = 1) -> list[str]:
@@ -102,6 +136,12 @@ def columns(rows: Iterable[Sequence[str]], left: int = 1) -> list[str]:
         "  ".join(cell.ljust(w) if i < left else cell.rjust(w) for i, (cell, w) in enumerate(zip(row, widths))).rstrip()
         for row in table
     ]
+
+
+def profiles(report: Report) -> list[str]:
+    """A line for each engine that was held to another profile than the default."""
+    names = ((engine, record.get("name")) for engine, record in report.profiles.items())
+    return [f"{engine} was held to the profile {name}" for engine, name in names if name != "default"]
 
 
 def in_words(counts: Mapping[Status, int]) -> str:

@@ -13,7 +13,7 @@ from vxcheck import atomic
 from vxcheck.errors import InputError
 from vxcheck.spec.case import Case
 from vxcheck.tensor.generate import seed_of
-from vxcheck.verdict.result import BAD, Result
+from vxcheck.verdict.result import ATTENTION, Result
 
 _real = cache(os.path.realpath)
 
@@ -45,7 +45,7 @@ def remember(results: Iterable[Result]) -> None:
     before = _remembered()
     failed = set(before)
     for result in results:
-        if result.status in BAD:
+        if result.status in ATTENTION:
             failed.add(_key(result.engine, result.file, result.id))
         elif before:
             failed.discard(_key(result.engine, result.file, result.id))

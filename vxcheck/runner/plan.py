@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-from collections import Counter
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -64,9 +63,9 @@ def execute(cases: Sequence[Case], plan: Plan, report: Report) -> Generator[Resu
     """Yield results as they finish, for the caller to add to `report`. At the end they are put in the cases' order."""
     report.engines = dict.fromkeys(plan.engines, "")
     report.profiles = {name: profile_record(plan.options.profile or registry.profile_of(name)) for name in plan.engines}
+    report.vary = list(plan.options.vary)
     order: list[int] = []
     failures = 0
-    varied = Counter[tuple[str, str]]()
     sources = (golden.recipe.source for case in cases for golden in case.goldens.values())
     if plan.options.against and cases and not any(source == "reference" for source in sources):
         report.notes.append("--against changed nothing: it computes `reference` goldens, and no case has one")
@@ -83,16 +82,10 @@ def execute(cases: Sequence[Case], plan: Plan, report: Report) -> Generator[Resu
                     if failures > picture.KEPT or (len(order) > _IN_FULL and result.status == "pass"):
                         _lighten(result)
                     result.id = cases[index].id
-                    for kind in result.varied:
-                        varied[name, kind] += 1
                     order.append(index * len(plan.engines) + position)
                     yield plan.known.apply(result)
                     if plan.exit_first and result.status in BAD:
                         return
-            for kind in plan.options.vary:
-                count = varied[name, kind]
-                took = f"took {count:,} of the cases that way" if count else "took no case that way, so it is untested"
-                report.notes.append(f"--vary {kind}: {name} {took}")
     finally:
         report.results = [result for _, result in sorted(zip(order, report.results), key=lambda pair: pair[0])]
 

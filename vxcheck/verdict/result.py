@@ -164,6 +164,8 @@ class Report:
     shard: Shard | None = None
     profiles: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By engine, the `name` and the `content` of the profile that it was held to."""
+    vary: list[str] = field(default_factory=list)
+    """What `--vary` asked for."""
     ordered: bool = False
     """The results are a network's layers, in the order in which it runs them."""
     regressions: int = 0
@@ -178,7 +180,15 @@ class Report:
     @property
     def exit_code(self) -> int:
         code = 130 if self.interrupted else 2 if self.errors else exit_code(self.results, self.engines)
-        return 1 if self.regressions and code in (0, 3) else code
+        if self.regressions and code in (0, 3):
+            return 1
+        return code or (3 if self.unvaried else 0)
+
+    @property
+    def unvaried(self) -> list[tuple[str, str]]:
+        """Each engine that took no case in a way that `--vary` asked for, with that way."""
+        took = {(result.engine, kind) for result in self.results for kind in result.varied} if self.vary else set()
+        return [(engine, kind) for engine in self.engines for kind in self.vary if (engine, kind) not in took]
 
     @property
     def trouble(self) -> str:
@@ -189,6 +199,8 @@ class Report:
             return f"since the baseline, {self.regressions:,} newly failing or no longer checked"
         if self.exit_code == 3 and "inconclusive" in self.summary:
             return "a bound was too wide for a verdict"
+        if self.exit_code == 3 and self.unvaried:
+            return "{} took no case with --vary {}".format(*self.unvaried[0])
         return "nothing was checked" + " on some engine" * (len(self.engines) > 1) if self.exit_code == 3 else ""
 
     @property
