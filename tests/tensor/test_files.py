@@ -172,7 +172,7 @@ def test_limits_are_checked_before_anything_is_unpacked(monkeypatch):
     same(formats.read("a.npz", "small"), GRID)
     refused("1,048,576 bytes of memory, above the limit", "a.npz", "big")
     monkeypatch.setattr(limits, "ARCHIVE_MEMBERS", 1)
-    refused("2 members, above the limit", put("b.npz", content("a.npz")), "small")
+    refused("more members than the limit of 1", put("b.npz", content("a.npz")), "small")
 
 
 def test_written_archives_are_reproducible_and_numpy_reads_them():

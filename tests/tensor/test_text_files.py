@@ -158,3 +158,84 @@ def test_the_count_must_fit_the_shape(read):
         read("1,5\n2,5\n3,5\n", "float32", (3,))
     with pytest.raises(InputError, match="first row is a header"):
         read("0,1\n1.5,2.5\n3.5,4.5\n", "float32", (2, 2))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [
+        ("mem", "@00000000\n01 fe\n@00000002\n03 04\n"),
+        ("mem", "@102 03 04 // later\n@100 01 FE"),
+        ("mem", "/* a dump\nof four */ 01 fe /* 9 */ 03\r\n04"),
+        ("memh", "// 0x00000000\n0403_fe01"),
+        ("hex", "fe01\n0403"),
+        ("vmem", "000000000403fe01"),
+        ("hex", "00000001 fffffffe 00000003 00000004"),
+        ("mem", "00000001 1111_1110 00000011 00000100"),
+        ("mem", "1111111000000001 0000010000000011"),
+        ("memb", "1 11111110 11 100"),
+    ],
+)
+def test_readmem_files(read, suffix, text):
+    assert read(text, "int8", (4,), suffix).tolist() == [1, -2, 3, 4]
+
+
+def test_readmem_words_of_other_widths(read):
+    assert read("@8000\n00 00 80 3F 00 00 00 C0", "float32", (2,), "hex").tolist() == [1, -2]
+    assert read("0403fe01", "int8", None, "hex").tolist() == [1, -2, 3, 4]
+    assert read("43e1", "int4", (4,), "hex").tolist() == [1, -2, 3, 4]
+    assert read("00000100", "uint8", (4,), "hex").tolist() == [0, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("@0 01 02\n@8 03 04", ":2: no word is given for the addresses @2 to @7"),
+        ("01 02\n@1 03 04", ":2: address @1 is written twice"),
+        ("/* \n */ 01\n0x 03 04", ":3: '0x' is not a number; the value is undefined"),
+        ("01 02 03", "has 3 values"),
+        ("00000010 00000001 00000001 00000001", "binary or hexadecimal"),
+        ("0101 0002 0003 0004", "not 8 bits"),
+    ],
+)
+def test_readmem_errors(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text, "int8", (4,), "mem")
+
+
+def test_a_print_states_its_dtype(read):
+    assert read("tensor([0.1001, 2.0000], device='cuda:0',\n   dtype=torch.bfloat16)").dtype.name == "bfloat16"
+    assert read("tensor([0.1001], dtype=torch.bfloat16, grad_fn=<AddBackward0>)").item() == 0.10009765625
+    assert read("array([1, 2], dtype=uint8)\n").dtype.name == "uint8"
+    assert read("array([1, 2], dtype=uint8)\n", "float32").dtype.name == "float32"
+
+
+@pytest.mark.parametrize(
+    ("source", "dtype", "values"),
+    [
+        ("#pragma once\n#include <stdint.h>\nconst int8_t y[3] = {1, -2, 0xff,};", "int8", [1, -2, -1]),
+        ("float y[2][2] __attribute__((aligned(8))) =\n{{1.f, 2e-0F}, /**/ {.5, 0}};", "float32", [[1, 2], [0.5, 0]]),
+        ("alignas(16) const unsigned char y[] = { // 9\r\n 0x1f, 010, 7u };\nint y_len = 3;", "uint8", [31, 8, 7]),
+        ("const float16_t y[N * 2] = {(float16_t)0.5f, (float16_t)-INFINITY};", "float16", [0.5, -np.inf]),
+        ('const char *s = "int z[] = {9};";\nunsigned short int y[2] = {0};', "uint16", [0, 0]),
+        ("const double y[] = {1e+02, 0.010};", "float64", [100, 0.01]),
+    ],
+)  # fmt: skip
+def test_c_arrays(read, source, dtype, values):
+    got = read(source, suffix="h")
+    assert (got.dtype.name, got.tolist()) == (dtype, values)
+
+
+@pytest.mark.parametrize(
+    ("source", "suffix", "message"),
+    [
+        ("\nint y[3] = {1, 2};", "h", r":2: y\[3\] is given 2 values"),
+        ("int y[] = {1,\nSCALE};", "h", ":2: 'SCALE' is not a number"),
+        ("int y[] = {1,\n#if A\n2\n#endif\n};", "h", "directive"),
+        ("int y[] = {1, 2", "h", "cut short"),
+        ("int x[] = {1}; int y[] = {2};", "c", "pick one with #key: x, y"),
+        ("const float y[2] = {1.5,\n2.5};", "txt", "source code"),
+    ],
+)
+def test_c_array_errors(read, source, suffix, message):
+    with pytest.raises(InputError, match=message):
+        read(source, suffix=suffix)

@@ -18,18 +18,34 @@ from vxcheck.formats.header import Request, Shape, TensorHeader, checked_count
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import Array, DType
 
-__all__ = ["Request", "TensorHeader", "describe", "find", "format_of", "is_archive", "members", "read", "write_npz"]
+__all__ = [
+    "Request",
+    "TensorHeader",
+    "describe",
+    "find",
+    "format_of",
+    "is_archive",
+    "members",
+    "read",
+    "read_as_bytes",
+    "write_npz",
+]
 
 _SUFFIXES = {
     "npy": ".npy",
     "npz": ".npz",
     "safetensors": ".safetensors",
+    "pytorch": ".pt .pth",
+    "matlab": ".mat",
+    "hdf5": ".h5 .hdf5",
+    "gguf": ".gguf",
+    "c_arrays": ".h .c .hpp .cc .cpp .inc",
     "onnx_pb": ".pb",
     "raw": ".bin .raw",
-    "text": ".txt .csv .tsv .tensor .hex .mem",
+    "text": ".txt .csv .tsv .tensor .hex .mem .memh .vmem .memb",
     "images": ".png .pgm .ppm .pbm .pnm .pfm .bmp .tif .tiff .jpg .jpeg .gif .webp",
 }
-_ARCHIVES = ("npz", "safetensors")
+_ARCHIVES = ("npz", "safetensors", "pytorch", "matlab", "hdf5", "gguf", "c_arrays")
 _FORMATS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
 
@@ -42,13 +58,19 @@ def read(path: str | Path, key: str | None = None, dtype: DType | None = None, s
     return np.require(array, array.dtype if array.dtype.isnative else array.dtype.newbyteorder("="), ["C", "A"])
 
 
+def read_as_bytes(path: str) -> Array:
+    """A whole file, whatever its format."""
+    with _Blaming(path):
+        return _module("raw").entry(path, _status(path).st_size).load(Request(dtypes.UINT8, None, True))
+
+
 def describe(path: str | Path, key: str | None = None) -> tuple[DType | None, Shape | None]:
     """The dtype and shape, where the file's header states them."""
     return find(path, key)[:2]
 
 
 def members(path: str | Path) -> list[str]:
-    """The keys of an archive, in its own order; none for a file that is one tensor."""
+    """The keys of an archive, in its own order; none for a file that is one tensor, and "" for a nameless one."""
     path = os.fspath(path)
     with _Blaming(path):
         status = _status(path)
@@ -84,7 +106,7 @@ def find(path: str | Path, key: str | None = None) -> TensorHeader:
             key = _chosen(index, key)
         elif key is not None:
             raise InputError(f"is one tensor, with no member {key!r}; drop the key")
-    blame = _Blaming(path if key is None else f"{path}#{key}")
+    blame = _Blaming(f"{path}#{key}" if key else path)
     with blame:
         entry: TensorHeader = _module(name).entry(path, status.st_size) if key is None else index[key]()
 
@@ -153,7 +175,7 @@ def _index_of(path: str, status: os.stat_result) -> dict[str, Callable[[], Tenso
 def _index(path: str, size: int, version: tuple[int, ...]) -> dict[str, Callable[[], TensorHeader]]:
     index: dict[str, Callable[[], TensorHeader]] = _module(format_of(path)).index(path, size)
     if len(index) > limits.ARCHIVE_MEMBERS:
-        raise InputError(f"has {len(index):,} members, above the limit of {limits.ARCHIVE_MEMBERS:,}; split it")
+        raise InputError(f"has more members than the limit of {limits.ARCHIVE_MEMBERS:,}; split it")
     return index
 
 

@@ -45,6 +45,10 @@ def checked_count(shape: Shape) -> int:
     return math.prod(shape)
 
 
+def squeezed(shape: Shape) -> Shape:
+    return tuple(size for size in shape if size != 1)
+
+
 def check_bytes(size: int) -> None:
     if size > limits.TENSOR_BYTES:
         raise InputError(

@@ -10,9 +10,17 @@ from typing import Any
 import numpy as np
 
 from vxcheck.errors import InputError
-from vxcheck.formats.header import Request, Shape, TensorHeader, check_bytes, checked_count, refuse_lfs_pointer
+from vxcheck.formats.header import (
+    Request,
+    Shape,
+    TensorHeader,
+    check_bytes,
+    checked_count,
+    refuse_lfs_pointer,
+    squeezed,
+)
 from vxcheck.tensor import dtypes
-from vxcheck.tensor.dtypes import UINT8, UINT16, Array
+from vxcheck.tensor.dtypes import UINT8, UINT16, Array, DType
 
 # Named, since some of Pillow's other readers run programs.
 _FORMATS = ("PNG", "PPM", "BMP", "JPEG", "GIF", "TIFF", "WEBP")
@@ -28,6 +36,8 @@ def entry(path: str, size: int) -> TensorHeader:
         dtype = dtypes.of(np.dtype(mode.typestr))
         if (top := _netpbm_top(image)) is not None:
             dtype = UINT16 if top > 255 else UINT8
+        elif image.format == "TIFF" and (integers := _tiff_integers(image)):
+            dtype = integers
         elif (
             dtype is UINT8
             and ";16" in (packing := str(image.tile[0][3]) if image.tile else "")
@@ -49,7 +59,7 @@ def entry(path: str, size: int) -> TensorHeader:
                 pixels = np.array(image if image.mode == mode.mode else image.convert(mode.mode))
         # Pillow stores a true bit as 255.
         pixels = pixels.view(np.uint8) != 0 if pixels.dtype == bool else pixels.astype(dtype.numpy, copy=False)
-        if request.shape is not None and [n for n in request.shape if n != 1] == [n for n in shape if n != 1]:
+        if request.shape is not None and squeezed(request.shape) == squeezed(shape):
             return pixels.reshape(request.shape)
         return pixels
 
@@ -78,6 +88,15 @@ def _mode(image: Any) -> str:
     if image.mode in ("P", "PA"):
         return "RGBA" if image.mode == "PA" or "transparency" in image.info else "RGB"
     return str(image.mode)
+
+
+def _tiff_integers(image: Any) -> DType | None:
+    """The stated type of grey samples. Pillow reads int8 as uint8, and int16 and uint32 as int32."""
+    from PIL.TiffImagePlugin import BITSPERSAMPLE, SAMPLEFORMAT
+
+    kind = {1: "uint", 2: "int"}.get(image.tag_v2.get(SAMPLEFORMAT, (1,))[0])
+    bits = image.tag_v2.get(BITSPERSAMPLE, (1,))[0]
+    return dtypes.BY_NAME.get(f"{kind}{bits}") if image.mode in ("L", "I") and bits >= 8 else None
 
 
 def _netpbm_top(image: Any) -> int | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from vxcheck import atomic, limits
 from vxcheck.errors import InputError
-from vxcheck.formats import npy
+from vxcheck.formats import libraries, npy
 from vxcheck.formats.header import MAPPED_FROM, TensorHeader, check_bytes, map_bytes, read_bytes, refuse_lfs_pointer
 from vxcheck.tensor.dtypes import Array
 
@@ -21,7 +21,7 @@ _PIECE = 1 << 18
 _SPILLED_FROM = 512 << 20
 
 
-def index(path: str, size: int) -> dict[str, Callable[[], TensorHeader]]:
+def index(path: str, size: int) -> libraries.Index:
     with open(path, "rb") as stream:
         head = stream.read(32)
         refuse_lfs_pointer(head)
@@ -32,13 +32,9 @@ def index(path: str, size: int) -> dict[str, Callable[[], TensorHeader]]:
             listed = [info for info in zipfile.ZipFile(stream).infolist() if not info.filename.endswith("/")]
         except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
             raise InputError(f"is not a whole .npz archive ({size:,} bytes: {error}); copy or write it again") from None
-    found: dict[str, Callable[[], TensorHeader]] = {}
-    for info in listed:
-        key = info.filename.removesuffix(".npy")
-        if key in found:
-            raise InputError(f"holds {key!r} twice; write it again with each name once")
-        found[key] = partial(_entry, path, size, info)
-    return found
+    return libraries.index_of(
+        (info.filename.removesuffix(".npy"), partial(_entry, path, size, info)) for info in listed
+    )
 
 
 def _refuse_crowd(stream: io.BufferedReader, size: int) -> None:

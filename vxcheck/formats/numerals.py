@@ -11,11 +11,24 @@ from vxcheck.errors import InputError
 from vxcheck.tensor.dtypes import FLOAT64, INT64, UINT64, Array, DType
 
 _WORDS = {"true": 1, "false": 0}
+UNDEFINED = re.compile(
+    r"(?:0x)?[\da-f_]*[xz][\da-fxz_]*|u+|\?+|none|null|nil|n/?a|undef(?:ined)?|err(?:or)?", re.IGNORECASE
+)
+"""What simulators and programs print in the place of a value that they do not have."""
 
 
 class BadWord(Exception):
     def __init__(self, index: int, message: str) -> None:
         self.index, self.message = index, message
+
+
+def not_a_number(words: list[str], index: int, remedy: str) -> BadWord:
+    word = words[index][:40]
+    if "\0" in word:
+        remedy = "the file is not UTF-8 text; save it as UTF-8, or name it .bin if it holds raw bytes"
+    elif UNDEFINED.fullmatch(word):
+        remedy = "the value is undefined, so whatever wrote the file did not compute it (begin a header with #)"
+    return BadWord(index, f"{word!r} is not a number; {remedy}")
 
 
 def plain(chunk: str, dtype: DType | None) -> Array | None:
@@ -70,10 +83,8 @@ def _floats(text: str, spaced: bool) -> Array | None:
     return values
 
 
-def parse(words: list[str], dtype: DType | None, hex: bool) -> Array:
+def parse(words: list[str], dtype: DType | None) -> Array:
     """Without a dtype: 64-bit integers if all the words are written as integers, else float64."""
-    if hex and dtype:
-        return _bit_patterns(words, dtype)
     values = _usual(words, dtype)
     if values is None:
         numbers = [_number_at(words, index, dtype) for index in range(len(words))]
@@ -173,11 +184,9 @@ def _number_at(words: list[str], index: int, dtype: DType | None) -> int | float
         raise _misfit(words, index, dtype or FLOAT64) from None
     except ValueError:
         remedy = "remove it, or begin a comment with #"
-        if "\0" in word:
-            remedy = "the file is not UTF-8 text; save it as UTF-8, or name it .bin if it holds raw bytes"
-        elif is_number(word, hex=True):
+        if is_number(word, hex=True):
             remedy = "if the file holds hexadecimal bit patterns, name it .hex (diff: --hex)"
-        raise BadWord(index, f"{word[:40]!r} is not a number; {remedy}") from None
+        raise not_a_number(words, index, remedy) from None
 
 
 def _misfit(words: list[str], index: int, dtype: DType) -> BadWord:
@@ -189,15 +198,6 @@ def _misfit(words: list[str], index: int, dtype: DType) -> BadWord:
             "" if dtype.is_float else ", and that the file holds stored values, not real ones"
         )
     return BadWord(index, f"{word} is not representable in {dtype}; {remedy}")
-
-
-def _bit_patterns(words: list[str], dtype: DType) -> Array:
-    def pattern(index: int) -> int:
-        if is_number(words[index], hex=True) and 0 <= (bits := int(words[index], 16)) < 1 << dtype.bits:
-            return bits
-        raise BadWord(index, f"{words[index][:40]!r} is not {dtype.bits} bits in hexadecimal; check the dtype")
-
-    return np.fromiter(map(pattern, range(len(words))), f"u{dtype.itemsize}", len(words)).view(dtype.numpy)
 
 
 def stored_as(values: Array, dtype: DType) -> Array:

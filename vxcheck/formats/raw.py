@@ -24,6 +24,8 @@ def entry(path: str, size: int) -> TensorHeader:
         refuse_lfs_pointer(data[:32].tobytes())
         if request.dtype is None:
             raise InputError("holds raw bytes, which do not say their type; give a dtype")
+        if not size and request.shape is None:
+            raise InputError("is empty; write it again, or give the shape of a tensor that has no elements")
         return decode(data, request.dtype, request.shape)
 
     return TensorHeader(None, None, load)

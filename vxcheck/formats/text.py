@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 import math
 import re
@@ -11,40 +12,71 @@ from typing import TextIO
 import numpy as np
 
 from vxcheck.errors import InputError, Where
-from vxcheck.formats import numerals
-from vxcheck.formats.header import Request, Shape, TensorHeader, check_bytes, checked_count, refuse_lfs_pointer
-from vxcheck.tensor.dtypes import Array
+from vxcheck.formats import numerals, readmem
+from vxcheck.formats.header import (
+    Request,
+    Shape,
+    TensorHeader,
+    check_bytes,
+    checked_count,
+    refuse_lfs_pointer,
+    squeezed,
+)
+from vxcheck.tensor import dtypes
+from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.tiles import keep_heap
 
-_HEX_SUFFIXES = (".hex", ".mem")
+NOT_UTF8 = "is not UTF-8 text; save it as UTF-8, or name it .bin if it holds raw bytes"
+_PATTERN_SUFFIXES = (".hex", ".mem", ".memh", ".vmem", ".memb")
 _CHUNK = 1 << 17
 _SEPARATORS = str.maketrans(',;|"[]{}', " " * 8)
 # Each pattern starts with a literal, which makes searching a large file fast.
 # 1.#INF is a value, and #DIV/0! a spreadsheet's error in the place of one.
 _COMMENT = re.compile(r"#(?<!1\.#)(?!N/A|[A-Z/0]+[!?](?![ \w])).*|//.*")
+_BLOCK_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _WRAPPING = re.compile(r"\A\s*(?:np\.|torch\.)?(?:array|tensor)\(|(?:,\s*\w+=[^\[\]]{0,200})?\)\s*\Z")
 _INDEX_NAMES = ("", "index", "idx", "i", "unnamed: 0")
 
 
 def entry(path: str, size: int) -> TensorHeader:
+    stated = _printed_dtype(path, size)
+
     def load(request: Request) -> Array:
-        if path.lower().endswith(_HEX_SUFFIXES):
-            request = request._replace(hex=True)
+        request = request._replace(dtype=request.dtype or stated, hex=request.hex or holds_bit_patterns(path))
         if request.hex and request.dtype is None:
             raise InputError("holds bit patterns, which do not say their type; give a dtype")
         try:
             with open(path, encoding="utf-8-sig") as stream:
-                return _Reader(path, request).read(stream)
+                text = io.StringIO(_BLOCK_COMMENT.sub(blank, stream.read())) if request.hex else stream
+                return Reader(path, request).read(text)
         except UnicodeDecodeError:
-            raise InputError("is not UTF-8 text; save it as UTF-8, or name it .bin if it holds raw bytes") from None
+            raise InputError(NOT_UTF8) from None
 
-    return TensorHeader(None, None, load)
+    return TensorHeader(stated, None, load)
 
 
-class _Reader:
-    def __init__(self, path: str, request: Request) -> None:
+def holds_bit_patterns(path: str) -> bool:
+    return path.lower().endswith(_PATTERN_SUFFIXES)
+
+
+def blank(comment: re.Match[str]) -> str:
+    """What replaces a comment and keeps the numbers of the lines."""
+    return " " + "\n" * comment[0].count("\n")
+
+
+def _printed_dtype(path: str, size: int) -> DType | None:
+    """The dtype at the end of a NumPy or PyTorch print."""
+    with open(path, "rb") as stream:
+        stream.seek(max(size - 256, 0))
+        tail = _COMMENT.sub("", stream.read().decode(errors="replace"))
+    found = re.search(r",\s*dtype=(?:torch\.|np\.)?(\w+)[^\[\]]*\)\s*\Z", tail)
+    return dtypes.BY_NAME.get(found[1]) if found else None
+
+
+class Reader:
+    def __init__(self, path: str, request: Request, line: int = 1) -> None:
         self.path, self.request = path, request
-        self.line = 1
+        self.line = line
         """The number of the first line of the chunk in hand."""
         self.first_row = ""
         self.rows = 0
@@ -72,7 +104,7 @@ class _Reader:
         if re.match(r"\s*(?:[\[{]|[\w.]+\()", first):
             yield self._unwrapped(first + stream.read())
             return
-        while chunk := first + stream.read(_CHUNK) + stream.readline():
+        while chunk := first + stream.read(-1 if self.request.hex else _CHUNK) + stream.readline():
             yield chunk
             first = ""
 
@@ -99,8 +131,11 @@ class _Reader:
     def _is_header(self, row: str, words: list[str]) -> bool:
         if not words[0][0].isalpha() or re.match(r"\s*(?:np\.|torch\.)?(?:array|tensor)\(", row):
             return False
-        numbers = [numerals.is_number(word, self.request.hex) for word in words]
-        return not numbers[0] and 2 * sum(numbers) < len(words)
+        if row.count("{") + row.count("[") > row.count("}") + row.count("]") or re.search(r"\].*=\s*\{", row):
+            raise self._error("this is source code; name a file of C arrays .h, or save the values alone")
+        others = [word for word in words if not numerals.is_number(word, self.request.hex)]
+        is_undefined = all(map(numerals.UNDEFINED.fullmatch, others))
+        return not is_undefined and others[0] == words[0] and 2 * len(others) > len(words)
 
     def _refuse_index(self, row: str, words: list[str]) -> None:
         name, *others = re.split("[,;\t]", row.strip("\n"))
@@ -137,7 +172,9 @@ class _Reader:
         if request.shape is None:
             self.rows += sum(map(bool, map(str.strip, spaced.split("\n"))))
         try:
-            return numerals.parse(spaced.split(), request.dtype, request.hex)
+            if request.hex and request.dtype:
+                return readmem.values(spaced.split(), request.dtype, request, self.path.lower().endswith(".memb"))
+            return numerals.parse(spaced.split(), request.dtype)
         except numerals.BadWord as bad:
             word = next(itertools.islice(re.finditer(r"\S+", spaced), bad.index, None))
             raise self._error(bad.message, chunk, word.start()) from None
@@ -166,7 +203,7 @@ class _Reader:
 
     def _shape(self, count: int) -> Shape:
         if (shape := self.request.shape) is not None:
-            if self.nested and _squeezed(printed := self._own_shape(count)) != _squeezed(shape):
+            if self.nested and squeezed(printed := self._own_shape(count)) != squeezed(shape):
                 raise InputError(f"is printed with shape {list(printed)}, not {list(shape)}; correct one of them")
             if count != (needed := checked_count(shape)):
                 raise InputError(
@@ -193,10 +230,6 @@ class _Reader:
         if needed < count <= 2 * needed and re.search(r"\d,\d", self.first_row):
             return "if it has decimal commas or an index column, write the values alone, as 1.5"
         return "check the shape, and that the file was written once and to its end"
-
-
-def _squeezed(shape: Shape) -> list[int]:
-    return [n for n in shape if n != 1]
 
 
 def _line_feeds(chunk: str) -> int:
