@@ -248,8 +248,9 @@ def test_qualcomm_float_and_native_dumps():
     save("a/Result_0/_conv1_out.raw", real), save("a/Result_0/_conv1_out_native.raw", STEPS)
     np.savez("float.npz", **{"/conv1/out": real})
     np.savez("int.npz", **{"/conv1/out": STEPS})
-    assert list(diff("a float.npz").statuses.values()) == ["pass", "skip"]
-    assert list(diff("a int.npz").statuses.values()) == ["skip", "pass"]
+    floats, native = "Result_0/_conv1_out.raw", "Result_0/_conv1_out_native.raw"
+    assert diff("a float.npz").statuses == {floats: "pass", native: "skip"}
+    assert diff("a int.npz").statuses == {floats: "skip", native: "pass"}
     os.remove("a/Result_0/_conv1_out_native.raw")
     assert [diff(f"a int.npz {words}").code for words in ("", QUANT, f"{QUANT} --dtype int8")] == [1, 0, 0]
     assert diff("a a").code == 0
@@ -332,3 +333,131 @@ def test_two_files_load_no_slow_module():
     command = [sys.executable, "-X", "importtime", "-m", "vxcheck", "diff", "a.npy", "a.npy"]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert [name for name in ("yaml", "ml_dtypes", "vxcheck.ops.onnx", "PIL", "rich") if f" {name}" in loaded] == []
+
+
+def kinds(ran):
+    return [finding["kind"] for result in ran.report["results"] for finding in result["findings"]]
+
+
+@pytest.mark.parametrize("name", ["conv.dat", "conv", "conv.json", "run.log", ".conv.txt"])
+def test_files_on_both_sides_are_compared_whatever_their_names(name):
+    save("a/input.npy", GOLDEN), save("g/input.npy", GOLDEN)
+    Path("a", name).write_text("1 2"), Path("g", name).write_text("1 2")
+    assert diff("a g").statuses == {"input.npy": "pass", name: "pass"}
+    Path("a", name).write_text("1 3")
+    assert diff("a g").statuses == diff("a g --partial").statuses == {"input.npy": "pass", name: "fail"}
+    Path("map.yaml").write_text(f"{name}: null")
+    assert diff("a g --map map.yaml").code == 0
+
+
+def test_an_unknown_suffix_on_one_side():
+    save("a/input.npy", GOLDEN), save("g/input.npy", GOLDEN), save("g/conv.dat", GOLDEN)
+    save("a/._input.npy", GOLDEN), save("a/.DS_Store", GOLDEN), save("a/model.onnx", GOLDEN)
+    assert diff("a g").statuses == {"input.npy": "pass", "conv.dat": "fail"}
+    save("a/conv.npy", GOLDEN)
+    assert diff("a g --partial").code == 2
+
+
+@pytest.mark.parametrize("name", ["y.bin", "y.txt", "y.hex", "y.npy", "y.dat", "y.npz"])
+def test_two_empty_files_do_not_pass(name):
+    for side in "ag":
+        save(f"{side}/x.npy", GOLDEN)
+        np.savez(f"{side}/{name}") if name == "y.npz" else Path(side, name).touch()
+    assert diff(f"a/{name} g/{name} --dtype float32").code == diff("a g --dtype float32").code == 2
+
+
+def test_a_tensor_may_have_no_elements_if_its_shape_says_so():
+    assert diff(f"{save('a.bin', GOLDEN[:0])} {save('g.npy', GOLDEN[:0])}").code == 0
+
+
+@pytest.mark.parametrize(
+    ("suffix", "word"), [("mem", "xx"), ("hex", "aX"), ("mem", "zz"), ("mem", "UU"), ("txt", "x"), ("txt", "None")]
+)
+def test_an_undefined_first_word_is_no_header(suffix, word):
+    Path(f"a.{suffix}").write_text(f"{word}\n01\n02\n")
+    for golden in (f"a.{suffix}", save("g.npy", np.int8([1, 2]))):
+        ran = diff(f"a.{suffix} {golden} --dtype int8")
+        assert (ran.code, f"a.{suffix}:1: '{word}' is not a number; the value is undefined" in ran.output) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["::error::x", " ::stop-commands::x", "a##[error]x"])
+def test_a_name_starts_no_workflow_command(name, cli):
+    np.savez("a.npz", **{name: GOLDEN, "y": GOLDEN})
+    ran = cli("diff", "a.npz", "a.npz", "-v", env=os.environ | {"GITHUB_ACTIONS": "true"})
+    assert (ran.code, name.strip() in ran.statuses or "x" in ran.statuses) == (0, True)
+    assert not [line for line in ran.output.splitlines() if line.lstrip().startswith("::") or "##[" in line]
+
+
+def first_bad(ran):
+    return [line.split()[0] for line in ran.output.splitlines() if "first bad" in line]
+
+
+def test_first_is_said_only_when_the_order_is_known():
+    golden = {"stem": GOLDEN, "layer1": GOLDEN, "fc": GOLDEN}
+    actual = golden | {"layer1": GOLDEN + 1, "fc": GOLDEN + 1}
+    for side, tensors in (("a", actual), ("g", golden)):
+        np.savez(f"{side}.npz", **tensors)
+        for place, (name, tensor) in enumerate(tensors.items()):
+            save(f"{side}/{name}.npy", tensor), save(f"{side}_numbered/{place + 9}_{name}.npy", tensor)
+    assert first_bad(diff("a.npz g.npz")) == first_bad(diff("a.npz g")) == ["layer1"]
+    assert first_bad(diff("a g.npz")) == ["layer1.npy"]
+    assert first_bad(diff("a_numbered g_numbered")) == ["10_layer1.npy"]
+    ran = diff("a g")
+    assert (ran.code, first_bad(ran), "order of the layers is not known" in ran.output) == (1, [], True)
+    Path("map.yaml").write_text("stem: stem\nlayer1: layer1\nfc: fc")
+    assert first_bad(diff("a g --map map.yaml")) == ["layer1.npy"]
+
+
+def test_vivantes_internal_nodes():
+    save("a/RESHAPE2_uid_4_sub_0_t_0_s_5_4_3_1.txt", GOLDEN), save("g/RESHAPE2_uid_4_sub_0_t_0.npy", GOLDEN)
+    save("a/ADD_uid_4_sub_1_t_0_s_5_4_3_1.txt", GOLDEN + 1), save("g/ADD_uid_4_sub_1_t_0.npy", GOLDEN)
+    assert list(diff("a g").statuses.values()) == ["pass", "fail"]
+
+
+def in_blocks_of_two(array):
+    """NC1HWC2, element by element, with 99 as the padding."""
+    blocked = np.full((1, 2, 4, 5, 2), 99, array.dtype)
+    for channel in range(3):
+        blocked[:, channel // 2, :, :, channel % 2] = array[:, channel]
+    return blocked
+
+
+@pytest.mark.parametrize(
+    ("actual", "words"),
+    [
+        ("a.npy", "g.npy --layout NC1HWC2"),
+        ("a.npy", "nhwc.npy --layout nc1hwc0:nhwc"),
+        ("a.bin", "g.npy --layout nChw2c"),
+        ("a.bin", "g.npy --layout nc1hwc2 --shape 1,2,4,5,2"),
+        ("a.txt", "g.npy --layout nc2hw2"),
+        ("a.bin", "g.bin --layout nchw2 --shape 1,3,4,5 --dtype float32"),
+    ],
+)
+def test_padded_blocks(actual, words):
+    save("g.npy", GOLDEN), save("g.bin", GOLDEN), save("nhwc.npy", NHWC)
+    assert diff(f"{save(actual, in_blocks_of_two(GOLDEN))} {words}").code == 0
+    ran = diff(f"{save(actual, in_blocks_of_two(spoilt(GOLDEN)))} {words}")
+    assert worst(ran) == ([0, 1, 2, 2] if "nhwc" in words else [0, 2, 1, 2])
+
+
+def test_blocks_are_named_and_must_fit():
+    words = f"{save('a.npy', in_blocks_of_two(GOLDEN))} {save('g.npy', GOLDEN)}"
+    assert "add --layout nc1hwc2" in diff(words).output
+    assert diff(f"{words} --layout nchw4c").code == 2
+    assert "nchw8c" in diff(f"{save('a.bin', in_blocks_of_two(GOLDEN))} g.npy --layout nc1hwc2").output
+    rows = np.pad(GOLDEN, [(0, 0), (0, 0), (0, 0), (0, 3)])
+    assert diff(f"{save('a.npy', rows)} g.npy --layout nchw8w").code == 0
+    eight = np.arange(160, dtype=np.float32).reshape(1, 8, 4, 5)
+    save("a.bin", np.ascontiguousarray(eight.reshape(1, 2, 4, 4, 5).transpose(0, 1, 3, 4, 2)))
+    assert "add --layout nchw4c" in diff(f"a.bin {save('g.npy', eight)}").output
+
+
+def test_plain_rounding_noise_points_to_the_op_and_a_bug_does_not():
+    a, b = np.random.default_rng(0).normal(size=(2, 64, 64)).astype(np.float32)
+    exact = (a.astype(np.float64) @ b).astype(np.float32)
+    summed = np.cumsum(a[:, :, None] * b, 1)[:, -1]
+    save("g.npy", exact)
+    ran = diff(f"{save('a.npy', summed)} g.npy")
+    assert (ran.code, kinds(ran)[0], "--op OP --input FILE" in ran.output) == (1, "rounding", True)
+    for wrong in (summed * np.float32(1.001), summed + np.float32(2e-5), summed + np.eye(64, dtype="f4") / 1000):
+        assert "--op OP" not in diff(f"{save('a.npy', wrong)} g.npy").output

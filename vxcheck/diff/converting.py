@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from vxcheck.diff.form import Form, Layout
+from vxcheck.diff.form import Form
+from vxcheck.diff.layout import Layout
 from vxcheck.errors import InputError
 from vxcheck.ir.value import Bound
 from vxcheck.tensor import dtypes
@@ -27,7 +28,7 @@ def converted(
 ) -> tuple[Tensor, Expected]:
     if form.quant and got.shape == want.shape:
         with np.errstate(all="ignore"):
-            return _quantised(got, want, _turned(form.quant, layout), form, note)
+            return _quantised(got, want, turned_quant(form.quant, layout), form, note)
     if form.cast and got.dtype != want.dtype:
         from vxcheck.formats.numerals import stored_as
 
@@ -35,7 +36,7 @@ def converted(
     return Tensor(got), Expected(Tensor(want), form.tolerance, source="file")
 
 
-def _turned(quant: Quant, layout: Layout | None) -> Quant:
+def turned_quant(quant: Quant, layout: Layout | None) -> Quant:
     if layout is None or quant.axis is None or quant.axis >= len(layout.actual):
         return quant
     if quant.block:
@@ -51,7 +52,7 @@ def _quantised(
     in_steps = want_type.is_integer or tolerance.kind != "limits" or tolerance.steps is not None
     if got_type.is_float and in_steps:
         stored = next(each for each in (want_type, form.dtype, INT32) if each and each.is_integer)
-        if (steps := _on_grid(got, quant, stored)) is not None:
+        if (steps := on_grid(got, quant, stored)) is not None:
             got, got_type = steps, stored
         else:
             note(f"the dump's values are not those of {stored} with this quant, so they are compared as floats")
@@ -70,9 +71,41 @@ def _quantised(
     return Tensor(got, quant), Expected(golden, tolerance, accepted, source="file")
 
 
-def _on_grid(floats: Array, quant: Quant, dtype: DType) -> Array | None:
+def on_grid(floats: Array, quant: Quant, dtype: DType) -> Array | None:
     """The stored integers that dequantise to `floats`, if there are such. Rounding or clamping would hide errors."""
+    steps = quant.quantise(Tensor(floats).real(), dtype)
+    return dtype.store(steps) if is_near(quant.dequantise(steps), floats) else None
+
+
+@np.errstate(invalid="ignore")
+def is_near(exact: Array, floats: Array) -> bool:
+    """Whether `floats` are the dequantised values `exact`, but for what printing and a typed scale lose."""
     real = Tensor(floats).real()
-    steps = quant.quantise(real, dtype)
     slack = _PRINTED + max(_TYPED, dtypes.of(floats.dtype).unit) * np.abs(real)
-    return dtype.store(steps) if (np.abs(quant.dequantise(steps) - real) - slack <= 0).all() else None
+    return bool((np.abs(exact - real) - slack <= 0).all())
+
+
+def exactly_as(values: Array, dtype: DType) -> Array | None:
+    """The same values in another type, if it holds every one."""
+    from vxcheck.formats.numerals import misfits
+
+    real = Tensor(values).real()
+    if dtype.is_float and real.dtype.kind != "f":
+        real = real.astype(np.float64)
+    with np.errstate(all="ignore"):
+        stored = None if misfits(real, dtype).any() else dtype.store(real)
+    return stored if stored is not None and np.array_equal(Tensor(stored).real(), real, equal_nan=True) else None
+
+
+def narrow_type(*arrays: Array) -> DType | None:
+    """The 16-bit type that holds a sample of these wider floats, as after PyTorch's `.float()`."""
+    samples = [array.flat[:: array.size // 4096 + 1] for array in arrays if dtypes.of(array.dtype).is_float]
+    if not samples or min(sample.itemsize for sample in samples) <= 2:
+        return None
+    # Small whole numbers fit any type, and so show none.
+    if all(np.array_equal(sample, np.rint(sample), equal_nan=True) for sample in samples):
+        return None
+    holding = (
+        each for each in (dtypes.BFLOAT16, dtypes.FLOAT16) if all(exactly_as(x, each) is not None for x in samples)
+    )
+    return next(holding, None)

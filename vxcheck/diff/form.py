@@ -8,29 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vxcheck.diff.layout import Layout
 from vxcheck.errors import InputError, suggest
 from vxcheck.formats.header import Shape, checked_count
 from vxcheck.spec.tolerance import AUTO, Tolerance
 from vxcheck.tensor.dtypes import FLOAT32, DType
 from vxcheck.tensor.quant import Quant
 
-_CHANNELS_FIRST = "ncdhw"
 _QUANT_KEYS = ("scale", "zero_point", "fraction_bits", "axis")
-
-
-class Layout(NamedTuple):
-    """Each side's axes, a letter each, slowest first."""
-
-    actual: str
-    golden: str
-
-    @property
-    def to_golden(self) -> tuple[int, ...]:
-        return tuple(map(self.actual.index, self.golden))
-
-    @property
-    def to_actual(self) -> tuple[int, ...]:
-        return tuple(map(self.golden.index, self.actual))
 
 
 class Form(NamedTuple):
@@ -50,18 +35,6 @@ def parse_shape(text: str) -> Shape:
         raise InputError(f"cannot read the shape {text!r}; write it slowest axis first, as 1,3,224,224 or 1x3x224x224")
     checked_count(shape := tuple(map(int, re.findall(r"\d+", text))))
     return shape
-
-
-def parse_layout(text: str) -> Layout:
-    actual, _, golden = text.strip().lower().partition(":")
-    if {actual, golden} & {"whcn", "cwhn"}:
-        raise InputError("a layout is written slowest axis first; TIM-VX's whcn is nchw here, and its cwhn is nhwc")
-    golden = golden or "".join(letter for letter in _CHANNELS_FIRST if letter in actual)
-    if not actual.isalpha() or sorted(actual) != sorted(golden) or len(set(actual)) < len(actual):
-        raise InputError(
-            f"cannot read the layout {text!r}; give the actual dump's axes, as nhwc, or both sides', as nchw:nhwc"
-        )
-    return Layout(actual, golden)
 
 
 def parse_quant(text: str) -> Quant:

@@ -4,29 +4,37 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from vxcheck import formats
-from vxcheck.diff.form import Layout, parse_layout
+from vxcheck.diff.converting import narrow_type
+from vxcheck.diff.layout import Layout, parse_layout
 from vxcheck.diff.listing import Dump
+from vxcheck.formats.header import Shape
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare
 from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.result import Finding, Stats
 
 _LAYOUTS = ("nhwc:nchw", "nchw:nhwc", "hwc:chw", "chw:hwc", "ndhwc:ncdhw", "ncdhw:ndhwc", "wh:hw")
+_BLOCKED = tuple(f"nchw{size}c" for size in (4, 8, 16, 32))
 _RETRIED = 1 << 22
 """The most elements that are compared again in other layouts."""
+_NOISE_UNITS = {16: 2, 32: 64, 64: 64}
+"""The relative RMS error of plain rounding, in roundings. A float32 sum of 16,384 terms in a row loses about 40;
+narrower types sum in float32, and lose one on each side."""
+_PEAK = 6
+"""How many times their RMS the largest of many errors or values may be."""
 
 
-def hints(dumps: tuple[Dump, Dump], actual: Tensor, expected: Expected, stats: Stats) -> Iterator[Finding]:
+def hints(dumps: Sequence[Dump], actual: Tensor, expected: Expected, stats: Stats) -> Iterator[Finding]:
+    """`dumps` holds the actual dump, and then the golden if that is a file."""
     golden = expected.value
     texts = [dump.path for dump in dumps if formats.format_of(dump.path) == "text"]
-    layouts = {text: layout for text in _LAYOUTS if len((layout := parse_layout(text)).actual) == len(golden.shape)}
+    parsed = {text: parse_layout(text) for text in (*_LAYOUTS, *_BLOCKED)}
+    layouts = {text: layout for text, layout in parsed.items() if len(layout.actual) == len(golden.shape)}
     if actual.shape != golden.shape:
-        for text, layout in layouts.items():
-            if actual.shape == tuple(golden.shape[axis] for axis in layout.to_actual):
-                yield Finding("layout", f"the shapes have the same axes; if their order is meant, add --layout {text}")
+        yield from layouts_by_shape(actual.shape, golden.shape)
         if len(texts) == 2 and actual.data.size == golden.data.size:
             yield Finding("shape", "the files hold as many values, in other rows; if rows mean nothing, add --shape")
     elif actual.dtype is not golden.dtype:
@@ -42,16 +50,47 @@ def hints(dumps: tuple[Dump, Dump], actual: Tensor, expected: Expected, stats: S
                 yield from _printing(path, stats, max(abs(each.want) for each in stats.worst) * 2 * actual.dtype.unit)
 
 
+def layouts_by_shape(actual: Shape, golden: Shape) -> Iterator[Finding]:
+    for text in (*_LAYOUTS, "nc1hwc2", "nc1hwc2:nhwc"):
+        layout = parse_layout(text).sized(actual)
+        if layout and len(layout.golden) == len(golden) and layout.stored_shape(golden) == actual:
+            if layout.blocks:
+                fact = f"the shape is that of NC1HWC2, with the channels in padded blocks of {actual[-1]}; if that"
+            else:
+                fact = "the shapes have the same axes; if their order"
+            yield Finding("layout", f"{fact} is meant, add --layout {text}")
+
+
+def rounding_noise(actual: Tensor, expected: Expected, stats: Stats) -> Finding | None:
+    """Whether the errors are as small, as even and as unbiased as those of rounding."""
+    if not (actual.dtype.is_float and stats.mismatched and stats.rms) or stats.sqnr_db is None:
+        return None
+    dtype = narrow_type(actual.data) or actual.dtype
+    relative, limit = 10 ** (-stats.sqnr_db / 20), _NOISE_UNITS.get(dtype.bits, 0) * dtype.unit
+    if not 0 < relative <= limit or not math.isfinite(stats.worst[0].got - stats.worst[0].want):
+        return None
+    is_even = stats.max_abs <= limit * max(_PEAK * stats.rms / relative, abs(stats.worst[0].want))
+    is_unbiased = abs(stats.bias) <= stats.rms * max(0.5, 3 / math.sqrt(stats.compared))
+    if not (is_even and is_unbiased):
+        return None
+    command = "vxcheck diff ACTUAL --op OP --input FILE..." + f" --dtype {dtype}" * (dtype is not actual.dtype)
+    size = f"the errors look like rounding noise, {relative / dtype.unit:.2g} roundings of {dtype} in RMS"
+    return Finding("rounding", f"{size}. Only the op can say if that is too much: {command}")
+
+
 def _other_layouts(dump: Dump, actual: Tensor, expected: Expected, layouts: dict[str, Layout]) -> Iterator[Finding]:
     """The first layout in which the dump's bytes pass."""
     for text, layout in layouts.items():
-        lying = actual.data.reshape([actual.shape[axis] for axis in layout.to_actual])
+        if math.prod(layout.stored_shape(actual.shape)) != actual.data.size:
+            continue
+        lying = layout.unblocked(actual.data, actual.shape)
         if compare(Tensor(lying.transpose(layout.to_golden)), expected).passed:
             if formats.describe(dump.path, dump.key)[1] is None and dump.shape is None:
                 remedy = f"add --layout {text}"
             else:
                 remedy = "save a contiguous copy, under its true shape"
-            yield Finding("layout", f"the values pass if they lie as {layout.actual}, not {layout.golden}; {remedy}")
+            order = text.partition(":")[0]
+            yield Finding("layout", f"the values pass if they lie as {order}, not {layout.golden}; {remedy}")
             return
 
 

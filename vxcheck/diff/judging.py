@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from vxcheck import formats
 from vxcheck.diff.converting import converted
 from vxcheck.diff.listing import Dump
 from vxcheck.diff.loading import load
@@ -15,11 +16,12 @@ from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare
 from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.picture import picture
-from vxcheck.verdict.result import INVALID, Finding, Result, Stats, Status
+from vxcheck.verdict.result import INVALID, Finding, Layer, Result, Stats, Status
 
 ENGINE = "diff"
 EXPLAINED = 100
 """This many failures are diagnosed: the first ones have the cause, and diagnosis is the slow part."""
+_SAYING_LITTLE = frozenset({"unknown", "tolerance", "precision", "rounding"})
 
 
 @dataclass
@@ -27,7 +29,7 @@ class Judge:
     partial: bool = False
     """Whether a tensor without a partner is skipped, not failed."""
     pictures: bool = False
-    """Whether failures carry what the HTML report draws."""
+    """Whether results carry what the HTML report draws."""
     on_failure: Callable[[Result, Tensor, Expected], None] | None = None
     notes: list[str] = field(default_factory=list)
     """What was skipped or assumed along the way."""
@@ -49,11 +51,14 @@ class Judge:
         if pair.skipped:
             return _result(pair, "skip", pair.skipped)
         if pair.actual is None or pair.golden is None:
-            return self._unmatched(pair)
+            return self.unmatched(pair)
         started = time.perf_counter()
         actual, expected = self._tensors(pair.actual, pair.golden, pair)
         stats = compare(actual, expected)
         result = _result(pair, "pass" if stats.passed else "fail", outputs=[stats])
+        if stats.compared and self.pictures:
+            error = 0.0 if stats.sqnr_db is None else 10 ** (-max(stats.sqnr_db, -6000) / 20)
+            result.layer = Layer(total=error)
         if not stats.passed:
             self.failures += 1
             if self.failures <= EXPLAINED:
@@ -72,8 +77,8 @@ class Judge:
         except InputError as error:
             raise error.at(Where(str(golden))) from None
 
-    def _unmatched(self, pair: Pair) -> Result:
-        lacking = "no dump" if pair.actual is None else "no golden"
+    def unmatched(self, pair: Pair, partners: str = "no golden") -> Result:
+        lacking = "no dump" if pair.actual is None else partners
         if self.partial:
             return _result(pair, "skip", f"{lacking} has its name")
         text = f"{lacking} has this name; pair it in a --map file, or skip such tensors with --partial"
@@ -90,10 +95,20 @@ def _result(
 
 
 def _causes(dumps: tuple[Dump, Dump], actual: Tensor, expected: Expected, stats: Stats) -> list[Finding]:
-    from vxcheck.diff.hints import hints
+    from vxcheck.diff.hints import hints, rounding_noise
     from vxcheck.verdict.diagnose import from_tensors
 
-    own = list(hints(dumps, actual, expected, stats))
-    kinds = {finding.kind for finding in own}
-    said = kinds | {"unknown"} if own else kinds
-    return own + [finding for finding in from_tensors(actual, expected, stats) if finding.kind not in said]
+    if formats.format_of(dumps[0].path) is None:
+        problem = "no tensor format has this suffix, and the bytes differ"
+        remedy = "name dumps .bin if raw or .txt if text, and leave other files out in a --map file, as 'NAME: null'"
+        return [Finding("format", f"{problem}; {remedy}")]
+    own, found = list(hints(dumps, actual, expected, stats)), from_tensors(actual, expected, stats)
+    if not own and _SAYING_LITTLE.issuperset(finding.kind for finding in found):
+        own += filter(None, [rounding_noise(actual, expected, stats)])
+    return merged(own, found)
+
+
+def merged(own: list[Finding], found: list[Finding]) -> list[Finding]:
+    """What the files show, and then what diagnosis adds to it."""
+    said = {"unknown", *(finding.kind for finding in own)} if own else set()
+    return own + [finding for finding in found if finding.kind not in said]

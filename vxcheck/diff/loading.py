@@ -10,10 +10,11 @@ from functools import partial
 import numpy as np
 
 from vxcheck import formats
-from vxcheck.diff.form import Form, Layout
+from vxcheck.diff.form import Form
+from vxcheck.diff.layout import Layout
 from vxcheck.diff.listing import Dump
 from vxcheck.errors import InputError, Where
-from vxcheck.formats.header import Shape
+from vxcheck.formats.header import Request, Shape, TensorHeader
 from vxcheck.tensor import dtypes, tiles
 from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, INT32, Array, DType
 
@@ -23,8 +24,8 @@ _COMPRESSED = ("npz", "images")
 
 
 class _Side:
-    def __init__(self, dump: Dump) -> None:
-        self.dump, self.entry = dump, formats.find(dump.path, dump.key)
+    def __init__(self, dump: Dump, entry: TensorHeader | None = None) -> None:
+        self.dump, self.entry = dump, entry or formats.find(dump.path, dump.key)
         self.format = formats.format_of(dump.path)
         self.named_shape = dump.shape
         self.dtype, self.shape = self.entry.dtype, self.named_shape if self.entry.shape is None else self.entry.shape
@@ -45,18 +46,64 @@ def _both(got: _Side, want: _Side, hex: bool) -> Iterator[tuple[Array, list[str]
 
 def load(actual: Dump, golden: Dump, form: Form, note: Callable[[str], None]) -> tuple[Array, Array, Layout | None]:
     """Both arrays in the golden's layout, perhaps as views of their files, and the layout if it applied."""
-    got, want = _Side(actual), _Side(golden)
+    if not (formats.format_of(actual.path) or formats.format_of(golden.path)):
+        return formats.read_as_bytes(actual.path), formats.read_as_bytes(golden.path), None
+    return _load(_Side(actual), _Side(golden), form, note)
+
+
+def load_like(
+    dump: Dump, dtype: DType | None, shape: Shape | None, form: Form, note: Callable[[str], None]
+) -> tuple[Array, Layout | None]:
+    """A dump, as if its golden had that dtype and shape. A file that states its own keeps them."""
+    blank = np.broadcast_to(np.zeros((), (dtype or FLOAT32).numpy), shape or ())
+    like = _Side(Dump("", None, "", ""), TensorHeader(dtype, shape, lambda request: blank))
+    got, _, layout = _load(_Side(dump), like, form, note)
+    return np.require(got, got.dtype.newbyteorder("=") if not got.dtype.isnative else None, ["C", "A"]), layout
+
+
+def _load(got: _Side, want: _Side, form: Form, note: Callable[[str], None]) -> tuple[Array, Array, Layout | None]:
+    if form.layout and form.layout.blocks:
+        form = _settle_blocks(got, want, form, form.layout)
     _settle_shapes(got, want, form)
     _settle_dtypes(got, want, form)
     (a, skipped_a), (b, skipped_b) = _both(got, want, form.hex)
     if skipped_a or skipped_b:
-        for text in (*(f"{actual}: {each}" for each in skipped_a), *(f"{golden}: {each}" for each in skipped_b)):
+        for text in (*(f"{got.dump}: {each}" for each in skipped_a), *(f"{want.dump}: {each}" for each in skipped_b)):
             note(text)
     if got.dtype is None or want.dtype is None:
         a, b = _type_text(a, got, b, want, form)
     layout = form.layout if form.layout and a.ndim == len(form.layout.actual) else None
     a = a.transpose(layout.to_golden) if layout else a
     return *_reshaped(a, got, b, want), layout
+
+
+def _settle_blocks(got: _Side, want: _Side, form: Form, layout: Layout) -> Form:
+    """Have the dump read without its blocks and padding. Returns what then remains to be said of it."""
+    rank, own = len(layout.golden), got.shape or form.shape
+    # The padding hides the true size, so it comes from the golden or from --shape.
+    if want.shape is None and form.shape is not None and len(form.shape) == rank:
+        want.shape, own = form.shape, got.shape
+    if (shape := want.shape) is None:
+        raise InputError("states no shape, which a layout in blocks needs; give --shape", Where(str(want.dump)))
+    if len(shape) != rank:
+        return form._replace(layout=None)
+    own = got.shape if own == shape else own
+    if (sized := layout.sized(own)) is None and own is None:
+        remedy = "give the layout as nchw8c or nchw16c"
+        raise InputError(f"states no shape, and so not the size of its blocks; {remedy}", Where(str(got.dump)))
+    if sized is None or (own == shape and math.prod(sized.stored_shape(shape)) != math.prod(shape)):
+        return form._replace(layout=None, shape=None)
+    stored, read = sized.stored_shape(shape), got.entry.load
+    if own is not None and (own != stored if len(own) == len(stored) else math.prod(own) != math.prod(stored)):
+        problem = f"has shape {list(own)}, but {list(shape)} in these blocks has {list(stored)}; check the layout"
+        raise InputError(problem, Where(str(got.dump)))
+
+    def unblocked(request: Request) -> Array:
+        return sized.unblocked(read(request._replace(shape=own or stored)), shape)
+
+    got.shape = tuple(shape[axis] for axis in layout.to_actual)
+    got.entry = TensorHeader(got.entry.dtype, got.shape, unblocked)
+    return form._replace(shape=None)
 
 
 def _settle_shapes(got: _Side, want: _Side, form: Form) -> None:
@@ -99,7 +146,9 @@ def _settle_dtypes(got: _Side, want: _Side, form: Form) -> None:
 
 
 def _is_hex(side: _Side, form: Form) -> bool:
-    return form.hex or side.dump.path.lower().endswith((".hex", ".mem"))
+    from vxcheck.formats.text import holds_bit_patterns
+
+    return form.hex or holds_bit_patterns(side.dump.path)
 
 
 def _may_be_float32(side: _Side, form: Form) -> bool:
@@ -165,5 +214,5 @@ def _reshaped(a: Array, got: _Side, b: Array, want: _Side) -> tuple[Array, Array
 
 
 def _pads(side: _Side) -> bool:
-    """Vendors' tools add and drop axes of size 1, and an image has none."""
-    return side.named_shape is not None or side.format == "images"
+    """Vendors' tools add and drop axes of size 1, an image has none, and MATLAB has no vectors."""
+    return side.named_shape is not None or side.format in ("images", "matlab")

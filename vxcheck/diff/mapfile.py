@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from vxcheck import limits
-from vxcheck.diff.form import Form, parse_layout
+from vxcheck.diff.form import Form
+from vxcheck.diff.layout import parse_layout
 from vxcheck.diff.pairing import Rule
 from vxcheck.errors import InputError, InputErrors, Where
 from vxcheck.spec import document, settings, tensors

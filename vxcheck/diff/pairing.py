@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from vxcheck import formats
 from vxcheck.diff.form import Form
@@ -33,9 +34,25 @@ class Rule(NamedTuple):
     where: Where
 
 
-def _safe(dump: Dump) -> str:
+class Pairing(NamedTuple):
+    pairs: list[Pair]
+    ordered: bool = False
+    """Whether they are known to stand in the order in which the layers ran."""
+    ignored: tuple[str, ...] = ()
+    """The paths of documents and hidden files that one side alone has."""
+
+
+def _escaped(dump: Dump) -> str:
     """The name as tools write it when they make a file name of `/conv1/Conv:0`."""
-    return re.sub(r"[\W_]+", "_", dump.name.removeprefix("Result_0/")).strip("_")
+    return re.sub(r"\W", "_", unquote(dump.name.removeprefix("Result_0/")))
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", name).strip("_")
+
+
+def _safe(dump: Dump) -> str:
+    return _squeezed(_escaped(dump))
 
 
 def _numbered(parts: int) -> Callable[[Dump], str]:
@@ -46,34 +63,74 @@ def _numbered(parts: int) -> Callable[[Dump], str]:
 
 # Ever looser names. Each pairs what the earlier ones left over, and only where it is unique on both sides.
 _NAMES: tuple[Callable[[Dump], str], ...] = (
-    lambda dump: dump.id, lambda dump: dump.stem, lambda dump: dump.name, _safe, _numbered(0), _numbered(1),
+    lambda dump: dump.id, lambda dump: dump.stem, lambda dump: dump.name, _escaped, _safe, _numbered(0), _numbered(1),
+    lambda dump: _squeezed(dump.alias) or _safe(dump),
 )  # fmt: skip
 
 
-def pair_up(actual: Listing, golden: Listing, form: Form, rules: Iterable[Rule] = ()) -> list[Pair]:
-    """Every tensor of both sides: first in the order of the map, then in natural order, then goldens left over."""
+def pair_up(actual: Listing, golden: Listing, form: Form, rules: Iterable[Rule] = (), whole: bool = False) -> Pairing:
+    """Every tensor of both sides: first in the order of the map, then in the layers' order, then goldens left over.
+
+    Unless `whole` is set, one tensor is paired with the other side's only one or its namesake, and the rest left out.
+    """
     rules = list(rules)
-    if not rules and (actual.single or golden.single):
-        return [_single(actual, golden, form)]
+    are_lone = all(len(side.dumps) == 1 and side.dumps[0].id == side.dumps[0].key for side in (actual, golden))
+    if not (rules or whole) and (actual.single or golden.single or are_lone):
+        return Pairing([_single(actual, golden, form)])
+    actual, golden, ignored = _with_shared_others(actual, golden)
     pairs = _mapped(actual.dumps, golden.dumps, rules)
     used = {dump for pair in pairs for dump in pair[:2]}
     left = [dump for dump in actual.dumps if dump not in used]
     spare = [dump for dump in golden.dumps if dump not in used]
-    partners = _by_name(left, spare)
+    partners = by_name(left, spare)
     paired = (
         {dump.name: dump for dump in (*partners, *(pair.actual for pair in pairs)) if dump}
         if len(partners) < len(left)
         else {}
     )
-    for dump in sorted(left, key=Dump.order):
+    left, is_known = _in_order(left, partners, actual.ordered, golden)
+    ordered = not partners or (is_known and all(pair.skipped for pair in pairs))
+    for dump in left:
         twin = None if dump in partners else paired.get(dump.name)
         skipped = f"{twin.id} is the same tensor" if twin and twin.native != dump.native else ""
         pairs.append(Pair(dump, partners.get(dump), form, skipped))
     taken = set(partners.values())
-    return pairs + [Pair(None, dump, form) for dump in sorted((d for d in spare if d not in taken), key=Dump.order)]
+    lost = [dump for dump in spare if dump not in taken]
+    pairs += [Pair(None, dump, form) for dump in (lost if golden.ordered else sorted(lost, key=Dump.order))]
+    return Pairing(pairs, ordered, ignored)
 
 
-def _by_name(actual: list[Dump], golden: list[Dump]) -> dict[Dump, Dump]:
+def _with_shared_others(actual: Listing, golden: Listing) -> tuple[Listing, Listing, tuple[str, ...]]:
+    """A file that both sides have may be a dump, whatever its name. Also returns the paths of the rest."""
+
+    def name(dump: Dump) -> str:
+        return dump.stem if formats.format_of(dump.path) else dump.id
+
+    shared = {*map(name, actual.others)} & {*map(name, golden.others)}
+    ignored = tuple(dump.path for dump in (*actual.others, *golden.others) if name(dump) not in shared)
+    actual, golden = (
+        side._replace(dumps=side.dumps + [dump for dump in side.others if name(dump) in shared])
+        for side in (actual, golden)
+    )
+    return actual, golden, ignored
+
+
+def _in_order(dumps: list[Dump], partners: dict[Dump, Dump], ordered: bool, golden: Listing) -> tuple[list[Dump], bool]:
+    """In an archive's own order, else in natural order; and whether that is the order in which they ran."""
+    if ordered:
+        return dumps, True
+    dumps = sorted(dumps, key=Dump.order)
+    if golden.ordered:
+        places: dict[Dump | None, int] = {dump: place for place, dump in enumerate(golden.dumps)}
+        return sorted(dumps, key=lambda dump: places.get(partners.get(dump), len(places))), True
+    # As in 03_conv and 04_relu, or layer3 and layer4.
+    counted = [re.match(r"(\D*)(\d{1,18})", dump.id) for dump in partners]
+    starts = {(found[1], int(found[2])) for found in counted if found}
+    is_counted = len(starts) == len(counted) and len({prefix for prefix, _ in starts}) == 1
+    return dumps, is_counted or all(dump.numbered for dump in partners)
+
+
+def by_name(actual: list[Dump], golden: list[Dump]) -> dict[Dump, Dump]:
     partners: dict[Dump, Dump] = {}
     for name in _NAMES:
         mine, theirs = _grouped(actual, name), _grouped(golden, name)
@@ -93,7 +150,7 @@ def _by_name(actual: list[Dump], golden: list[Dump]) -> dict[Dump, Dump]:
 
 
 def _holds_integers(dump: Dump) -> bool:
-    dtype = formats.describe(dump.path, dump.key)[0]
+    dtype = dump.own_dtype()
     return dtype is not None and dtype.is_integer
 
 
@@ -108,7 +165,7 @@ def _single(actual: Listing, golden: Listing, form: Form) -> Pair:
     """One tensor against another, or against its namesake in an archive or folder."""
     if len(actual.dumps) == 1 == len(golden.dumps):
         return Pair(actual.dumps[0], golden.dumps[0], form)
-    if partners := _by_name(actual.dumps, golden.dumps):
+    if partners := by_name(actual.dumps, golden.dumps):
         return Pair(*partners.popitem(), form)
     one, many = (actual, golden) if actual.single else (golden, actual)
     listed = ", ".join(dump.id for dump in many.dumps[:24]) or "it holds no tensor"
@@ -129,7 +186,7 @@ def _mapped(actual: list[Dump], golden: list[Dump], rules: list[Rule]) -> list[P
             continue
         partner = theirs.find(rule.golden, rule.where)
         if partner is None and dump and rule.golden == rule.actual:
-            partner = _by_name([dump], golden).get(dump)
+            partner = by_name([dump], golden).get(dump)
         if partner is None:
             raise InputError(f"no golden is named {rule.golden!r}; {theirs.nearest(rule.golden)}", rule.where)
         pairs.append(Pair(dump, partner, rule.form))
