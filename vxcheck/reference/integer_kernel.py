@@ -65,10 +65,10 @@ class Kernel:
     """For the position of each bias, those of the two operands whose product it is added to."""
 
     def __call__(self, call: Call) -> list[Array] | None:
-        declared = [each for each in call.declared if each]
-        if len(declared) < len(call.results):
-            return None
-        outputs = [each._replace(shape=result.shape) for each, result in zip(declared, call.results)]
+        outputs = [
+            (call.declared_type(i) or TensorType(dtype))._replace(shape=result.shape)
+            for i, (result, dtype) in enumerate(zip(call.results, call.result_dtypes))
+        ]
         return self.at(Site(call.op, call.attrs, [x and x.type for x in call.operands], outputs), call.operands)
 
     def at(self, site: Site, operands: Sequence[Value | None]) -> list[Array] | None:
@@ -77,7 +77,7 @@ class Kernel:
             out = self.run(site, self.prepare(site), *(x and _stored(x.tensor()) for x in operands))
         except NoKernel:
             return None
-        return [np.asarray(each) for each in (out if isinstance(out, list) else [out])]
+        return [np.asarray(each) for each in (out if isinstance(out, list) else [out])][: len(site.outputs)]
 
 
 def _stored(tensor: Tensor) -> Array:

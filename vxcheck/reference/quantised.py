@@ -289,17 +289,21 @@ def quantise(call: Call, value: Value, dtype: DType, quant: Quant, bounds: bool)
 
 
 def with_kernel_result(value: Value, stored: Array, alone: bool) -> Value:
-    """`value`, with what its op's own integer kernel gives accepted too, or `alone`."""
+    """`value`, where only what its op's own integer kernel gives is accepted, or also anything between the two."""
     dtype, _, quant = value.type
     own = Value.of(Tensor(dtype.store(stored), quant))
     own.undefined = value.undefined
     if alone:
         return own
-    if value.steps and value.bound:
-        steps = np.asarray(stored, dtype.wide)
-        value.steps = value.steps._replace(also=(*value.steps.also, (steps, steps)))
-        value.bound = Bound(np.minimum(value.bound.low, own.data), np.maximum(value.bound.high, own.data))
+    if value.steps:
+        value.steps = _reaching(value.steps, np.asarray(stored, dtype.wide))
+    if value.bound or not value.quantised:
+        value.bound = _reaching(value.bound or Bound(value.data, value.data), own.data)
     return value
+
+
+def _reaching(bound: Bound, x: Array) -> Bound:
+    return Bound(np.minimum(bound.low, x), np.maximum(bound.high, x), bound.also)
 
 
 def _across_jumps(call: Call, result: Requantisation, bound: Bound) -> tuple[tuple[Array, Array], ...]:

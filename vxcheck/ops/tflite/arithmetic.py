@@ -115,7 +115,7 @@ def _run_div(site: Site, p: Parameters, x: Array, y: Array) -> Array:
     needs(y.all())
     x = (x + p["input1_offset"]) * np.sign(y)
     inverse, shift = fixed_point.reciprocal(np.abs(y), 31)
-    headroom = fixed_point.leading_zeros(np.abs(x)) - 1
+    headroom = fixed_point.leading_zeros(np.maximum(x, ~x)) - 1
     shift = p["shift"] - shift - headroom
     return store(multiply(fixed_point.times(x << headroom, inverse), p["multiplier"], shift), p)
 
@@ -205,7 +205,7 @@ def _run_add_n(site: Site, p: Parameters, *inputs: Array) -> Array:
 
 
 def _draw_add_n(d: Draw) -> Sample:
-    x = draws.activations(d, d.shape(), draws.draw_type(d, INT8))
+    x = draws.often_symmetric(d, draws.activations(d, d.shape(), draws.draw_type(d, INT8)))
     return draws.calibrated(d, [x, *(draws.like(d, x.shape, x) for _ in range(d.integer(1, 4)))], {}, x)
 
 

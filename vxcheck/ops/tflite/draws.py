@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vxcheck.ir.attributes import float32
-from vxcheck.ir.draw import Draw, Sample, as_graph, opset_for
+from vxcheck.ir.draw import Draw, Drawer, Sample, as_graph, opset_for
 from vxcheck.reference.evaluate import evaluate
 from vxcheck.reference.integer_kernel import product_quant
 from vxcheck.tensor.dtypes import FLOAT32, INT4, INT8, INT16, INT32, INT64, DType
@@ -46,6 +46,11 @@ def activations(d: Draw, shape: Sequence[int], dtype: DType, reach: float | None
     reach = reach or d.choice((4.0, 1.0, 8.0))
     quant = fitted(d, dtype, -reach * d.choice((1, 0, 0.3, 1.7)), reach)
     return Tensor(d.tensor(shape, dtype, dtype.min, dtype.max, special=True).data, quant)
+
+
+def often_symmetric(d: Draw, x: Tensor) -> Tensor:
+    """For kernels that are mostly met with a zero point of 0."""
+    return Tensor(x.data, Quant(x.quant.scale)) if x.quant and not d.flag(0.3) else x
 
 
 def like(d: Draw, shape: Sequence[int], x: Tensor) -> Tensor:
@@ -104,3 +109,13 @@ def calibrated(d: Draw, inputs: Sequence[Tensor | None], attrs: dict[str, Any], 
     floor = max(least, x.quant.scale[0] / 16) * 2**x.dtype.bits
     low = float(real.min(initial=0))
     return with_output(inputs, attrs, x.dtype, fitted(d, x.dtype, low, max(float(real.max(initial=0)), low + floor)))
+
+
+def unary(*integers: DType, **attrs: Sequence[Any]) -> Drawer:
+    """One operand, of float32 or quantised to one of `integers`, and for each of `attrs` one of the values listed."""
+
+    def draw(d: Draw) -> Sample:
+        x = activations(d, d.shape(), draw_type(d, *integers) if integers else FLOAT32)
+        return calibrated(d, [x], {name: d.choice(values) for name, values in attrs.items()}, x)
+
+    return draw

@@ -18,6 +18,8 @@ _REALS = types("float32 float16 bfloat16 float64")
 Real = Annotated[Value, _REALS]
 """Floats, or quantised integers."""
 Number = Annotated[Value, _REALS | INTEGERS]
+Truth = Annotated[Value, types("bool")]
+Comparable = Annotated[Value, _REALS | INTEGERS | types("bool")]
 Bias = Annotated[Value, _REALS.apart()]
 Indices = Annotated[Value, Types(INTEGERS.allowed, shared=False, index=True)]
 """Sizes, axes or indices: int32 unless the case says."""

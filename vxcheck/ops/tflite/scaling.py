@@ -122,6 +122,21 @@ def requantise(sums: Array, p: Parameters) -> Array:
     return store(rescale(sums, p), p)
 
 
+def prepare_rescaling(site: Site, activation: str = "NONE") -> Parameters:
+    """From the input's quantisation to the output's."""
+    x = site.input()
+    data_type(x, site.output)
+    return {
+        "input_offset": -zero_point(x),
+        **multiplier(scale(x) / scale(site.output)),
+        **output_stage(site, activation),
+    }
+
+
+def run_rescaling(site: Site, p: Parameters, x: Array) -> Array:
+    return requantise(x + p["input_offset"], p)
+
+
 def lowered(site: Site, *operands: Array | None) -> Array:
     """The op's own lowering in float64, without its activation."""
     values = [

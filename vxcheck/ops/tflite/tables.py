@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from vxcheck.ops.tflite.scaling import round_away
-from vxcheck.tensor.dtypes import INT8, INT16, Array
+from vxcheck.ops.tflite.scaling import data_type, round_away, scale, zero_point
+from vxcheck.reference.integer_kernel import Kernel, Parameters, Site
+from vxcheck.tensor.dtypes import INT8, INT16, Array, DType
 
 Function = Callable[[Array], Array]
 """From float32 to float32."""
@@ -48,3 +50,17 @@ def interpolate(table: Array, x: Array) -> Array:
     """Look int16 values up in an `int16_table`."""
     index = 256 + (x >> 7)
     return np.asarray(table[index] + (((table[index + 1] - table[index]) * (x & 127) + 64) >> 7))
+
+
+def kernel(function: Callable[..., Array], *dtypes: DType) -> Kernel:
+    """That of an op which looks `function` up in a table. The function also takes the op's attributes."""
+
+    def prepare(site: Site) -> Parameters:
+        build = int8_table if data_type(site.input(), site.output, among=dtypes) is INT8 else int16_table
+        x, y = ((scale(each), zero_point(each)) for each in (site.input(), site.output))
+        return {"table": build(partial(function, **site.attrs), x, y)}
+
+    def run(site: Site, p: Parameters, x: Array) -> Array:
+        return p["table"][x - INT8.min] if site.input().dtype is INT8 else interpolate(p["table"], x)
+
+    return Kernel(prepare, run)

@@ -55,6 +55,12 @@ class Cell(NamedTuple):
         extras = self.projection or self.cell_clip or any(gate.norm for gate in self.gates.values())
         return "i" in self.gates and not extras and "relu6" not in (self.activation, self.gate_activation)
 
+    def run(self, ops: Builder, x: Value, states: Sequence[Value], backward: bool = False) -> list[Value]:
+        """The output at every step of a time-major sequence, and the last h and c."""
+        return (
+            _onnx_lstm(ops, self, x, states, backward) if self.is_onnx else unroll(ops, self.step, x, states, backward)
+        )
+
     def step(self, ops: Builder, x: Value, states: Sequence[Value]) -> list[Value]:
         h, c = states
         forget = self._gate(ops, "f", x, h, c)
@@ -133,10 +139,7 @@ def _lstm(
     cell = _cell(ops, x, weights, norms, attrs)
     units, size = cell.gates["f"].r.shape
     starts = [or_zeros(ops, name, state, x, x.shape[1], n) for name, state, n in zip("hc", states, (size, units))]
-    if cell.is_onnx:
-        sequence, h, c = _onnx_lstm(ops, cell, x, starts, backward=bool(at))
-    else:
-        sequence, h, c = unroll(ops, cell.step, x, starts, backward=bool(at))
+    sequence, h, c = cell.run(ops, x, starts, backward=bool(at))
     return [returned(ops, sequence, h, attrs["return_sequences"], attrs["time_major"], call, at), h, c]
 
 
