@@ -11,15 +11,17 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from vxcheck.cli import options
 from vxcheck.errors import InputError, Where
 from vxcheck.reports.text import plural, printable
 
 if TYPE_CHECKING:
     from vxcheck.importers.imported import Imported
+    from vxcheck.ir.profile import Profile
 
 NODE_TESTS = "onnx-node"
 MODELS = (".onnx", ".tflite")
-_FOR_MODELS = ("inputs", "dims", "seed", "engines", "fuse", "group")
+_FOR_MODELS = ("inputs", "dims", "seed", "engines", "fuse", "group", "profile", "repeats")
 
 
 @click.command("import")
@@ -57,6 +59,8 @@ _FOR_MODELS = ("inputs", "dims", "seed", "engines", "fuse", "group")
 )
 @click.option("--fuse", is_flag=True, help="Keep together the layers that engines fuse, such as Conv, Add and Relu.")
 @click.option("--group", type=click.IntRange(1), default=1, metavar="N", help="Keep N consecutive layers together.")
+@click.option("--all", "repeats", is_flag=True, help="Also the large layers that repeat another with other values.")
+@options.profile
 @click.option("--expanded", is_flag=True, help="With onnx-node, also the cases that expand an op into its function.")
 @click.option("--force", is_flag=True, help="Replace files that exist.")
 @click.option("-v", "--verbose", is_flag=True, help="Name each case that is left out, or has a note.")
@@ -81,18 +85,29 @@ def import_(source: str, output: Path, expanded: bool, force: bool, verbose: boo
     _account("left out", imported.left_out, verbose)
     if not imported.count:
         sys.exit(3)
-    click.echo(printable(f"run them: vxcheck run {shlex.quote(str(output))} -e ENGINE"))
+    profile = ["--profile", model["profile"].name] if model["profile"] else []
+    click.echo(printable(f"run them: {shlex.join(['vxcheck', 'run', str(output), '-e', 'ENGINE', *profile])}"))
 
 
 def _read_model(
-    path: Path, inputs: Sequence[str], dims: Sequence[str], seed: int, engines: Sequence[str], fuse: bool, group: int
+    path: Path,
+    inputs: Sequence[str],
+    dims: Sequence[str],
+    seed: int,
+    engines: Sequence[str],
+    fuse: bool,
+    group: int,
+    profile: Profile | None,
+    repeats: bool,
 ) -> Imported:
     from vxcheck.importers.models import import_model
     from vxcheck.importers.samples import Samples
 
     if fuse and group > 1:
         raise InputError("--fuse and --group each choose the layers of a case; give one")
-    return import_model(path, Samples(inputs, dims, seed), engines, fuse, group, fork=True)
+    return import_model(
+        path, Samples(inputs, dims, seed), engines, fuse, group, fork=True, profile=profile, repeats=repeats
+    )
 
 
 def _read_tests(source: str, expanded: bool) -> Imported:

@@ -54,16 +54,17 @@ LAST_OPSET = {"Scatter": 10, "Upsample": 9}
 """Ops that ONNX has since withdrawn."""
 
 
-def require_plain(graph: Graph) -> None:
-    """Decline what is not ONNX as it stands, so that its lowering is offered instead."""
-    if not is_plain(graph):
-        foreign = next((node.op for node in graph.nodes if not node.dialect.is_onnx), None)
+def require_plain(graph: Graph, own: str = "") -> None:
+    """Decline what is not ONNX as it stands, or of the runtime's `own` dialect, so that its lowering is offered."""
+    others = tuple(node for node in graph.nodes if node.dialect.name != own)
+    if not is_plain(graph._replace(nodes=others)):
+        foreign = next((node.op for node in others if not node.dialect.is_onnx), None)
         raise Unsupported(f"{foreign} is not an ONNX op" if foreign else "ONNX tensors convert only through its ops")
 
 
-def onnx_form(graph: Graph) -> Graph:
+def onnx_form(graph: Graph, own: str = "") -> Graph:
     """A plain graph whose index operands have been cast to a type that ONNX allows."""
-    require_plain(graph)
+    require_plain(graph, own)
     nodes: list[Node] = []
     for node in graph.nodes:
         inputs = list(node.inputs)

@@ -26,6 +26,7 @@ _LEVELS = {
     "all": "ORT_ENABLE_ALL",
 }
 _OPTIONS = {"provider": None, "opt": ("auto", *_LEVELS), "threads": None, "tf32": (), "exact_opset": ()}
+_OWN_DIALECT = "microsoft"
 _SUFFIX = "ExecutionProvider"
 
 _MISSING = re.compile("No Op registered|not a registered|fallback to CPU EP|is deprecated")
@@ -83,7 +84,7 @@ class OnnxRuntime(Engine):
         return settings
 
     def prepare(self, graph: Graph) -> Runner:
-        require_plain(graph)
+        require_plain(graph, _OWN_DIALECT)
         level = self._level if self._level != "auto" else "all" if _invites_optimising(graph) else "none"
         try:
             return self._runner(graph, level)
@@ -118,7 +119,7 @@ class OnnxRuntime(Engine):
         """A session at the graph's opset or, where the runtime lacks that, at one with the same meaning."""
         gap = None
         for opset in opsets(graph) if self._relabels else [graph.opset]:
-            model = model_bytes(onnx_form(graph._replace(opset=opset)))
+            model = model_bytes(onnx_form(graph._replace(opset=opset), _OWN_DIALECT))
             try:
                 session = self._ort.InferenceSession(
                     model, self._settings[level], [self._provider], [self._provider_options], enable_fallback=0

@@ -20,8 +20,9 @@ from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.tensor import Tensor, TensorType
 
-DOMAINS = {"FlexAttention": "ai.onnx.preview"}
-"""The ops outside ONNX's default domain. Each of these domains is at version 1."""
+DOMAINS = {"FlexAttention": "ai.onnx.preview", "microsoft.SimplifiedLayerNormalization": ""}
+"""The ops that are outside their dialect's domain. Every domain but the default one is at version 1."""
+_DIALECT_DOMAINS = {"microsoft": "com.microsoft"}
 _PROTOBUF_BYTES = (2 << 30) - (1 << 20)
 # Each IR version with the first opset and dtype code that need it. Runtimes refuse a version newer than themselves.
 _IR_VERSIONS = (
@@ -56,8 +57,14 @@ def model_bytes(graph: Graph, typed_outputs: bool = False) -> bytes:
     parts += [_value_info(11, name, graph.types[name]) for name in fed(graph)]
     parts += [_value_info(12, name, graph.types[name] if typed_outputs else None) for name in graph.outputs]
     newest_type = max((type_.dtype.onnx for type_ in graph.types.values()), default=0)
-    domains = sorted({DOMAINS[node.op] for node in graph.nodes if node.op in DOMAINS})
+    domains = sorted({spelling(node.op)[0] for node in graph.nodes} - {""})
     return _header(graph.opset, newest_type, *domains) + _field(7, b"".join(parts))
+
+
+def spelling(op: str) -> tuple[str, str]:
+    """The domain and the op_type that an op has in a model."""
+    dialect, _, op_type = op.rpartition(".")
+    return DOMAINS.get(op, _DIALECT_DOMAINS.get(dialect, dialect)), op_type
 
 
 def fed(graph: Graph) -> list[str]:
@@ -95,9 +102,10 @@ def _header(opset: int, newest_type: int, *domains: str) -> bytes:
 
 def _node(node: Node, opset: int) -> bytes:
     parts = [_text(1, name) for name in node.inputs] + [_text(2, name) for name in node.outputs]
-    parts.append(_text(4, node.op))
-    if node.op in DOMAINS:
-        parts.append(_text(7, DOMAINS[node.op]))
+    domain, op_type = spelling(node.op)
+    parts.append(_text(4, op_type))
+    if domain:
+        parts.append(_text(7, domain))
     for name, value in node.attrs.items():
         if isinstance(value, Tensor) or (isinstance(value, tuple) and not value):
             parts.append(_attribute(name, value, _item_kind(node, name, opset)))
@@ -114,8 +122,8 @@ def _item_kind(node: Node, name: str, opset: int) -> type:
 
 
 @lru_cache(4096)
-def _cached_attribute(name: str, value: Any, spelling: str) -> bytes:
-    """`spelling` keeps apart values that compare equal, such as 0, 0.0 and -0.0."""
+def _cached_attribute(name: str, value: Any, text: str) -> bytes:
+    """`text` keeps apart values that compare equal, such as 0, 0.0 and -0.0."""
     return _attribute(name, value, int)
 
 

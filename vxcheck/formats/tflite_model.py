@@ -17,7 +17,7 @@ from vxcheck.errors import Unsupported
 from vxcheck.formats.onnx_model import pack
 from vxcheck.ir import registry
 from vxcheck.ir.graph import Graph, Node
-from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, Array, DType
+from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, INT32, Array, DType
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType
 
@@ -37,14 +37,16 @@ _ENUMS = {
 }
 _STATES = {"SVDF": (4,), "UNIDIRECTIONAL_SEQUENCE_LSTM": (18, 19)}
 """The operands that a kernel updates in place. The op's later outputs are their final values."""
+_COUNTS_OPERANDS = ("DEPTHWISE_CONV_2D", "TRANSPOSE_CONV")
+"""These kernels count their operands to find whether there is a bias. Others want -1 in its place."""
 _LSTM_INTERMEDIATES = 5
 
 
 class Program(NamedTuple):
-    """A model, and the values of its inputs by tensor index, in the order in which it lists them."""
+    """A model, and the values of its inputs in the order in which it lists them: for TFLite, by tensor index."""
 
     content: bytes
-    feeds: Mapping[int, Array]
+    feeds: Mapping[Any, Any]
 
 
 @dataclass(eq=False)
@@ -162,10 +164,14 @@ class Writer:
         for position, x in enumerate(operands):
             if x and position in states:
                 operands[position] = replace(x, data=x.known().data, fed=True, is_state=True)
+            elif x and x.data is not None and op.operand(position).types.index:
+                # Many kernels read sizes as int32 without looking at their type.
+                operands[position] = Operand.of(
+                    Tensor(np.clip(x.data.astype(np.int64), INT32.min, INT32.max).astype(np.int32))
+                )
             elif x and x.fed and (position not in varying or x.dtype.bits < 8):
                 operands[position] = replace(x, fed=False)
-        if builtin == "TRANSPOSE_CONV" and operands[-1] is None:
-            # Its kernel counts its operands to find whether there is a bias.
+        if builtin in _COUNTS_OPERANDS and operands[-1] is None:
             operands.pop()
         attrs = {name: value for name, value in op.with_defaults(node.attrs).items() if value is not None}
         types = [graph.types[name] for name in (node.outputs[:1] if states else node.outputs)]

@@ -29,15 +29,13 @@ class Run(NamedTuple):
 
 
 def singly(layers: Sequence[Layer]) -> list[Run]:
-    return [Run([layer], layer.outputs, [layer]) for layer in layers if not layer.is_glue]
+    return [Run([layer], layer.outputs, [layer]) for layer in layers]
 
 
 def consecutive(network: Network, layers: Sequence[Layer], count: int) -> list[Run]:
     """Runs of `count` layers. One that the reference lacks stays alone, so that the others keep their bounds."""
     groups: list[list[Layer]] = []
     for layer in layers:
-        if layer.is_glue:
-            continue
         if not groups or len(groups[-1]) == count or is_custom(layer) or is_custom(groups[-1][0]):
             groups.append([])
         groups[-1].append(layer)
@@ -51,15 +49,12 @@ def fused(network: Network, layers: Sequence[Layer]) -> list[Run]:
     groups: list[list[Layer]] = []
     group_of: dict[str, int] = {}
     for layer in layers:
-        if layer.is_glue:
-            if layer.inputs[0] in group_of:
-                group_of[layer.outputs[0]] = group_of[layer.inputs[0]]
-        elif id(layer) not in skipped:
+        if id(layer) not in skipped:
             # Arithmetic on sizes stays apart from arithmetic on activations.
             is_constant = layer.outputs[0] in network.constants
             feeding = [n for n in layer.inputs if n in group_of and (n in network.constants) == is_constant]
             _, index = max(((network.values[name].data.size, group_of[name]) for name in feeding), default=(0, -1))
-            leads = is_custom(layer) or any(node.op in _LEADING for node in layer.nodes)
+            leads = is_custom(layer) or not _LEADING.isdisjoint(layer.steps)
             if index < 0 or leads or len(groups[index]) >= _LONGEST:
                 index = len(groups)
                 groups.append([])
@@ -72,7 +67,7 @@ def fused(network: Network, layers: Sequence[Layer]) -> list[Run]:
 def _preparing(network: Network, layers: Sequence[Layer]) -> list[Layer]:
     """Layers that join each run that reads them: conversions of operands, and work on weights and scales."""
     read = {name for layer in layers for name in layer.inputs}
-    unshared = {name for layer in layers if is_custom(layer) or layer.is_glue for name in layer.inputs}
+    unshared = {name for layer in layers if is_custom(layer) for name in layer.inputs}
     prepared: set[str] = set()
     computed: set[str] = set()
     found = []
@@ -81,7 +76,7 @@ def _preparing(network: Network, layers: Sequence[Layer]) -> list[Layer]:
         on_scales = prepared.issuperset(varying) and all(network.values[name].data.size == 1 for name in varying)
         on_weights = on_scales and computed.isdisjoint(layer.inputs)
         is_used = read.intersection(layer.outputs) and (network.outputs | unshared).isdisjoint(layer.outputs)
-        if is_used and not (layer.is_glue or is_custom(layer)) and (on_weights or layer.nodes[0].op in _PREPARING):
+        if is_used and not is_custom(layer) and (on_weights or _PREPARING.issuperset(layer.steps)):
             found.append(layer)
             prepared.update(layer.outputs)
         else:
@@ -93,7 +88,6 @@ class _Runs:
     def __init__(self, network: Network, layers: Sequence[Layer]) -> None:
         self.network = network
         self.place = {id(layer): place for place, layer in enumerate(layers)}
-        self.glue = {layer.outputs[0]: layer for layer in layers if layer.is_glue}
         self.readers = self._readers(layers)
 
     def of(self, groups: Sequence[Sequence[Layer]], shared: Sequence[Layer]) -> list[Run]:
@@ -101,9 +95,8 @@ class _Runs:
         return [self._run(own, makers) for own in groups]
 
     def _readers(self, layers: Sequence[Layer]) -> Counter[str]:
-        """How many layers read the elements of each tensor, in either layout."""
-        reading = (layer for layer in layers if not layer.is_glue and not reads_only_sizes(layer))
-        return Counter(self.glue[n].inputs[0] if n in self.glue else n for layer in reading for n in layer.inputs)
+        """How many layers read the elements of each tensor."""
+        return Counter(name for layer in layers if not reads_only_sizes(layer) for name in layer.inputs)
 
     def _run(self, own: Sequence[Layer], makers: dict[str, Layer]) -> Run:
         members = {id(layer): layer for layer in own}
@@ -113,9 +106,6 @@ class _Runs:
                 if id(maker) not in members:
                     members[id(maker)] = maker
                     waiting.append(maker)
-        made = {name for layer in members.values() for name in layer.outputs}
-        glue = [self.glue[name] for layer in members.values() for name in layer.inputs if name in self.glue]
-        members |= {id(layer): layer for layer in glue if layer.inputs[0] in made}
         layers = sorted(members.values(), key=lambda layer: self.place[id(layer)])
         inside = self._readers(layers)
         # A tensor that only the run reads must not be an output, or no engine could fuse it away.

@@ -12,9 +12,11 @@ from vxcheck.importers.fusing import Run
 from vxcheck.importers.imported import Imported
 from vxcheck.importers.network import Layer, Network, is_custom
 from vxcheck.importers.recording import Recorder, choose_engines
+from vxcheck.importers.repeats import without_repeats
 from vxcheck.importers.samples import Samples, make_samples
 from vxcheck.importers.walk import REFERENCE, Settled, contradiction, walk
 from vxcheck.ir.graph import Graph
+from vxcheck.ir.profile import DEFAULT, Profile
 from vxcheck.reference.evaluate import evaluate
 from vxcheck.spec.case import Case
 from vxcheck.spec.recipe import Word
@@ -39,9 +41,15 @@ def import_model(
     fuse: bool = False,
     group: int = 1,
     fork: bool = False,
+    profile: Profile | None = None,
+    repeats: bool = False,
 ) -> Imported:
-    """`fuse` keeps together what engines fuse, and `group` that many consecutive layers."""
+    """`fuse` keeps together what engines fuse, and `group` that many consecutive layers.
+
+    A recorded golden must meet `profile`. With `repeats`, a large layer is written even if an earlier one is like it.
+    """
     network = read_network(path)
+    network.profile = profile or DEFAULT
     engines = choose_engines(network, engines)
     given = make_samples(network.inputs, samples)
     network.values |= {name: sample.tensor for name, sample in given.items()}
@@ -53,13 +61,17 @@ def import_model(
         runs = fusing.fused(network, kept)
     else:
         runs = fusing.consecutive(network, kept, group) if group > 1 else fusing.singly(kept)
+    distinct = runs if repeats else without_repeats(network, runs)
     writer = _Cases(network, settled)
-    sources = Counter(writer.add(run) for run in runs)
+    sources = Counter(writer.add(run) for run in distinct)
     imported = writer.imported
     for name, (tensor, source) in given.items():
         imported.summary.append(f"input {name}: {tensor.dtype} {list(tensor.shape)}, {source}")
     imported.summary += _of_goldens(sources, recorder.versions)
-    imported.header = "\n".join([f"Imported from {path.name}, with seed {samples.seed}.", *imported.summary])
+    if count := len(runs) - len(distinct):
+        imported.summary.append(f"{count:,} more repeat one of these with other values; --all writes them too")
+    settings = f"seed {samples.seed}" + (f" and the profile {profile.name}" if profile else "")
+    imported.header = "\n".join([f"Imported from {path.name}, with {settings}.", *imported.summary])
     return imported
 
 
@@ -78,7 +90,7 @@ class _Cases:
         self.settled = {id(each.layer): each for each in settled}
         self.digits = len(str(max((each.layer.number for each in settled), default=0)))
         for layer, source, remarks in settled:
-            if not source and not layer.is_glue:
+            if not source:
                 self.imported.leave_out(self._name([layer]), f"{layer.op}: {remarks[0]}")
 
     def _name(self, layers: Sequence[Layer]) -> str:
@@ -92,7 +104,7 @@ class _Cases:
         name, network = self._name(run.own), self.network
         graph, inputs = network.graph([node for layer in run.layers for node in layer.nodes], run.outputs)
         outputs = {output: network.values[output] for output in run.outputs}
-        layers = [self.settled[id(layer)] for layer in run.layers if not layer.is_glue]
+        layers = [self.settled[id(layer)] for layer in run.layers]
         notes = [f"{layer.op}: {', '.join(why)}; golden from {source}" for layer, source, why in layers if why]
         sources = sorted({each.source for each in layers})
         if is_custom(first := run.own[0]):

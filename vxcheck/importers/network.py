@@ -1,4 +1,4 @@
-"""A model, whatever its format: inputs, constants, and layers that are ONNX nodes."""
+"""A model, whatever its format: inputs, constants, and layers."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vxcheck.errors import InputError, Where
+from vxcheck.formats.tflite_model import Program
 from vxcheck.ir import registry
 from vxcheck.ir.graph import DEFAULT_OPSET, Graph, Node
+from vxcheck.ir.profile import DEFAULT
 from vxcheck.spec.scalars import LEADING_ZERO
 from vxcheck.tensor.dtypes import DType
 from vxcheck.tensor.quant import Quant
@@ -24,6 +26,15 @@ class Input(NamedTuple):
     quant: Quant | None = None
     rows: int | None = None
     """The length of the shortest table that it indexes."""
+    sizes: tuple[int, ...] | None = None
+    """The values that it must hold, where they are the sizes of a tensor whose shape the model states."""
+
+    def fits(self, shape: tuple[int, ...]) -> bool:
+        dims = ("",) * len(shape) if self.dims is None else self.dims
+        return len(shape) == len(dims) and all(isinstance(dim, str) or dim == size for dim, size in zip(dims, shape))
+
+    def shown(self) -> str:
+        return "[" + ", ".join(str(dim) or "?" for dim in self.dims or ()) + "]"
 
 
 class Layer(NamedTuple):
@@ -38,19 +49,12 @@ class Layer(NamedTuple):
     outputs: tuple[str, ...]
     lacking: str = ""
     """Why its node is a custom op."""
-    is_glue: bool = False
-    """It changes a tensor's layout between two layers, and is not in the model."""
+    steps: tuple[str, ...] = ()
+    """The ONNX ops that compute it, once it has been evaluated."""
 
     @property
     def inputs(self) -> tuple[str, ...]:
         return read_by(self.nodes)
-
-
-class Program(NamedTuple):
-    """A model of one layer, in the format that the layer came in."""
-
-    content: bytes
-    feeds: Mapping[Any, Any]
 
 
 class Network:
@@ -61,7 +65,7 @@ class Network:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.opset = DEFAULT_OPSET
+        self.opset, self.profile = DEFAULT_OPSET, DEFAULT
         self.inputs: list[Input] = []
         self.outputs: set[str] = set()
         self.values: dict[str, Tensor] = {}
@@ -75,8 +79,15 @@ class Network:
     def layers(self) -> Iterator[Layer]:
         raise NotImplementedError
 
-    def program(self, layer: Layer) -> Program:
-        """Raises `Unsupported` where no engine should be given the layer."""
+    def own_name(self, name: str) -> str:
+        """What the model's file calls a tensor."""
+        return name
+
+    def program(self, layer: Layer, shapes: Mapping[str, tuple[int, ...]]) -> Program:
+        """A model of one layer, in the format that it came in. `shapes` are those of its outputs, where known.
+
+        Raises `Unsupported` where no engine should be given the layer.
+        """
         raise NotImplementedError
 
     def results(self, layer: Layer, outputs: Sequence[Any]) -> dict[str, Any]:
@@ -92,7 +103,8 @@ class Network:
         inputs = {name: self.values[name] for name in read_by(nodes)}
         types = {name: self.types[name] for node in nodes for name in node.outputs if name in self.types}
         constants = {name: tensor for name, tensor in inputs.items() if name in self.constants}
-        return Graph(tuple(nodes), tuple(inputs), tuple(outputs), types, constants, self.opset), inputs
+        graph = Graph(tuple(nodes), tuple(inputs), tuple(outputs), types, constants, self.opset, profile=self.profile)
+        return graph, inputs
 
     def damaged(self, how: object) -> InputError:
         return InputError(f"is not a valid model ({how}); copy or export it again", Where(str(self.path)))

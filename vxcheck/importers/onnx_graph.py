@@ -10,9 +10,8 @@ import numpy as np
 
 from vxcheck.engines.registry import BUILT_IN
 from vxcheck.errors import InputError, Unsupported, Where
-from vxcheck.formats.onnx_model import DOMAINS
+from vxcheck.formats.onnx_model import spelling
 from vxcheck.ir import registry
-from vxcheck.ir.dialect import dialect_of
 from vxcheck.ir.graph import NEWEST_OPSET, Graph, Node
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import DType
@@ -81,13 +80,12 @@ def node_of(proto: Any, opset: int) -> Node:
         raise Unsupported("a subgraph")
     if proto.op_type in RANDOM:
         raise Unsupported("random outputs")
-    if proto.domain not in (*DEFAULT_DOMAIN, DOMAINS.get(proto.op_type)):
-        raise Unsupported(f"an op of the domain {proto.domain}")
-    if proto.op_type not in _onnx_ops():
-        raise Unsupported(f"no reference for {proto.op_type}")
+    domain = "" if proto.domain in DEFAULT_DOMAIN else proto.domain
+    if (name := _by_spelling().get((domain, proto.op_type))) is None:
+        raise Unsupported(f"no reference for {proto.op_type}" + f" of the domain {domain}" * bool(domain))
     inputs, outputs = _trimmed(proto.input), _trimmed(proto.output)
     try:
-        op = registry.lookup(proto.op_type, opset)
+        op = registry.lookup(name, opset)
         attrs = {}
         for attribute in proto.attribute:
             value, declared = attribute_value(attribute), op.attributes.get(attribute.name)
@@ -124,8 +122,8 @@ def graph_of(model: Any) -> Graph:
 
 
 @cache
-def _onnx_ops() -> frozenset[str]:
-    return frozenset(name for name in registry.names() if dialect_of(name).is_onnx)
+def _by_spelling() -> dict[tuple[str, str], str]:
+    return {spelling(name): name for name in registry.names()}
 
 
 def _trimmed(names: Any) -> tuple[str, ...]:

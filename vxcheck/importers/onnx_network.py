@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,8 @@ import numpy as np
 
 from vxcheck.errors import InputError, Unsupported, Where
 from vxcheck.formats.onnx_model import tensor_bytes
-from vxcheck.importers.network import Input, Layer, Network, Program, custom_node, tensor_name
+from vxcheck.formats.tflite_model import Program
+from vxcheck.importers.network import Input, Layer, Network, custom_node, tensor_name
 from vxcheck.importers.onnx_graph import (
     DEFAULT_DOMAIN,
     attribute_value,
@@ -23,7 +24,7 @@ from vxcheck.importers.onnx_graph import (
     read_model,
     tensor_of,
 )
-from vxcheck.importers.onnx_upgrade import OLDEST_OPSET, upgraded
+from vxcheck.importers.onnx_upgrade import OLDEST_OPSET, in_steps, upgraded
 from vxcheck.ir.graph import Node
 from vxcheck.spec.recipe import check_size
 from vxcheck.tensor import dtypes
@@ -31,6 +32,8 @@ from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor, TensorType
 
 _KEEPING_VALUES = ("Cast", "Expand", "Flatten", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze")
+_LOOKUPS = {"Gather": {1: 0}, "GatherBlockQuantized": {1: 0}, "EmbedLayerNormalization": {0: 2, 1: 4, 8: 3}}
+"""For the position of each operand that holds indices, that of its table."""
 _PROTOBUF_BYTES = (2 << 30) - (1 << 20)
 
 
@@ -42,25 +45,27 @@ class OnnxNetwork(Network):
         self._model = read_model(path)
         try:
             self._own_opset = opset_of(self._model)
-            self._read_constants()
+            self._read_constants(self._model.graph)
         except Unsupported as reason:
             raise InputError(f"has {reason}, so it cannot be imported; export it again", Where(str(path))) from None
         self.opset = max(self._own_opset, OLDEST_OPSET)
         graph = self._model.graph
-        self._nodes = {number: node for number, node in enumerate(graph.node) if not _is_constant(node)}
+        self._nodes: list[Any] = []
+        self._graphs = [graph, *(inner for node in graph.node for inner in _graphs_in(node))]
         self._readers: dict[str, list[Any]] = defaultdict(list)
-        for node in self._nodes.values():
-            for name in _operands(node):
+        for node in (node for each in self._graphs for node in each.node):
+            for name in map(tensor_name, node.input):
                 self._readers[name].append(node)
         known = self.values.keys() | self.others.keys()
         self.inputs = [self._input(value) for value in graph.input if tensor_name(value.name) not in known]
         self.outputs = {tensor_name(value.name) for value in graph.output}
-        self._order = self._sorted()
+        self._named = {*self.constants, *(each.name for each in self.inputs)}
+        """The tensors of the model's graph, and of the branches that have been taken."""
+        self._order = self._add(graph.node)
 
-    def _read_constants(self) -> None:
+    def _read_constants(self, graph: Any) -> None:
         from onnx import TensorProto
 
-        graph = self._model.graph
         found = [(t.name, t) for t in graph.initializer] + [(t.values.name, t) for t in graph.sparse_initializer]
         found += [(node.output[0], _constant_of(node)) for node in graph.node if _is_constant(node)]
         for own_name, value in found:
@@ -90,70 +95,116 @@ class OnnxNetwork(Network):
                 if node.op_type in _KEEPING_VALUES and operands[0] == current:
                     waiting += made
                     seen |= made
-                elif node.op_type == "Gather" and operands[1:] == [current] and (table := self._table(operands[0])):
-                    axis = next((a.i for a in node.attribute if a.name == "axis"), 0)
-                    lengths += [table.shape[axis]] if -table.data.ndim <= axis < table.data.ndim else []
+                for position, table in _LOOKUPS.get(node.op_type, {}).items():
+                    if operands[position : position + 1] == [current] and table < len(operands):
+                        axis = next((a.i for a in node.attribute if a.name in ("axis", "gather_axis")), 0)
+                        shape = self._table_shape(operands[table])
+                        lengths += [shape[axis]] if -len(shape) <= axis < len(shape) else []
         return min(lengths, default=None)
 
-    def _table(self, name: str) -> Tensor | None:
-        """A constant, or the one of the same shape that it is converted from."""
-        converting = (n for n in self._nodes.values() if n.op_type in ("Cast", "DequantizeLinear") and name in n.output)
-        return self.values.get(name) or next((self.values.get(n.input[0]) for n in converting if n.input), None)
+    def _table_shape(self, name: str) -> Sequence[int]:
+        """That of a constant, or of the one that it is converted from; empty if it is neither."""
+        nodes = (node for graph in self._graphs for node in graph.node)
+        sources = (
+            n.input[0] for n in nodes if n.op_type in ("Cast", "DequantizeLinear") and name in n.output and n.input
+        )
+        shapes = {tensor.name: tensor.dims for graph in self._graphs[1:] for tensor in graph.initializer}
+        shapes |= {known: tensor.shape for known, tensor in self.values.items()}
+        return shapes.get(name) or shapes.get(next(sources, ""), ())
 
-    def _sorted(self) -> list[int]:
-        """The nodes' numbers, in the file's order as far as that lets each node follow those that it reads."""
-        given = {"", *self.constants, *(each.name for each in self.inputs)}
+    def _add(self, protos: Sequence[Any]) -> list[int]:
+        """Number the nodes, and list them in the file's order as far as that lets each follow those that it reads."""
+        nodes = {number: node for number, node in enumerate(protos, len(self._nodes)) if not _is_constant(node)}
+        self._nodes += protos
+        given = {"", *self._named}
         makers: dict[str, int] = {}
-        for number, node in self._nodes.items():
+        for number, node in nodes.items():
             for name in filter(None, map(tensor_name, node.output)):
                 if name in given or name in makers:
                     raise self.damaged(f"two tensors are named '{name}'")
                 makers[name] = number
-        waits: dict[int, set[int]] = {number: set() for number in self._nodes}
+        waits: dict[int, set[int]] = {number: set() for number in nodes}
         followers = defaultdict(set)
-        for number, node in self._nodes.items():
+        for number, node in nodes.items():
             for name in set(_operands(node)) - given:
                 if name not in makers:
                     raise self.damaged(f"nothing gives the tensor '{name}'")
                 waits[number].add(makers[name])
                 followers[makers[name]].add(number)
-        ready, order = [number for number in self._nodes if not waits[number]], []
+        ready, order = [number for number in nodes if not waits[number]], []
         while ready:
             order.append(done := heapq.heappop(ready))
             for number in followers[done]:
                 waits[number].remove(done)
                 if not waits[number]:
                     heapq.heappush(ready, number)
-        if len(order) < len(self._nodes):
+        if len(order) < len(nodes):
             raise self.damaged("its nodes form a cycle")
+        self._named.update(makers)
         return order
 
     def layers(self) -> Iterator[Layer]:
-        for number in self._order:
-            proto, lacking = self._nodes[number], ""
+        waiting = self._order[::-1]
+        while waiting:
+            proto, lacking = self._nodes[number := waiting.pop()], ""
+            if (branch := self._taken(proto)) is not None:
+                waiting += self._inline(branch, proto.output)[::-1]
+                continue
             op, domain = tensor_name(proto.op_type), tensor_name(proto.domain)
             outputs = tuple(filter(None, map(tensor_name, proto.output)))
             if not outputs:
                 continue
             try:
-                node = self._node(proto, number)
+                nodes = self._converted(proto, number)
             except Unsupported as reason:
                 lacking, attrs = str(reason), _plain_attributes(proto)
-                node = custom_node(op, _operands(proto), outputs, attrs)
+                nodes = (custom_node(op, _operands(proto), outputs, attrs),)
             label = op if domain in DEFAULT_DOMAIN else f"{domain}.{op}"
-            yield Layer(number, tensor_name(proto.name) or f"{op}_{outputs[0]}", label, (node,), outputs, lacking)
+            yield Layer(number, tensor_name(proto.name) or f"{op}_{outputs[0]}", label, nodes, outputs, lacking)
 
-    def _node(self, proto: Any, number: int) -> Node:
+    def _taken(self, proto: Any) -> Any:
+        """The branch that an If takes on these inputs; None for any other node."""
+        is_if = proto.op_type == "If" and proto.domain in DEFAULT_DOMAIN and len(proto.input) == 1
+        if not is_if or (condition := self.values.get(tensor_name(proto.input[0]))) is None or condition.data.size != 1:
+            return None
+        wanted = "then_branch" if condition.data.item() else "else_branch"
+        return next((a.g for a in proto.attribute if a.name == wanted and len(a.g.output) == len(proto.output)), None)
+
+    def _inline(self, branch: Any, outputs: Sequence[str]) -> list[int]:
+        """Make a branch's nodes the model's own, and list them. The last ones give the If's `outputs`."""
+        from onnx import helper
+
+        made = {name for node in branch.node if not _is_constant(node) for name in node.output if name}
+        # Another branch that has been taken may have used the same names.
+        new = {name: f"{name}@{len(self._nodes)}" for name in _defined_in(branch) if tensor_name(name) in self._named}
+        results = [value.name for value in branch.output]
+        new |= {result: output for result, output in zip(results, outputs) if result in made and output}
+        for node in (node for each in (branch, *(g for n in branch.node for g in _graphs_in(n))) for node in each.node):
+            for names in (node.input, node.output):
+                names[:] = [new.get(name, name) for name in names]
+        for named in (*branch.initializer, *(v for n in branch.node for g in _graphs_in(n) for v in g.output)):
+            named.name = new.get(named.name, named.name)
+        pairs = ((new.get(result, result), output) for result, output in zip(results, outputs))
+        copies = [helper.make_node("Identity", [old], [output]) for old, output in pairs if output not in ("", old)]
+        try:
+            self._read_constants(branch)
+        except Unsupported as reason:
+            raise self.damaged(reason) from None
+        self._named = (self._named | self.constants) - set(map(tensor_name, outputs))
+        return self._add([*branch.node, *copies])
+
+    def _converted(self, proto: Any, number: int) -> tuple[Node, ...]:
         inputs = [tensor_name(name) for name in proto.input]
         is_old = self._own_opset < OLDEST_OPSET and proto.domain in DEFAULT_DOMAIN
         try:
             if is_old and all(name in self.values for name in filter(None, inputs)):
                 proto = upgraded(proto, self._own_opset, self.values, self._constant, inputs)
             node = node_of(proto, self.opset)
+            outputs = (tensor_name(name) or f"_node{number}_unused_{i}" for i, name in enumerate(node.outputs))
+            node = node._replace(inputs=tuple(map(tensor_name, node.inputs)), outputs=tuple(outputs))
+            return in_steps(node, self._own_opset, self.values, self._constant)
         except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError):
             raise Unsupported("attributes or operands that the op does not have") from None
-        outputs = (tensor_name(name) or f"_node{number}_unused_{i}" for i, name in enumerate(node.outputs))
-        return node._replace(inputs=tuple(map(tensor_name, node.inputs)), outputs=tuple(outputs))
 
     def _constant(self, data: Array) -> str:
         name = f"attribute:{len(self.values)}"
@@ -161,7 +212,7 @@ class OnnxNetwork(Network):
         self.constants.add(name)
         return name
 
-    def program(self, layer: Layer) -> Program:
+    def program(self, layer: Layer, shapes: Mapping[str, tuple[int, ...]]) -> Program:
         from onnx import helper
 
         proto = self._nodes[layer.number]
@@ -259,13 +310,26 @@ def _operands(node: Any) -> list[str]:
     return [tensor_name(name) for name in (*node.input, *_captured(node))]
 
 
+def _subgraphs(node: Any) -> list[Any]:
+    return [graph for a in node.attribute for graph in (*a.graphs, *([a.g] if a.HasField("g") else []))]
+
+
+def _graphs_in(node: Any) -> list[Any]:
+    """A node's subgraphs, at any depth."""
+    return [each for g in _subgraphs(node) for each in (g, *(deeper for n in g.node for deeper in _graphs_in(n)))]
+
+
+def _defined_in(graph: Any) -> set[str]:
+    names = {each.name for each in (*graph.input, *graph.initializer)}
+    names |= {sparse.values.name for sparse in graph.sparse_initializer}
+    return names | {name for node in graph.node for name in node.output if name}
+
+
 def _captured(node: Any) -> list[str]:
     """The tensors of the enclosing graph that a node's subgraphs read."""
     found = []
-    for graph in (g for a in node.attribute for g in (*a.graphs, *([a.g] if a.HasField("g") else []))):
-        own = {"", *(each.name for each in (*graph.input, *graph.initializer))}
-        own |= {sparse.values.name for sparse in graph.sparse_initializer}
-        own |= {name for inner in graph.node for name in inner.output}
+    for graph in _subgraphs(node):
+        own = {"", *_defined_in(graph)}
         read = [name for inner in graph.node for name in (*inner.input, *_captured(inner))]
         found += [name for name in (*read, *(output.name for output in graph.output)) if name not in own]
     return list(dict.fromkeys(found))

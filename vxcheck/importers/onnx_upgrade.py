@@ -1,4 +1,4 @@
-"""Nodes of opsets before 11, in the form that they have at 11."""
+"""Nodes of opsets before 11, in the form that they have at 11, and other forms that the standard lacks."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from vxcheck.ir.graph import Node
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 
@@ -63,3 +64,22 @@ def upgraded(
     node.attribute.extend([*kept, *(helper.make_attribute(name, attrs[name]) for name in sorted(added))])
     node.output.extend(proto.output)
     return node
+
+
+def in_steps(
+    node: Node, opset: int, values: Mapping[str, Tensor], constant: Callable[[Array], str]
+) -> tuple[Node, ...]:
+    """A node of a model at `opset`, as two where onnxruntime runs what no one node of today's standard says."""
+    between = f"{node.outputs[0]}:step"
+    if node.op == "STFT" and (signal := values.get(node.inputs[0])) and signal.data.ndim == 2:
+        # A real signal needs a last axis of 1.
+        reshape = Node("Reshape", (node.inputs[0], constant(np.array([0, 0, 1], np.int64))), (between,))
+        return reshape, node._replace(inputs=(between, *node.inputs[1:]))
+    if opset < OLDEST_OPSET and node.op == "Resize" and node.attrs.get("mode", "nearest") == "nearest":
+        x, roi, name = node.inputs
+        if (scales := values[name].data).min() < 1 < scales.max():
+            # It rounds up on the axes that shrink, and down on those that grow.
+            down, up = (constant(limit(scales, np.float32(1))) for limit in (np.minimum, np.maximum))
+            grow = Node(node.op, (between, roi, up), node.outputs, {**node.attrs, "nearest_mode": "floor"})
+            return node._replace(inputs=(x, roi, down), outputs=(between,)), grow
+    return (node,)

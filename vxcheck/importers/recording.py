@@ -15,9 +15,12 @@ import numpy as np
 
 from vxcheck.engines import registry
 from vxcheck.errors import InputError, Unsupported, suggest
-from vxcheck.importers.network import Network, Program
+from vxcheck.formats.tflite_model import Program
+from vxcheck.importers.network import Network
 from vxcheck.runner.task import DEFAULT_TIMEOUT, Lost, Watch
 from vxcheck.runner.workers import Workers
+
+DECLINES = "cannot run it"
 
 
 def choose_engines(network: Network, asked: Sequence[str]) -> list[str]:
@@ -47,7 +50,7 @@ class Recorder(Workers):
         with open(answer, "rb") as stream:
             result = pickle.load(stream)
         if result is None:
-            raise Unsupported("cannot run it")
+            raise Unsupported(DECLINES)
         self.versions[engine], outputs = result
         return list(outputs)
 
@@ -58,10 +61,9 @@ class _Run:
 
     def __call__(self, item: tuple[str, Program]) -> str:
         engine, program = item
-        kind, _, kernels = engine.partition(":")
         try:
             with self.watch:
-                result: Any = _litert(program, kernels) if kind == "litert" else _ONNX_ENGINES[kind](program)
+                result: Any = _ONNX_ENGINES[engine](program) if engine in _ONNX_ENGINES else _tflite(program, engine)
         except Exception:
             # Each library has error classes of its own. Running the case on the engine shows its words.
             result = None
@@ -96,10 +98,8 @@ def _onnx_reference(program: Program) -> tuple[str, list[Any]]:
     return onnx.__version__, evaluator.run(None, dict(program.feeds))
 
 
-def _litert(program: Program, kernels: str) -> tuple[str, list[Any]]:
-    from vxcheck.engines.litert.engine import LiteRt
-
-    engine = LiteRt(kernels)
+def _tflite(program: Program, name: str) -> tuple[str, list[Any]]:
+    engine: Any = registry.load(name)
     return engine.version, engine.invoke(program)
 
 

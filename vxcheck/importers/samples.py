@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -49,12 +50,70 @@ def make_samples(inputs: Sequence[Input], asked: Samples) -> dict[str, InputData
         for dim, size in zip(by_name[name].dims or (), shape):
             if isinstance(dim, str) and _is_name(dim) and sizes.setdefault(dim, size) != size:
                 raise InputError(f"the dimension '{dim}' is both {sizes[dim]} and, in '{name}', {size}; give one size")
+    step = _decoder_step(inputs, sizes, shapes)
     for name, wanted in by_name.items():
         if name not in samples:
             if (made := shapes.get(name) or _shape(wanted, sizes)) is None:
                 raise InputError(f"the model states no shape for '{name}'; give --dim {name}=N,N,... or --input")
-            samples[name] = _invented(wanted, made, asked.seed)
+            samples[name] = (step and _for_decoder(wanted, made, step)) or _invented(wanted, made, asked.seed)
     return {name: samples[name] for name in by_name}
+
+
+class _Step(NamedTuple):
+    """How many tokens a decoder has in its cache, and how many with the new ones."""
+
+    past: int
+    total: int
+
+
+def _is_decoders(wanted: Input, word: str) -> bool:
+    return word in wanted.name.lower() and not re.search("encoder|cross", wanted.name.lower())
+
+
+def _decoder_step(inputs: Sequence[Input], sizes: dict[str, int], shapes: dict[str, tuple[int, ...]]) -> _Step | None:
+    """For a model with a cache, settle the sizes that must agree: the cache, the new tokens and the mask over both."""
+    cache = next((each for each in inputs if _is_decoders(each, "past") and len(each.dims or ()) >= 3), None)
+    tokens = next((each for each in inputs if re.search("input_ids|embeds|tokens", each.name) and each.dims), None)
+    if not (cache and cache.dims and tokens and tokens.dims and len(tokens.dims) > 1):
+        return None
+    # The cache's length is its last dynamic axis that is not the first.
+    axis = next((i for i in range(len(cache.dims) - 1, 0, -1) if isinstance(cache.dims[i], str)), None)
+    if axis is None:
+        return None
+    if isinstance(new := tokens.dims[1], str) and _is_name(new):
+        # Many exports take only one new token once there is a past.
+        sizes.setdefault(new, 1)
+    if isinstance(old := cache.dims[axis], str) and _is_name(old):
+        sizes.setdefault(old, _LENGTH)
+    for each in inputs:
+        if each.name not in shapes and each.dims and (shape := _shape(each, sizes)):
+            if each is tokens and new == "":
+                shapes[each.name] = (shape[0], 1, *shape[2:])
+            elif _is_decoders(each, "past") and each.dims[axis : axis + 1] == ("",):
+                shapes[each.name] = (*shape[:axis], _LENGTH, *shape[axis + 1 :])
+    past, count = ((shapes.get(x.name) or _shape(x, sizes) or ())[i] for x, i in ((cache, axis), (tokens, 1)))
+    for each in inputs:
+        if _is_decoders(each, "mask") and each.name not in shapes and each.dims and isinstance(each.dims[-1], str):
+            length = sizes.get(each.dims[-1], past + count) if each.dims[-1] not in (new, old) else past + count
+            shapes[each.name] = (*(_shape(each, sizes) or ())[:-1], length)
+        elif "position" in each.name and each.name not in shapes and each.dims and each.dims[-1] == "":
+            shapes[each.name] = (*(_shape(each, sizes) or ())[:-1], count)
+    return _Step(past, past + count)
+
+
+def _for_decoder(wanted: Input, shape: tuple[int, ...], step: _Step) -> InputData | None:
+    """The inputs whose values must agree with the cache's length."""
+    values: Array | int
+    if _is_decoders(wanted, "position") and wanted.dtype.is_integer and shape:
+        values, words = step.past + np.arange(shape[-1]), f"counting up from {step.past}"
+    else:
+        fixed = {"use_cache": step.past > 0, "seqlens": step.total - 1, "total_seq": step.total, "past_seq": step.past}
+        fixed |= {} if wanted.dtype.is_float and "attention" not in wanted.name else {"mask": 1}
+        if (word := next((word for word in fixed if _is_decoders(wanted, word)), None)) is None:
+            return None
+        values, words = fixed[word], f"all {fixed[word]:d}"
+    check_size(shape, wanted.dtype)
+    return InputData(Tensor(np.broadcast_to(values, shape).astype(wanted.dtype.numpy, order="C")), words)
 
 
 def stand_in(name: str, type_: TensorType, seed: int) -> Tensor:
@@ -72,6 +131,8 @@ def _invented(wanted: Input, shape: tuple[int, ...], seed: int) -> InputData:
     check_size(shape, dtype)
     if len(shape) > limits.RANK:
         raise InputError(f"the input '{wanted.name}' has {len(shape)} axes; the limit is {limits.RANK}")
+    if wanted.sizes and shape == (len(wanted.sizes),):
+        return InputData(Tensor(np.array(wanted.sizes).astype(dtype.numpy)), "the sizes that the model states")
     places = np.broadcast_to(np.arange(shape[-1]) if shape else 0, shape)
     if "mask" in name and not wanted.quant and (not dtype.is_float or "attention" in name):
         # A padded end, so that the layers which apply the mask have something to do.
@@ -129,8 +190,8 @@ def _sizes(options: Sequence[str], inputs: Mapping[str, Input]) -> tuple[dict[st
             sizes[name] = numbers[0]
         elif name not in inputs:
             raise InputError(f"the model has no dimension or input '{name}'; {suggest(name, [*dimensions, *inputs])}")
-        elif not _fits(numbers, inputs[name]):
-            raise InputError(f"'{name}' has shape {_shown(inputs[name])}, not {list(numbers)}; keep its fixed sizes")
+        elif not inputs[name].fits(numbers):
+            raise InputError(f"'{name}' has shape {inputs[name].shown()}, not {list(numbers)}; keep its fixed sizes")
         else:
             shapes[name] = numbers
     return sizes, shapes
@@ -138,15 +199,6 @@ def _sizes(options: Sequence[str], inputs: Mapping[str, Input]) -> tuple[dict[st
 
 def _is_name(dim: str) -> bool:
     return bool(dim) and not dim.isdecimal()
-
-
-def _fits(shape: tuple[int, ...], wanted: Input) -> bool:
-    dims = ("",) * len(shape) if wanted.dims is None else wanted.dims
-    return len(shape) == len(dims) and all(isinstance(dim, str) or dim == size for dim, size in zip(dims, shape))
-
-
-def _shown(wanted: Input) -> str:
-    return "[" + ", ".join(str(dim) or "?" for dim in wanted.dims or ()) + "]"
 
 
 def _files(options: Sequence[str], inputs: Mapping[str, Input]) -> dict[str, tuple[str, str | None]]:
@@ -182,10 +234,10 @@ def _read(wanted: Input, path: str, key: str | None, default: tuple[int, ...] | 
     dtype, shape = formats.describe(path, key)
     # A raw dump or a text file says nothing of itself, so it is taken to be what the model wants.
     data = formats.read(path, key, None if dtype else wanted.dtype, default if shape is None else None)
-    if not _fits(data.shape, wanted) and _fits((1, *data.shape), wanted):
+    if not wanted.fits(data.shape) and wanted.fits((1, *data.shape)):
         data = data[None]
-    if not _fits(data.shape, wanted):
-        problem = f"has shape {list(data.shape)}, but the input '{wanted.name}' has {_shown(wanted)}"
+    if not wanted.fits(data.shape):
+        problem = f"has shape {list(data.shape)}, but the input '{wanted.name}' has {wanted.shown()}"
         raise InputError(f"{problem}; save it in that shape", Where(path))
     return Tensor(_converted(data, wanted, path), wanted.quant)
 

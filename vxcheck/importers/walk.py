@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.importers.network import Layer, Network, is_custom
 from vxcheck.importers.onnx_graph import RANDOM
-from vxcheck.importers.recording import Recorder
+from vxcheck.importers.recording import DECLINES, Recorder
 from vxcheck.importers.samples import stand_in
 from vxcheck.reference.evaluate import Evaluation, evaluate
 from vxcheck.spec.case import NO_MARGIN
@@ -33,14 +33,15 @@ class Settled(NamedTuple):
     """Why it is left out, or else what kept each engine before `source` from giving them."""
 
 
-def walk(network: Network, engines: Sequence[str], recorder: Recorder, seed: int) -> Iterator[Settled]:
+def walk(network: Network, engines: Sequence[str], recorder: Recorder | None, seed: int) -> Iterator[Settled]:
+    """Without `engines` there is no need for a recorder."""
     walker = _Walker(network, engines, recorder, seed)
     for layer in network.layers():
         yield walker.settle(layer)
 
 
 def reads_only_sizes(layer: Layer) -> bool:
-    return layer.nodes[0].op in _SIZES_ONLY
+    return bool(layer.steps) and layer.steps[0] in _SIZES_ONLY
 
 
 def contradiction(reference: Evaluation, outputs: Mapping[str, Any]) -> str:
@@ -55,7 +56,7 @@ def contradiction(reference: Evaluation, outputs: Mapping[str, Any]) -> str:
 
 
 class _Walker:
-    def __init__(self, network: Network, engines: Sequence[str], recorder: Recorder, seed: int) -> None:
+    def __init__(self, network: Network, engines: Sequence[str], recorder: Recorder | None, seed: int) -> None:
         self.network, self.engines, self.recorder, self.seed = network, engines, recorder, seed
 
     def settle(self, layer: Layer) -> Settled:
@@ -64,30 +65,32 @@ class _Walker:
             return self._without_outputs(layer, "it reads an output of a layer that is left out")
         if is_custom(layer) or any(name in network.others for name in layer.inputs):
             return self._without_reference(layer)
-        engines = () if layer.is_glue else self.engines
         try:
-            reference = evaluate(*network.graph(layer.nodes, layer.outputs), bounds=bool(engines))
+            reference = evaluate(*network.graph(layer.nodes, layer.outputs), bounds=bool(self.engines))
         except (Rejected, InputError, MemoryError) as error:
             reason = f"the reference refuses it: {str(error) or 'out of memory'}"
             if not self._record(layer):
                 return self._without_outputs(layer, reason)
             return Settled(layer, "", (reason,))
+        layer = layer._replace(steps=tuple(op.name for ops in reference.steps for op in ops))
+        shapes = {name: reference.graph.shape(name) for name in layer.outputs}
         remarks: list[str] = []
-        for engine in engines:
+        for engine in self.engines:
             try:
-                flaw = contradiction(reference, outputs := self._run(engine, layer))
+                flaw = contradiction(reference, outputs := self._run(engine, layer, shapes))
             except Unsupported as error:
                 flaw = str(error)
             if not flaw:
                 self._keep(layer, outputs)
-                return Settled(layer, engine, tuple(remarks))
+                return Settled(layer, engine, tuple(each for each in remarks if not each.endswith(DECLINES)))
             remarks.append(f"{engine} {flaw}")
         self._keep(layer, {name: reference.values[name].tensor() for name in layer.outputs})
         return Settled(layer, REFERENCE, tuple(remarks))
 
-    def _run(self, engine: str, layer: Layer) -> dict[str, Any]:
+    def _run(self, engine: str, layer: Layer, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, Any]:
+        assert self.recorder
         try:
-            program = self.network.program(layer)
+            program = self.network.program(layer, shapes)
         except Unsupported as reason:
             raise Unsupported(f"cannot be given {reason}") from None
         if len(outputs := self.recorder.run(engine, program)) != len(layer.outputs):
@@ -96,9 +99,10 @@ class _Walker:
 
     def _record(self, layer: Layer) -> str:
         """Keep the outputs of the first engine that runs the layer, and name it."""
-        for engine in self.engines:
+        # With no reference to check it, an engine that takes the stated shapes on trust comes last.
+        for engine in sorted(self.engines, key=lambda name: name == "tflite-micro"):
             with suppress(Unsupported):
-                self._keep(layer, self._run(engine, layer))
+                self._keep(layer, self._run(engine, layer, {}))
                 return engine
         return ""
 

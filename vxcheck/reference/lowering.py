@@ -14,7 +14,7 @@ from vxcheck.ir.graph import Graph, Node
 from vxcheck.ir.value import Value
 from vxcheck.reference.apply import Builder, Recording
 from vxcheck.reference.evaluate import bind_node
-from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, INT32, DType
+from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, INT32, Array, DType
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType
 
@@ -25,16 +25,24 @@ def is_plain(graph: Graph) -> bool:
     return is_onnx and not graph.converts and not any(t.quant for t in graph.types.values())
 
 
-def lower(graph: Graph, inputs: Mapping[str, Tensor]) -> Graph:
-    """A settled graph with the same inputs and outputs, as stored values, that holds only ONNX ops and no `quant`."""
+def lower(graph: Graph, inputs: Mapping[str, Tensor], keep_quant: bool = False) -> Graph:
+    """A settled graph with the same inputs and outputs, as stored values, that holds only ONNX ops and no `quant`.
+
+    With `keep_quant` the graph's own tensors keep their `quant`, and no node is added to convert them.
+    """
+
+    def held(name: str, data: Array) -> Tensor:
+        return Tensor(data, graph.types[name].quant if keep_quant else None)
+
     recording = Recording()
     ops = Builder(recording=recording)
-    plain = {name: replace(Value.of(Tensor(inputs[name].data)), name=name) for name in graph.inputs}
+    plain = {name: replace(Value.of(held(name, inputs[name].data)), name=name) for name in graph.inputs}
     recording.types.update({name: value.type for name, value in plain.items()})
     with np.errstate(all="ignore"):
         for node in graph.nodes:
             for name, value in zip(node.outputs, _lower_node(ops, graph, node, plain)):
-                plain[name] = _store(ops, value, graph.types[name])
+                type_ = graph.types[name]
+                plain[name] = _label(ops, value, type_) if keep_quant and type_.quant else _store(ops, value, type_)
     renamed: dict[str, str] = {}
     for name in graph.outputs:
         source = plain[name]
@@ -51,7 +59,7 @@ def lower(graph: Graph, inputs: Mapping[str, Tensor]) -> Graph:
     return graph._replace(
         nodes=tuple(n._replace(inputs=rename(n.inputs), outputs=rename(n.outputs)) for n in recording.nodes),
         types={renamed.get(name, name): type_ for name, type_ in recording.types.items()},
-        constants={name: Tensor(t.data) for name, t in graph.constants.items()} | recording.constants,
+        constants={name: held(name, t.data) for name, t in graph.constants.items()} | recording.constants,
         opset=opset,
         converts=False,
     )
@@ -67,18 +75,29 @@ def _lower_node(ops: Builder, graph: Graph, node: Node, plain: Mapping[str, Valu
     for name in filter(None, node.inputs):
         quant = None if op.stored else graph.types[name].quant
         values[name] = plain[name]
-        if quant:
+        if quant and not plain[name].quantised:
             values[name] = _dequantise(ops, plain[name], quant)
             values[name].stored = Tensor(plain[name].tensor().data, quant)
     call, _ = bind_node(graph, node, values)
     for position, (name, value) in enumerate(zip(node.inputs, call.operands)):
         if value and value.dtype.is_float and value.dtype is not values[name].dtype:
             call.operands[position] = ops.Cast(values[name], to=value.dtype)
-        elif value:
+        elif value and not plain[name].quantised:
             call.operands[position] = replace(values[name], stored=None)
     if not op.dialect.is_onnx:
         return ops.apply(call)
     return ops.step(op, call.operands, node.attrs, len(node.outputs), graph.opset)
+
+
+def _label(ops: Builder, x: Value, type_: TensorType) -> Value:
+    """`x`, which the last step now gives as a quantised tensor."""
+    recording, (dtype, _, quant) = ops.recording, type_
+    assert recording and quant
+    if not recording.nodes or x.name not in recording.nodes[-1].outputs or recording.types[x.name].quant:
+        x = ops.Identity(x)
+    recording.types[x.name] = type_
+    stored = x.data if x.dtype is dtype else quant.quantise(x.data.astype(np.float64), dtype)
+    return replace(Value.of(Tensor(dtype.store(stored), quant)), name=x.name)
 
 
 def _parameters(

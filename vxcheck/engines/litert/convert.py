@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from vxcheck.engines.bare_steps import quantised_steps
 from vxcheck.engines.litert import elementwise, layers, movement, windows  # noqa: F401 (they fill CONVERTERS)
-from vxcheck.engines.litert.dialects import RESHAPING, without_dialects
 from vxcheck.engines.litert.model import Model, need
 from vxcheck.engines.litert.step import CONVERTERS, OnnxNode
 from vxcheck.formats.tflite_model import Operand, is_builtin
@@ -18,18 +18,18 @@ from vxcheck.reference.evaluate import evaluate
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor
 
-_REARRANGING = {*RESHAPING, "Transpose", "Slice"}
+_REARRANGING = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice"}
 _WITH_WEIGHTS = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
 
 
-def expand(graph: Graph) -> Graph:
+def expand(graph: Graph, inputs: Mapping[str, Tensor]) -> Graph:
     """`graph` in `tflite.*` ops, and ONNX ops that LiteRT has."""
     for node in graph.nodes:
         need(not registry.is_custom(node.op), f"has no {node.op}")
     # Converters work from the results' shapes, so they would mend a mistake that LiteRT should be left to find.
     need(not graph.guessed, "cannot be given an invalid case, which has no model")
     if any(not node.dialect.is_onnx and not is_builtin(node) for node in graph.nodes):
-        graph = without_dialects(graph)
+        graph = quantised_steps(graph, inputs)
     for node in graph.nodes:
         need(node.op in CONVERTERS or is_builtin(node), f"has no {node.op}")
     return graph
@@ -37,8 +37,10 @@ def expand(graph: Graph) -> Graph:
 
 def convert(model: Model, graph: Graph, inputs: Mapping[str, Tensor]) -> list[Operand]:
     """Add the nodes of an expanded graph to `model`, and return its outputs."""
-    operands = {name: Operand.of(inputs[name], fed=True) for name in graph.inputs}
-    operands |= {name: Operand.of(tensor) for name, tensor in graph.constants.items()}
+    operands = {
+        name: Operand.of(Tensor(tensor.data, graph.types[name].quant), fed=name not in graph.constants)
+        for name, tensor in {**inputs, **graph.constants}.items()
+    }
     weights = _weights(graph)
     for node in graph.nodes:
         op = registry.lookup(node.op, graph.opset)

@@ -18,12 +18,14 @@ from vxcheck.engines.options import parse_options
 from vxcheck.errors import InputError, Unsupported, suggest
 from vxcheck.formats.tflite_model import Operand, Program, is_builtin
 from vxcheck.ir.graph import Graph
-from vxcheck.tensor.dtypes import Array
+from vxcheck.tensor.dtypes import FLOAT32, INT8, Array
 from vxcheck.tensor.tensor import Tensor
 
 _RESOLVERS = {"xnnpack": "AUTO", "optimised": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "reference": "BUILTIN_REF"}
 _GAP = re.compile(r"support|not implemented|failed to prepare", re.IGNORECASE)
 _SOURCE_LINE = re.compile(r"\S+\.(?:cc|h):\d+ ")
+_SILENT_GAPS = {"tflite.MIRROR_PAD": (FLOAT32, INT8)}
+"""The types of TFLite Micro's kernels that fail on any other without saying why."""
 _ARENA_BYTES = 1 << 30
 """TFLite Micro's working memory. Only the pages that a model touches are ever allocated."""
 
@@ -36,12 +38,10 @@ class Interpreter(Engine):
     schema: Any
 
     def prepare(self, graph: Graph) -> Runner:
-        graph = expand(graph)
-
         def run(inputs: Mapping[str, Tensor]) -> Outputs:
             # Kernels want their weights and sizes as constants, so the model is built once those are known.
             model = Model(self.schema)
-            outputs = convert(model, graph, inputs)
+            outputs = convert(model, expand(graph, inputs), inputs)
             results = dict(zip(dict.fromkeys(outputs), self.invoke(model.finish(outputs))))
             return [results[output] for output in outputs]
 
@@ -101,6 +101,9 @@ class TfliteMicro(Interpreter):
     def prepare(self, graph: Graph) -> Runner:
         if other := next((node.op for node in graph.nodes if not is_builtin(node)), None):
             raise Unsupported(f"TFLite Micro runs tflite.* ops only, not {other}")
+        for node in graph.nodes:
+            if node.op in _SILENT_GAPS and (dtype := graph.types[node.outputs[0]].dtype) not in _SILENT_GAPS[node.op]:
+                raise Unsupported(f"TFLite Micro has no {node.op} for {dtype}")
         return super().prepare(graph)
 
     def invoke(self, program: Program) -> list[Array]:
