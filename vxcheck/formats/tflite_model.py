@@ -232,7 +232,8 @@ class Writer:
     def _tensor(self, operand: Operand) -> Any:
         schema, quant, dtype = self._schema, operand.quant, operand.dtype
         is_constant = operand.data is not None and not operand.fed
-        if 0 in operand.shape and not (is_constant and operand.shape == (0,) and not quant and dtype.is_integer):
+        # An empty list of sizes, and a tensor that only holds a scale, are fine.
+        if 0 in operand.shape and not (operand.shape == (0,) and (dtype.is_float if quant else is_constant)):
             raise Unsupported("TFLite's kernels are not made for empty tensors")
         if not is_constant and not dtype.native:
             raise Unsupported(f"TFLite's interpreters take {dtype} only as constants")
@@ -267,4 +268,4 @@ def _intermediates(attrs: dict[str, Any], output: Operand) -> list[Operand]:
     if not output.quant:
         return []
     stated = [Quant((scale,), (zero,)) for scale, zero in zip(scales, zeros or (0,) * len(scales))]
-    return [Operand(FLOAT32, (1,), quant) for quant in stated or [output.quant] * _LSTM_INTERMEDIATES]
+    return [Operand(FLOAT32, (0,), quant) for quant in stated or [output.quant] * _LSTM_INTERMEDIATES]
