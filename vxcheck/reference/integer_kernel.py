@@ -6,7 +6,7 @@ them to stored integers. C kernels are handed the same parameters, so both sides
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,7 +16,6 @@ from vxcheck.ir import registry
 from vxcheck.ir.call import Call
 from vxcheck.ir.declare import Op
 from vxcheck.ir.graph import Graph, Node
-from vxcheck.ir.value import Value
 from vxcheck.tensor.dtypes import FLOAT32, Array
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType
@@ -69,12 +68,15 @@ class Kernel:
             (call.declared_type(i) or TensorType(dtype))._replace(shape=result.shape)
             for i, (result, dtype) in enumerate(zip(call.results, call.result_dtypes))
         ]
-        return self.at(Site(call.op, call.attrs, [x and x.type for x in call.operands], outputs), call.operands)
+        return self.at(
+            Site(call.op, call.attrs, [x and x.type for x in call.operands], outputs),
+            [x and x.tensor() for x in call.operands],
+        )
 
-    def at(self, site: Site, operands: Sequence[Value | None]) -> list[Array] | None:
+    def at(self, site: Site, operands: Sequence[Tensor | None]) -> list[Array] | None:
         try:
             needs(all(0 not in (each.shape or ()) for each in (*site.inputs, *site.outputs) if each))
-            out = self.run(site, self.prepare(site), *(x and _stored(x.tensor()) for x in operands))
+            out = self.run(site, self.prepare(site), *(x and _stored(x) for x in operands))
         except NoKernel:
             return None
         return [np.asarray(each) for each in (out if isinstance(out, list) else [out])][: len(site.outputs)]
@@ -108,14 +110,27 @@ def product_quant(first: Quant, second: Quant) -> Quant:
     return Quant(tuple(scales.tolist()), axis=0 if len(scales) > 1 else None)
 
 
-def scale_biases(op: Op, node: Node, values: MutableMapping[str, Value]) -> None:
-    """Give each integer bias that states no `quant` the scale of its accumulator, which is what kernels assume."""
-    if not isinstance(op.integer_kernel, Kernel):
-        return
-    names = dict(enumerate(node.inputs))
-    for position, factors in op.integer_kernel.biases.items():
-        bias, first, second = (values.get(names.get(i, "")) for i in (position, *factors))
-        if bias and bias.dtype.is_integer and first and second and first.type.quant and second.type.quant:
-            quant = product_quant(first.type.quant, second.type.quant)
-            if quant.axis is None or bias.shape == (len(quant.scale),):
-                values[names[position]] = Value.of(Tensor(bias.tensor().data, quant))
+def borrowed(
+    name: str, options: Callable[[Call], Mapping[str, Any] | None] = lambda call: {}, last: int | str | None = None
+) -> Callable[[Call], list[Array] | None]:
+    """For an ONNX op of one operand, the integer kernel of the op `name`.
+
+    `options` gives that op's attributes, or None where it computes something else. `last` is the axis that it wants
+    last, or the attribute that names that axis.
+    """
+
+    def kernel(call: Call) -> list[Array] | None:
+        op, attrs, x, y = registry.lookup(name), options(call), call.operand(0).tensor(), call.declared_type()
+        if attrs is None or y is None or not isinstance(op.integer_kernel, Kernel):
+            return None
+        axis = call.attrs[last] if isinstance(last, str) else last
+
+        def moved(data: Array) -> Array:
+            return data if axis is None else np.moveaxis(data, axis, -1)
+
+        x = Tensor(moved(x.data), x.quant)
+        site = Site(op, op.with_defaults(attrs), [x.type], [y._replace(shape=moved(call.result).shape)])
+        out = op.integer_kernel.at(site, [x])
+        return out if out is None or axis is None else [np.moveaxis(out[0], -1, axis)]
+
+    return kernel

@@ -75,6 +75,7 @@ def spec() -> Schema:
     limits = dict.fromkeys(tolerance.KEYS, _NUMBER) | {"wrap": _either(_FLAG)}
     limits["outliers"] = _either(_keys(fraction=_NUMBER, abs=_NUMBER))
     quant = dict.fromkeys(("scale", "zero_point", "axis", "block", "fraction_bits"), numbers)
+    quant["scale"] = _either(_NUMBER, _list(_ANY), _keys(cycle=numbers))
     random = _keys(
         **dict.fromkeys(generate.Random._fields, _either(_NUMBER)) | {"kind": _either(_words(generate.KINDS))}
     )

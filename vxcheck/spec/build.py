@@ -13,6 +13,7 @@ from vxcheck.ir.declare import Op
 from vxcheck.ir.graph import Graph, Node
 from vxcheck.ir.signature import EVERY, Types
 from vxcheck.spec import settings, tensors
+from vxcheck.spec.biases import with_bias_scales
 from vxcheck.spec.case import NO_MARGIN, Case, Golden, Margin
 from vxcheck.spec.document import Map, Seq
 from vxcheck.spec.nodes import read_attrs, read_nodes
@@ -106,7 +107,8 @@ class CaseBuilder:
                 graph.types[name].quant,
             ):
                 raise InputError(f"types and golden give '{name}' different types; keep one", keys.at("types"))
-        return graph._replace(types={**declared, **graph.types} if graph.types else declared), inputs, goldens
+        graph = graph._replace(types={**declared, **graph.types} if graph.types else declared)
+        return graph, with_bias_scales(graph, inputs), goldens
 
     def _single(self, keys: Map, opset: int | None, rejected: bool) -> tuple[Graph, Named, Named, bool]:
         if keys.get("types") is not None:

@@ -302,7 +302,14 @@ def _quant(value: Any, dtype: DType | None, shape: tuple[int, ...] | None, whcn:
         recipes.stored(flat := _flatten(given)[0], dtype)
         return tuple(map(int, flat))
 
-    scale = field(node, "scale", scales) or field(node, "fraction_bits", powers) or scales([])
+    def cycled(given: Any) -> tuple[float, ...]:
+        axis, listed = field(node, "axis", integer), mapping(given, ("cycle",), "scale").get("cycle", [])
+        if shape is None or axis is None or not -len(shape) <= axis < len(shape) or node.get("block") is not None:
+            raise InputError("a cycle of scales fills one axis; give the shape and one of its axes, and no block")
+        return tuple(itertools.islice(itertools.cycle(scales(listed)), shape[::-1][axis] if whcn else shape[axis]))
+
+    read = cycled if isinstance(node.get("scale"), Map) else scales
+    scale = field(node, "scale", read) or field(node, "fraction_bits", powers) or scales([])
     zero_point = field(node, "zero_point", zeros) or (0,)
     axis, block = field(node, "axis", integer), field(node, "block", integer)
     if len(zero_point) not in (1, len(scale)):

@@ -68,7 +68,7 @@ def RELU_0_TO_1_1(ops: Builder, input: Real) -> Value:
 
 
 def _prepare_leaky(site: Site) -> Parameters:
-    slope = scale(site.input()) * np.float32(site.attrs["alpha"]) / scale(site.output)
+    slope = scale(site.input()) * site.attrs["alpha"] / scale(site.output)
     return prepare_rescaling(site) | multiplier(slope, "alpha_")
 
 
@@ -90,12 +90,12 @@ def _prepare_prelu(site: Site) -> Parameters:
     x, alpha = site.input(0), site.input(1)
     data_type(x, site.output)
     needs(alpha.dtype is INT8)
-    step, result = float(scale(x)), float(scale(site.output))
+    step, result = scale(x), scale(site.output)
     return {
         "input_offset": -zero_point(x),
         "alpha_offset": -zero_point(alpha),
         **multiplier(step / result),
-        **multiplier(step * float(scale(alpha)) / result, "alpha_"),
+        **multiplier(step * scale(alpha) / result, "alpha_"),
         **output_stage(site),
     }
 
@@ -122,7 +122,7 @@ def _prepare_hard_swish(site: Site) -> Parameters:
     """The kernel works in int16, on the input shifted left by 7 bits."""
     data_type(site.input(), site.output, among=(INT8,))
     fine = scale(site.input()) / 128
-    p = multiplier(fine / scale(site.output)) | multiplier(fine / np.float32(3 / 32768), "ramp_")
+    p = multiplier(fine / scale(site.output)) | multiplier(fine / (3 / 32768), "ramp_")
     needs(p["shift"] <= 0)
     short = {name: shortened(p[name]) for name in ("multiplier", "ramp_multiplier")}
     return p | short | {"input_offset": -zero_point(site.input())} | output_stage(site)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 import numpy as np
 
 from vxcheck.errors import require
@@ -32,19 +30,18 @@ from vxcheck.tensor.dtypes import FLOAT32, INT8, INT32, Array, DType
 from vxcheck.tensor.tensor import Tensor
 
 
-def _to_common_scale(site: Site, left_shift: int, real: type) -> tuple[Parameters, np.floating]:
-    """Each operand is shifted left and brought to twice the larger scale, which is given too, as a `real`."""
-    first, second = (real(scale(site.input(i))) for i in (0, 1))
+def _to_common_scale(site: Site, left_shift: int) -> tuple[Parameters, float]:
+    """Each operand is shifted left and brought to twice the larger scale, which is given too."""
+    first, second = (scale(site.input(i)) for i in (0, 1))
     common = 2 * max(first, second)
     inputs = multiplier(first / common, "input1_") | multiplier(second / common, "input2_")
     return {"left_shift": left_shift, **input_offsets(site), **inputs, **output_stage(site)}, common
 
 
-def _prepare_sum(site: Site, real: type) -> Parameters:
-    """ADD forms its multipliers in float64, and SUB in float32."""
+def _prepare_sum(site: Site) -> Parameters:
     left_shift = 20 if data_type(site.input(0), site.input(1), site.output) is INT8 else 15
-    p, common = _to_common_scale(site, left_shift, real)
-    return p | multiplier(common / (2**left_shift * real(scale(site.output))))
+    p, common = _to_common_scale(site, left_shift)
+    return p | multiplier(common / (2**left_shift * scale(site.output)))
 
 
 def _draw_arithmetic(d: Draw) -> Sample:
@@ -57,11 +54,11 @@ def _draw_arithmetic(d: Draw) -> Sample:
     return draws.calibrated(d, inputs, attrs, inputs[0], least)
 
 
-def _sum_kernel(combine: np.ufunc, real: type) -> Kernel:
-    return Kernel(partial(_prepare_sum, real=real), lambda site, p, x, y: requantise(combine(*aligned(p, x, y)), p))
+def _sum_kernel(combine: np.ufunc) -> Kernel:
+    return Kernel(_prepare_sum, lambda site, p, x, y: requantise(combine(*aligned(p, x, y)), p))
 
 
-@builtin(draw=_draw_arithmetic, integer_kernel=_sum_kernel(np.add, np.float64))
+@builtin(draw=_draw_arithmetic, integer_kernel=_sum_kernel(np.add))
 def ADD(
     ops: Builder,
     input1: Number,
@@ -74,7 +71,7 @@ def ADD(
     return activate(ops, ops.Add(input1, input2), fused_activation_function)
 
 
-@builtin(draw=_draw_arithmetic, integer_kernel=_sum_kernel(np.subtract, np.float32), traits=Trait.ORDERED)
+@builtin(draw=_draw_arithmetic, integer_kernel=_sum_kernel(np.subtract), traits=Trait.ORDERED)
 def SUB(
     ops: Builder,
     input1: Number,
@@ -90,7 +87,7 @@ def SUB(
 def _prepare_mul(site: Site) -> Parameters:
     tensors = site.input(0), site.input(1), site.output
     data_type(*tensors)
-    first, second, result = (float(scale(each)) for each in tensors)
+    first, second, result = (scale(each) for each in tensors)
     return input_offsets(site) | multiplier(first * second / result) | output_stage(site)
 
 
@@ -163,8 +160,8 @@ def POW(ops: Builder, input1: Number, input2: Number) -> Value:
 
 def _prepare_squared_difference(site: Site) -> Parameters:
     left_shift = 7 if data_type(site.input(0), site.input(1), site.output) is INT8 else 0
-    p, common = _to_common_scale(site, left_shift, np.float64)
-    return p | multiplier(common * common / (4**left_shift * float(scale(site.output))))
+    p, common = _to_common_scale(site, left_shift)
+    return p | multiplier(common * common / (4**left_shift * scale(site.output)))
 
 
 def _run_squared_difference(site: Site, p: Parameters, x: Array, y: Array) -> Array:

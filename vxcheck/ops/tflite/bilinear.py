@@ -32,8 +32,9 @@ def _prepare(site: Site) -> Parameters:
     return p
 
 
-def _run(site: Site, p: Parameters, x: Array, size: Array) -> Array:
-    for axis, step, count in zip((1, 2), (p["height_step"], p["width_step"]), size):
+def _run(site: Site, p: Parameters, x: Array, *size: Array) -> Array:
+    assert site.output.shape
+    for axis, step, count in zip((1, 2), (p["height_step"], p["width_step"]), site.output.shape[1:3]):
         start = step // 2 - (1 << (_BITS - 1)) if site.attrs["half_pixel_centers"] else 0
         low, part = np.divmod(np.maximum(start + step * np.arange(count), 0), 1 << _BITS)
         # A step that was rounded up can carry the kernel past the image.

@@ -46,14 +46,14 @@ def _prepare_quantize(site: Site) -> Parameters:
     needs(site.output.dtype in _CONVERSIONS.get(x.dtype, ()))
     if x.dtype is FLOAT32:
         return output_stage(site)
-    stage = multiplier(float(scale(x)) / float(scale(site.output)))
+    stage = multiplier(scale(x) / scale(site.output))
     return {"input_offset": -zero_point(x), **stage, **output_stage(site)}
 
 
 def _run_quantize(site: Site, p: Parameters, x: Array) -> Array:
     if site.input().dtype is not FLOAT32:
         return run_rescaling(site, p, x)
-    return store(int32(round_away(np.asarray(x / scale(site.output), np.float64))).astype(np.int64), p)
+    return store(int32(round_away(np.asarray(x / np.float32(scale(site.output)), np.float64))).astype(np.int64), p)
 
 
 def _draw_quantize(d: Draw) -> Sample:

@@ -26,7 +26,7 @@ from vxcheck.ops.tflite.scaling import (
     zero_point,
 )
 from vxcheck.ops.tflite.sigmoids import logistic_by_table, tanh_by_table
-from vxcheck.ops.tflite.weights import accumulator_bits, check_bias, is_symmetric, product_multiplier
+from vxcheck.ops.tflite.weights import accumulator_bits, check_bias, is_symmetric
 from vxcheck.ops.timvx.lstm import Cell, Gate
 from vxcheck.reference.apply import Builder
 from vxcheck.reference.integer_kernel import Kernel, Parameters, Site, needs
@@ -50,7 +50,7 @@ def _prepare(site: Site) -> Parameters:
     extras = (*filter(None, _PEEPHOLES), *_PROJECTION, *range(_NORMS, _NORMS + 4))
     needs(not any(site.inputs[i] for i in extras) and site.attrs["fused_activation_function"] == "TANH")
     needs(same_quant(hidden, *site.outputs[:2]) and same_quant(cell, *site.outputs[2:]))
-    step = float(scale(cell))
+    step = scale(cell)
     power = round(math.log2(step))
     needs(abs(math.log2(step) - power) < 1e-3 and -31 <= power <= 0)
     p: Parameters = {"input_offset": -zero_point(x), "cell_scale_power": power}
@@ -59,8 +59,8 @@ def _prepare(site: Site) -> Parameters:
         data_type(weights, recurrent, among=(INT8,))
         needs(is_symmetric(weights) and is_symmetric(recurrent) and bias.dtype is not INT16)
         check_bias(bias, x, weights)
-        for name, factors in ((f"input_to_{gate}_", (x, weights)), (f"recurrent_to_{gate}_", (hidden, recurrent))):
-            p |= product_multiplier(*factors, _GATE_SCALE, name)
+        for name, (a, b) in ((f"input_to_{gate}_", (x, weights)), (f"recurrent_to_{gate}_", (hidden, recurrent))):
+            p |= multiplier(scale(a) * scale(b) / _GATE_SCALE, name)
             p[f"{name}accumulator_bits"] = accumulator_bits(site, x, bias, narrow=False)
     clip = site.attrs["cell_clip"]
     return {
@@ -68,7 +68,7 @@ def _prepare(site: Site) -> Parameters:
         "cell_clip": int(min(clip / step, INT16.max)) if clip else INT16.max,
         **multiplier(_UNIT_SCALE, "forget_to_cell_"),
         **multiplier(_UNIT_SCALE**2 / step, "update_to_cell_"),
-        **multiplier(_UNIT_SCALE**2 / float(scale(hidden))),
+        **multiplier(_UNIT_SCALE**2 / scale(hidden)),
         **output_stage(site, "NONE"),
     }
 

@@ -5,29 +5,21 @@ from __future__ import annotations
 import math
 from typing import Literal
 
-import numpy as np
-
 from vxcheck.errors import require
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.value import Value
 from vxcheck.ops.tflite import draws
 from vxcheck.ops.tflite.family import Activation, Bias, BiasType, Real, activate, builtin, require_bias, require_shape
-from vxcheck.ops.tflite.scaling import data_type, exactly, output_stage, requantise, scale, zero_point
-from vxcheck.ops.tflite.weights import is_symmetric, layer, product_multiplier
+from vxcheck.ops.tflite.scaling import data_type, exactly, multiplier, output_stage, requantise, scale, zero_point
+from vxcheck.ops.tflite.weights import is_symmetric, layer
 from vxcheck.reference.apply import Builder
-from vxcheck.reference.integer_kernel import Kernel, Parameters, Site, needs
+from vxcheck.reference.integer_kernel import Kernel, Parameters, Site
 from vxcheck.tensor.dtypes import INT4, INT8, Array
 
 
 def _prepare_fully_connected(site: Site) -> Parameters:
-    p, x, weights = layer(site), site.input(), site.input(1)
-    assert weights.quant
-    if len(weights.quant.scale) > 1:
-        needs(is_symmetric(weights))
-        return p | {"filter_offset": 0}
-    whole = product_multiplier(x, weights, scale(site.output))
-    repeated = {name: np.broadcast_to(value, p[name].shape) for name, value in whole.items()}
-    return p | repeated | {"filter_offset": -zero_point(weights)}
+    weights = site.input(1)
+    return layer(site) | {"filter_offset": 0 if is_symmetric(weights) else -zero_point(weights)}
 
 
 def _run_product(site: Site, p: Parameters, x: Array, weights: Array, *bias: Array | None) -> Array:
@@ -91,7 +83,7 @@ def _prepare_batch_matmul(site: Site) -> Parameters:
         "accumulator_bits": 32 if data_type(x, y, site.output) is INT8 else 64,
         "input_offset": -zero_point(x),
         "filter_offset": -zero_point(y),
-        **product_multiplier(x, y, scale(site.output)),
+        **multiplier(scale(x) * scale(y) / scale(site.output)),
         **output_stage(site),
     }
 

@@ -52,7 +52,7 @@ def _prepare_sum(site: Site, mean: bool = False) -> Parameters:
     """For a mean, the count divides the multiplier."""
     x = site.input()
     data_type(x, site.output)
-    p = multiplier(float(scale(x)) / float(scale(site.output)))
+    p = multiplier(scale(x) / scale(site.output))
     if mean:
         count = math.prod(x.shape or ()) // math.prod(site.output.shape or ())
         shift = min(count.bit_length() - 1, 32, 31 + int(p["shift"]))

@@ -1,7 +1,6 @@
 """From scales to the multipliers, shifts and limits of TFLite's integer kernels, and applying them.
 
-Scales are float32. Each kernel combines them in its own mix of float32 and float64, which shows in the last bits of its
-multiplier, so `scale` gives a float32 and callers widen it where TFLite does.
+Scales are float32, and multipliers are formed from them in float64.
 """
 
 from __future__ import annotations
@@ -28,8 +27,8 @@ def per_tensor(tensor: TensorType) -> Quant:
     return tensor.quant
 
 
-def scale(tensor: TensorType) -> np.float32:
-    return np.float32(per_tensor(tensor).scale[0])
+def scale(tensor: TensorType) -> float:
+    return per_tensor(tensor).scale[0]
 
 
 def zero_point(tensor: TensorType) -> int:
@@ -69,7 +68,7 @@ def output_stage(site: Site, activation: str | None = None) -> Parameters:
     ends = [y.dtype.min, y.dtype.max]
     for side, limit in enumerate(LIMITS[activation or site.attrs.get("fused_activation_function", "NONE")]):
         if limit is not None:
-            steps = round_away(np.asarray(np.float32(limit) / scale(y), np.float64))
+            steps = round_away(np.asarray(np.float32(limit) / np.float32(scale(y)), np.float64))
             ends[side] = int(np.clip(zero_point(y) + steps, y.dtype.min, y.dtype.max))
     return {"output_offset": zero_point(y), "activation_min": ends[0], "activation_max": ends[1]}
 
@@ -82,7 +81,7 @@ def sum_stage(site: Site) -> Parameters:
     """For a sum of int8 values of one scale, each of which is shifted left and then halved."""
     x = site.input()
     data_type(x, site.output, among=(INT8,))
-    stage = multiplier(2 * float(scale(x)) / (2**20 * float(scale(site.output))))
+    stage = multiplier(2 * scale(x) / (2**20 * scale(site.output)))
     return {"input_offset": -zero_point(x), "left_shift": 20, **stage, **output_stage(site)}
 
 

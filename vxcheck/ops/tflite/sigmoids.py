@@ -55,13 +55,13 @@ def _prepare(site: Site, outputs: Mapping[DType, Quant], powers: tuple[int, ...]
     x = site.input()
     needs(has_quant(site.output, outputs[data_type(x, site.output)]))
     if x.dtype is INT8:
-        p = multiplier(float(scale(x)) * 2**27, "input_")
+        p = multiplier(scale(x) * 2**27, "input_")
         needs(p["input_shift"] >= 0)
         return p | {"input_offset": -zero_point(x), "input_radius": 15 << 27 >> p["input_shift"]}
     power = math.log2(scale(x))
     if round(power) in powers and abs(power - round(power)) < 1e-3:
         return {"input_multiplier": 3 << (12 + round(power)), "input_right_shift": 0}
-    factor, shift = float(scale(x)) * _TABLE_STEPS, 0
+    factor, shift = scale(x) * _TABLE_STEPS, 0
     while factor <= INT16.max / 2 and shift <= 30:
         factor, shift = factor * 2, shift + 1
     needs(1 <= factor < 2**31)

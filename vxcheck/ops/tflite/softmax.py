@@ -37,7 +37,7 @@ def _prepare_differences(step: float) -> Parameters:
 def _prepare_softmax(site: Site) -> Parameters:
     x, y = site.input(), site.output
     needs(has_quant(y, _OUTPUTS.get((x.dtype, y.dtype))))
-    step = float(scale(x)) * site.attrs["beta"]
+    step = scale(x) * site.attrs["beta"]
     if x.dtype is INT8:
         return _prepare_differences(step)
     needs(zero_point(x) == 0 and step > 0)
@@ -96,7 +96,7 @@ def SOFTMAX(ops: Builder, input: Real, *, beta: float = 1.0) -> Value:
 
 def _prepare_log_softmax(site: Site) -> Parameters:
     needs(site.input().dtype is site.output.dtype is INT8 and has_quant(site.output, _LOG_OUTPUT))
-    p = _prepare_differences(float(scale(site.input())))
+    p = _prepare_differences(scale(site.input()))
     return p | multiplier(2.0 ** (31 - p["input_shift"]) / p["input_multiplier"], "reverse_")
 
 

@@ -57,7 +57,7 @@ def kernel(function: Callable[..., Array], *dtypes: DType) -> Kernel:
 
     def prepare(site: Site) -> Parameters:
         build = int8_table if data_type(site.input(), site.output, among=dtypes) is INT8 else int16_table
-        x, y = ((scale(each), zero_point(each)) for each in (site.input(), site.output))
+        x, y = ((np.float32(scale(each)), zero_point(each)) for each in (site.input(), site.output))
         return {"table": build(partial(function, **site.attrs), x, y)}
 
     def run(site: Site, p: Parameters, x: Array) -> Array:

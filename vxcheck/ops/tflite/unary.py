@@ -44,7 +44,7 @@ def ABS(ops: Builder, input: Number) -> Value:
 def _prepare_rsqrt(site: Site) -> Parameters:
     x = site.input()
     data_type(x, site.output, among=(INT8,))
-    stage = multiplier(1 / float(np.sqrt(scale(x)) * scale(site.output)))
+    stage = multiplier(1 / (scale(x) ** 0.5 * scale(site.output)))
     return {"input_offset": -zero_point(x), **stage, **output_stage(site)}
 
 

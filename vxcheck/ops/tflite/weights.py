@@ -43,15 +43,10 @@ def layer(site: Site, positions: tuple[int, int, int] = (0, 1, 2), axis: int = 0
     return {
         "input_offset": -zero_point(x),
         "accumulator_bits": accumulator_bits(site, x, bias, narrow),
-        **multiplier(float(scale(x)) * scales / float(scale(site.output))),
+        **multiplier(scale(x) * scales / scale(site.output)),
         **output_stage(site),
     }
 
 
 def is_symmetric(weights: TensorType) -> bool:
     return weights.quant is not None and not any(weights.quant.zero_point)
-
-
-def product_multiplier(a: TensorType, b: TensorType, output_scale: float, prefix: str = "") -> Parameters:
-    """The multiplier of a matrix product with one scale for each factor, whose product TFLite rounds to float32."""
-    return multiplier(float(scale(a) * scale(b)) / float(output_scale), prefix)
