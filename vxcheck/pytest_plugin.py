@@ -11,10 +11,12 @@ import pytest
 from vxcheck.errors import InputError
 
 if TYPE_CHECKING:
+    from vxcheck.runner.fresh import Rechecks
     from vxcheck.runner.workers import Workers
     from vxcheck.spec.case import Case
 
-_WORKERS = pytest.StashKey[dict[str, "Workers"]]()
+_WORKERS = pytest.StashKey[dict[str, tuple["Workers", "Rechecks"]]]()
+_ENGINE = "vxcheck_engine"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -22,6 +24,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--vxcheck", action="store_true", help="collect .yaml specs as tests")
     group.addoption("--vxcheck-engine", action="append", metavar="ENGINE", help="run them here; implies --vxcheck")
     group.addoption("--vxcheck-tags", metavar="EXPR", help="only cases with these tags; name nightly to include it")
+    group.addoption("--vxcheck-profile", metavar="NAME_OR_FILE", help="the arithmetic that the engine promises")
 
 
 def _is_asked(config: pytest.Config) -> bool:
@@ -34,15 +37,19 @@ def pytest_collect_file(parent: pytest.Collector, file_path: Path) -> pytest.Col
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
-    """A run that skipped every case has checked nothing, and must not pass."""
+    """An engine that skipped every case has checked nothing, and must not pass."""
     outcomes = getattr(session.config.pluginmanager.get_plugin("terminalreporter"), "stats", {})
-    only_skips = "skipped" in outcomes and not outcomes.keys() & {"passed", "xfailed"}
-    if _is_asked(session.config) and session.exitstatus == pytest.ExitCode.OK and only_skips:
+
+    def engines(*names: str) -> set[str]:
+        calls = (report for name in names for report in outcomes.get(name, ()))
+        return {value for call in calls for key, value in getattr(call, "user_properties", ()) if key == _ENGINE}
+
+    if session.exitstatus == pytest.ExitCode.OK and engines("skipped") - engines("passed", "xfailed"):
         session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:
-    for workers in config.stash.get(_WORKERS, {}).values():
+    for workers, _ in config.stash.get(_WORKERS, {}).values():
         workers.__exit__()
 
 
@@ -66,29 +73,35 @@ class CaseItem(pytest.Item):
     def __init__(self, *, case: Case, engine: str, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.case, self.engine = case, engine
+        self.user_properties.append((_ENGINE, engine))
 
     def runtest(self) -> None:
-        from vxcheck.reports import text
-        from vxcheck.runner.check import Checker
-        from vxcheck.runner.task import DEFAULT_TIMEOUT, Lost
+        from vxcheck.reports import github, text
+        from vxcheck.runner.check import Checker, Options
+        from vxcheck.runner.fresh import Rechecks
+        from vxcheck.runner.task import DEFAULT_TIMEOUT, Lost, Placement
         from vxcheck.runner.workers import Workers
-        from vxcheck.verdict.result import BAD
+        from vxcheck.spec.profile import load
+        from vxcheck.verdict.result import ATTENTION
 
-        checker = Checker(self.engine)
-        pools = self.config.stash.setdefault(_WORKERS, {})
+        pools, profile = self.config.stash.setdefault(_WORKERS, {}), self.config.getoption("vxcheck_profile")
         try:
-            ((_, answer),) = pools.setdefault(self.engine, Workers(checker, 1, DEFAULT_TIMEOUT)).map([self.case])
+            if self.engine not in pools:
+                checker = Checker(self.engine, Options(profile=load(profile) if profile else None))
+                pools[self.engine] = Workers(checker, 1, DEFAULT_TIMEOUT), Rechecks(checker, Placement())
+            workers, rechecks = pools[self.engine]
+            for _, answer in workers.map([self.case]):
+                result = rechecks.checker.lost(self.case, answer) if isinstance(answer, Lost) else answer
+                rechecks(self.case, result, workers, workers.earlier)
         except InputError as error:
-            pools.pop(self.engine).__exit__()
             pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
-        result = checker.lost(self.case, answer) if isinstance(answer, Lost) else answer
-        if result.status in BAD:
+        if result.status in ATTENTION:
             lines = [
                 f"{result.status.upper()} {text.place(result)}",
                 *text.details(result),
-                f"rerun: {text.rerun(result)}",
+                f"rerun: {text.rerun(result, ['--profile', profile] if profile else [])}",
             ]
-            pytest.fail(text.printable("\n".join(lines), keep_lines=True), pytrace=False)
+            pytest.fail(github.defused(text.printable("\n".join(lines), keep_lines=True)), pytrace=False)
         if result.status != "pass":
             (pytest.xfail if result.status == "xfail" else pytest.skip)(f"{result.status}: {result.reason}")
 

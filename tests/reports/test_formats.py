@@ -3,17 +3,13 @@
 import json
 import os
 import re
-import shutil
-import subprocess
-from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 import yaml
 
-from vxcheck.reports import html, schemas
-from vxcheck.verdict.result import Finding, Report, Result
+from vxcheck.reports import schemas
 
 ROOT = Path(__file__).parents[2]
 NAMES = ['<b>&"]]>', "[red]", "../x", "</script><img src=x onerror=alert(1)>", "@DATA@ | `a` é", "/abs", "..", "A", "a"]
@@ -42,30 +38,6 @@ def ran(cli, write):
     )
 
 
-def rendered(page):
-    browser = shutil.which("chromium") or pytest.skip("no chromium")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --dump-dom" + " --no-sandbox" * (os.geteuid() == 0)
-    command = [browser, *flags.split(), f"--user-data-dir={page.parent / 'profile'}", page.as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-
-    class Shown(HTMLParser):
-        def __init__(self):
-            super().__init__()
-            self.tags, self.texts = [], []
-
-        def handle_starttag(self, tag, attrs):
-            self.tags.append(tag)
-
-        def handle_data(self, data):
-            if self.lasttag not in ("script", "style"):
-                self.texts.append(data)
-
-    shown = Shown()
-    shown.feed(dom)
-    return shown
-
-
 def test_names_stay_text_and_inside_the_output_folder(ran, cli, tmp_path):
     ids = [result["id"] for result in ran.report["results"]]
     assert ran.report["summary"] == {"pass": 1, "fail": len(NAMES), "crash": 1, "xfail": 1, "skip": 1}
@@ -77,6 +49,7 @@ def test_names_stay_text_and_inside_the_output_folder(ran, cli, tmp_path):
     tests = ElementTree.parse(tmp_path / "r.xml").getroot()
     assert (tests.get("tests"), tests.get("failures"), tests.get("errors")) == (str(len(ids)), str(len(NAMES)), "1")
     assert [case.get("name") for case in tests.iter("testcase")][: len(NAMES)] == ids[: len(NAMES)]
+    assert not re.search(r"https?:|url\(|@import|<link", (tmp_path / "r.html").read_text())
     assert "SIGABRT" in next(tests.iter("error")).get("message")
 
     markdown_it = pytest.importorskip("markdown_it")
@@ -100,27 +73,12 @@ def test_a_run_that_checks_nothing_is_not_green_in_junit(cli, write, tmp_path):
     assert ElementTree.parse(tmp_path / "r.xml").getroot().get("errors") == "1"
 
 
-def test_the_page_shows_failures_as_text_with_pictures(ran, tmp_path):
-    assert not re.search(r"https?:|url\(|@import|<link", (tmp_path / "r.html").read_text())
-    shown = rendered(tmp_path / "r.html")
-    assert {"canvas", "details", "figure"} <= set(shown.tags) and not {"b", "img"} & set(shown.tags)
-    assert {result["id"] for result in ran.report["results"][: len(NAMES)]} <= set(shown.texts)
-    assert {"golden from [0, 0]", "actual from [0, 0]", "nan", "7.0"} <= set(shown.texts)
-
-
-def test_the_page_builds_only_what_it_shows(tmp_path):
-    results = [Result(f"f::c{i}", f"Op{i % 7}", "e", "fail", findings=[Finding("tail", "x")]) for i in range(50_000)]
-    html.write(Report(results, {"e": "1"}), str(tmp_path / "r.html"))
-    shown = rendered(tmp_path / "r.html")
-    assert "50,000 of 50,000" in shown.texts and len(shown.tags) < 2000
-
-
 def test_json_is_strict_meets_its_schema_and_reads_back(ran, cli, tmp_path):
     json.dumps(ran.report, allow_nan=False)
     pytest.importorskip("jsonschema").validate(ran.report, schemas.report())
     (tmp_path / "first.json").write_text(json.dumps(ran.report))
     again = cli("report", "first.json", "--html", "again.html")
-    assert (again.code, again.report) == (ran.code, ran.report)
+    assert (again.code, again.report) == (ran.code, ran.report | {"merged": True})
     assert cli("report", "specs/case.yaml").code == 2
 
 

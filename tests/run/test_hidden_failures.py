@@ -295,7 +295,7 @@ def test_a_report_never_replaces_an_input(cli, write, words):
 
 def test_no_old_report_outlives_a_run_that_cannot_start(cli, write, tmp_path):
     write("op: Ad")
-    write("an earlier, green report", "r.xml").chmod(0o600)
+    write('<?xml version="1.0"?>\n<testsuites name="vxcheck"/>', "r.xml").chmod(0o600)
     ran = cli("run", "--junit", "r.xml")
     assert (ran.code, ran.report["exit_code"]) == (2, 2)
     assert 'errors="1"' in (tmp_path / "r.xml").read_text() and (tmp_path / "r.xml").stat().st_mode & 0o777 == 0o600

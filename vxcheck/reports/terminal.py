@@ -196,6 +196,13 @@ def _by_engine(report: Report, groups: Groups) -> list[Sequence[str]]:
 
 def _unrun(results: Iterable[Result]) -> list[str]:
     """The commonest reasons why cases were not checked."""
-    reasons = Counter((r.status, r.reason) for r in results if r.status not in ATTENTION | CHECKED and r.reason)
-    lines = [f"{n:,} {status}: {reason.splitlines()[0][:200]}" for (status, reason), n in reasons.most_common(5)]
+    reasons: dict[tuple[str, str], list[Result]] = {}
+    for result in results:
+        if result.status not in ATTENTION | CHECKED and result.reason:
+            reasons.setdefault((result.status, text.group(result)), []).append(result)
+    lines = []
+    for (status, shared), alike in sorted(reasons.items(), key=lambda item: -len(item[1]))[:5]:
+        first, ops = alike[0].reason.partition("\n")[0][:200], {result.op for result in alike}
+        likewise = f", and likewise for {text.plural(len(ops) - 1, 'other op')}" * (shared != first and len(ops) > 1)
+        lines.append(f"{len(alike):,} {status}: {first}{likewise}")
     return lines + (["... and other reasons, which -v lists"] if len(reasons) > 5 else [])

@@ -97,6 +97,17 @@ def details(result: Result) -> list[str]:
     return lines + [f"| {line}" for line in result.log.rstrip().splitlines()[-20:]]
 
 
+def group(result: Result) -> str:
+    """What like results share: a failure's kind of cause, or else the reason without its op's name."""
+    if result.findings and result.status != "xfail":
+        return f"cause: {result.findings[0].kind}"
+    reason = result.reason.partition("\n")[0][:200]
+    if result.status == "unsupported":
+        names = (re.escape(name) for op in result.op.split("+") if op for name in (op, op.replace(".", "_")))
+        return re.sub(rf"\b(?:{'|'.join(names)})\b", "OP", reason) if result.op else reason
+    return reason
+
+
 def place(result: Result) -> str:
     return f"{result.file}:{result.line}" if result.line else result.file
 

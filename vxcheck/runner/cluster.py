@@ -17,7 +17,8 @@ from typing import Any, NamedTuple
 from vxcheck import __version__
 from vxcheck.errors import InputError
 from vxcheck.runner.check import Checker, Options, record_error
-from vxcheck.runner.task import Lost
+from vxcheck.runner.fresh import Rechecks
+from vxcheck.runner.task import Lost, Placement
 from vxcheck.runner.workers import Workers
 from vxcheck.spec import frozen
 from vxcheck.spec.case import Case, reason_for
@@ -47,13 +48,13 @@ def check_on_cluster(
 ) -> Generator[tuple[int, Result], None, None]:
     """As `check_cases`. Dask gives the batches of a lost worker to another."""
     client = _connect(address)
-    from distributed import KilledWorker, as_completed
+    from distributed import KilledWorker
 
     names = filter(None, [engine, options.against])
     files = {name: Path(path).read_bytes() for name in names if (path := _engine_file(name))}
     job = _Job(uuid.uuid4().hex, __version__, engine, options, timeout, files)
     checker, waiting, size = Checker(engine, options), iter(range(len(cases))), 1
-    running, batches = as_completed(loop=client.loop), dict[Any, list[int]]()
+    batches: dict[Any, list[int]] = {}
     with client:
         # As a task, the job is sent once to each worker, and made again if that worker is lost.
         shared = client.submit(_unwrap, _Parcel(job), pure=False)
@@ -66,10 +67,9 @@ def check_on_cluster(
                     if sendable:
                         future = client.submit(_check_batch, shared, _Parcel(list(sendable.values())), pure=False)
                         batches[future] = list(sendable)
-                        running.add(future)
                 if not batches:
                     return
-                future = next(running)
+                future = _next_done(client, list(batches))
                 batch = batches.pop(future)
                 try:
                     versions[engine], results, seconds = future.result()
@@ -86,6 +86,20 @@ def check_on_cluster(
             with contextlib.suppress(Exception):
                 client.cancel(list(batches))
                 client.run(_close_station, job.token, on_error="ignore")
+
+
+def _next_done(client: Any, futures: list[Any]) -> Any:
+    """A case may take any time, so only the lack of workers ends the wait."""
+    from distributed import wait
+
+    manned = time.monotonic()
+    while True:
+        with contextlib.suppress(TimeoutError):
+            return next(iter(wait(futures, timeout=1, return_when="FIRST_COMPLETED").done))
+        if client.nthreads():
+            manned = time.monotonic()
+        elif time.monotonic() - manned > _WAIT_SECONDS:
+            raise InputError(f"the cluster has had no worker for {_WAIT_SECONDS} s; start one, and run again")
 
 
 def _connect(address: str) -> Any:
@@ -176,6 +190,7 @@ class _Station:
         self.folder = tempfile.TemporaryDirectory(prefix="vxcheck-")
         self.checker = _Relocated(job, self.folder.name)
         self.workers = Workers(self.checker, 1, job.timeout, threads=1)
+        self.rechecks = Rechecks(self.checker, Placement(timeout=job.timeout))
         self.lock = threading.Lock()
 
     def close(self) -> None:
@@ -198,9 +213,11 @@ def _check_batch(job: _Job, parcel: _Parcel) -> tuple[str, list[Result], float]:
         _STATIONS[threading.get_ident()] = job.token, (station := _Station(job))
     started = time.perf_counter()
     with station.lock:
-        answers = station.workers.map(parcel.content)
-        results = [station.checker.lost(case, a) if isinstance(a, Lost) else a for case, a in answers]
-    return station.workers.greeting, results, time.perf_counter() - started
+        results = {}
+        for case, answer in station.workers.map(parcel.content):
+            results[case.id] = result = station.checker.lost(case, answer) if isinstance(answer, Lost) else answer
+            station.rechecks(case, result, station.workers, station.workers.earlier)
+    return station.workers.greeting, [results[case.id] for case in parcel.content], time.perf_counter() - started
 
 
 def _close_station(token: str) -> None:

@@ -102,7 +102,7 @@ class Rechecks:
 
     def __call__(self, case: Case, result: Result, workers: Workers, earlier: Sequence[Case]) -> None:
         users = self.checker.name.partition(":")[0] in registry.USERS
-        if not is_worth_rechecking(result) or not (earlier or case.after or users):
+        if self.checker.name == "reference" or not is_worth_rechecking(result) or not (earlier or case.after or users):
             return
         began = time.monotonic()
         in_time = self._spent < max(_SECONDS, began - self._started - self._spent)

@@ -28,7 +28,7 @@ def picture(actual: Tensor, expected: Expected, stats: Stats) -> dict[str, Any] 
     with np.errstate(all="ignore"):
         return {
             "maps": _maps(missed),
-            "histogram": _histogram(actual.data, expected),
+            "histogram": _histogram(actual.data, expected, missed),
             "window": _window(actual.data, expected.value.data, missed, stats.worst[0].index),
         }
 
@@ -37,36 +37,51 @@ def _maps(missed: Array) -> list[dict[str, Any]]:
     """The share of failing elements over the last two axes, and over the others; 0 to 9, and never 0 for some."""
     rank = missed.ndim
     cube = missed.reshape((1,) * (4 - rank) + missed.shape) if rank < 4 else missed.reshape(-1, *missed.shape[-3:])
-    views = {"the last two axes" if rank > 1 else "the elements": cube.mean((0, 1))}
+    names = [f"axis {axis}" for axis in range(rank)]
+    if rank > 4:
+        names[: rank - 3] = [f"axes 0 to {rank - 4}"]
+    names = [""] * (4 - len(names)) + names
+    views = {"the last two axes" if rank > 1 else "the elements": (cube.mean((0, 1)), names[2:])}
     if cube.shape[0] * cube.shape[1] > 1:
-        views["the axes before them" if rank > 3 else "axis 0"] = cube.mean((2, 3))
+        views["the axes before them" if rank > 3 else "axis 0"] = cube.mean((2, 3)), names[:2]
     maps = []
-    for title, shares in views.items():
+    for title, (shares, axes) in views.items():
         extent = list(shares.shape)
         for axis, most in enumerate(_MAP):
             starts = np.arange(0, extent[axis], -(-extent[axis] // most))
             sizes = np.diff(starts, append=extent[axis])
             shares = np.add.reduceat(shares, starts, axis) / np.expand_dims(sizes, 1 - axis)
         digits = np.clip(np.ceil(shares * 9), 0, 9).astype(np.uint8) + np.uint8(ord("0"))
-        maps.append({"title": title, "extent": extent, "rows": [row.tobytes().decode() for row in digits]})
+        rows = [row.tobytes().decode() for row in digits]
+        steps = [-(-length // most) for length, most in zip(extent, _MAP)]
+        maps.append({"title": title, "extent": extent, "axes": axes, "steps": steps, "rows": rows})
     return maps
 
 
-def _histogram(got: Array, expected: Expected) -> dict[str, Any]:
-    """Of got - want in stored values, over an even sample of the elements that count."""
+def _histogram(got: Array, expected: Expected, missed: Array) -> dict[str, Any]:
+    """Of got - want in stored values. Failures are sampled apart from the rest, so that a single one still shows."""
     want = expected.value.data
-    sample = slice(None, None, (got.size // _SAMPLE) | 1)
-    errors = got.flat[sample].astype(np.float64) - want.flat[sample].astype(np.float64)
-    kept = np.abs(errors) < 1e300
-    if expected.counted is not None:
-        kept &= np.broadcast_to(expected.counted, want.shape).flat[sample]
-    errors = errors[kept]
-    reach, bins = float(np.abs(errors).max(initial=0)) or 1.0, _BINS + 1
+    passed = ~missed if expected.counted is None else ~missed & expected.counted
+
+    def errors(mask: Array) -> tuple[Array, int]:
+        places = np.flatnonzero(mask)
+        step = (places.size // _SAMPLE) | 1
+        return got.flat[places[::step]].astype(np.float64) - want.flat[places[::step]].astype(np.float64), step
+
+    (good, good_step), (bad, bad_step) = errors(passed), errors(missed)
+    nonfinite = int(np.count_nonzero(~(np.abs(bad) < 1e300))) * bad_step
+    good, bad = good[np.abs(good) < 1e300], bad[np.abs(bad) < 1e300]
+    reach, bins = max(float(np.abs(each).max(initial=0)) for each in (good, bad)) or 1.0, _BINS + 1
     if not expected.value.dtype.is_float and reach <= _BINS / 2:
         bins = 2 * int(reach) + 1
-    # The bins are centred on their labels, with 0 in the middle.
-    places = np.rint(errors / reach * (bins // 2)).astype(np.intp) + bins // 2
-    return {"reach": reach, "counts": np.bincount(places, minlength=bins).tolist()}
+
+    def counts(values: Array) -> Array:
+        # The bins are centred on their labels, with 0 in the middle.
+        return np.bincount(np.rint(values / reach * (bins // 2)).astype(np.intp) + bins // 2, minlength=bins)
+
+    failed = counts(bad) * bad_step
+    every = counts(good) * good_step + failed
+    return {"reach": reach, "counts": every.tolist(), "failed": failed.tolist(), "nonfinite": nonfinite}
 
 
 def _window(got: Array, want: Array, missed: Array, worst: list[int]) -> dict[str, Any]:

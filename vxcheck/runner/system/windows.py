@@ -8,17 +8,19 @@ import sys
 assert sys.platform == "win32"
 
 import _winapi
+import contextlib
 import ctypes
+import hashlib
 import msvcrt
 import os
 import struct
 import subprocess
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from ctypes import c_size_t, c_void_p
 
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
-_kernel.CreateJobObjectW.restype = c_void_p
+_kernel.CreateJobObjectW.restype = _kernel.CreateMutexW.restype = c_void_p
 _EXTENDED_LIMITS, _KILL_ON_JOB_CLOSE = 9, 0x2000
 _NO_ERROR_DIALOGS = 0x8003
 _UNBUFFERED = 4
@@ -110,6 +112,18 @@ def read_ready(descriptor: int) -> bytes:
 
 def c_library() -> ctypes.CDLL:
     return ctypes.CDLL("ucrtbase")
+
+
+@contextlib.contextmanager
+def locked(folder: str) -> Iterator[None]:
+    name = hashlib.sha256(os.fsencode(os.path.normcase(os.path.realpath(folder)))).hexdigest()
+    mutex = _checked(_kernel.CreateMutexW(None, False, f"Global\\vxcheck-{name}"))
+    try:
+        _winapi.WaitForSingleObject(mutex, _winapi.INFINITE)
+        yield
+    finally:
+        _kernel.ReleaseMutex(c_void_p(mutex))
+        _winapi.CloseHandle(mutex)
 
 
 # The rest runs in the worker.
