@@ -72,15 +72,17 @@ def write(tmp_path):
 @pytest.fixture
 def check(write):
     """Check a spec's text, or a path, in this process. Returns the results by case name."""
+    from vxcheck.runner import save
     from vxcheck.runner.check import Checker, Options
     from vxcheck.runner.task import Watch
     from vxcheck.spec.load import load
     from vxcheck.spec.select import select
 
     def check_spec(spec, engine="reference", **options):
-        checker = Checker(engine, Options(**options))
-        checker.start(Watch())
         cases = select(load([write(spec) if isinstance(spec, str) else spec]))
+        tree = save.begin(options["save"], cases) if "save" in options else None
+        checker = Checker(engine, Options(**options, tree=tree))
+        checker.start(Watch())
         unique = len({case.name for case in cases}) == len(cases)
         return {case.name if unique else case.id: checker(case) for case in cases}
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import vxcheck
-from vxcheck.engines.user.c_form import dtype_code
+from vxcheck.formats.c_form import dtype_code
 from vxcheck.tensor import dtypes
 
 C = Path(vxcheck.__file__).parent / "c"

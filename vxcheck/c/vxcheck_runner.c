@@ -33,7 +33,20 @@ void vxc_print(const char *text) {
 }
 #endif
 
-static uint8_t arena[VXC_ARENA + 64];
+/* Bytes for vxc_scratch, vxc_array and views, beyond what the largest case's tensors take. */
+#ifndef VXC_SCRATCH
+#define VXC_SCRATCH 4096
+#endif
+
+static uint64_t arena[(VXC_ARENA + VXC_SCRATCH) / 8 + 1];
+static size_t used;
+
+static void *vxc_reserve(size_t bytes) {
+    size_t words = (bytes + 7) / 8;
+    return words > sizeof arena / 8 - used ? NULL : arena + (used += words) - words;
+}
+
+static void vxc_release(void *memory) { used = (size_t)((uint64_t *)memory - arena); }
 
 static void print_number(uint64_t value, unsigned base) {
     char text[24], *at = text + sizeof text;
@@ -44,8 +57,9 @@ static void print_number(uint64_t value, unsigned base) {
     vxc_print(at);
 }
 
-static void print_fault(const char *kind, const char *tensor, long bytes) {
+static void vxc_fault(const char *kind, const char *tensor, long bytes) {
     vxc_print("\n  "), vxc_print(kind), vxc_print(": "), vxc_print(tensor);
+    if (kind[0] == 'o' && !bytes) vxc_print("; define a larger VXC_SCRATCH");
     if (!bytes) return;
     vxc_print(", "), print_number((uint64_t)(bytes < 0 ? -bytes : bytes), 10);
     vxc_print(bytes < 0 ? " bytes before its start" : " bytes past its end");
@@ -91,19 +105,19 @@ static int accepts(const vxc_check *check, const vxc_tensor *tensor, size_t inde
     return 0;
 }
 
-static int passes(const vxc_trial *trial, const vxc_check *check) {
-    const vxc_tensor *tensor = &trial->graph->tensors[check->tensor];
-    const uint8_t *result = vxc_result(trial, check->tensor), *data = vxc_data(trial, check->tensor);
-    size_t i, size = (size_t)tensor->itemsize, wrong = 0, unwritten = 0, first = 0;
+static int passes(const vxc_check *check) {
+    const vxc_tensor *tensor = &vxc_trial.graph->tensors[check->tensor];
+    const void *result = tensor->data ? tensor->data : vxc_trial.results[check->tensor];
+    size_t i, wrong = 0, unwritten = 0, first = 0;
     for (i = (size_t)tensor->count; i--;) {
         uint8_t counted = check->counted ? check->counted[i] : 1;
-        if (counted && vxc_unwritten(trial, result + i * size, data + i * size, tensor->itemsize))
+        if (counted && !tensor->data && vxc_unwritten(check->tensor, i))
             unwritten++, wrong++, first = i;
         else if (counted == 1 && !accepts(check, tensor, i, load(result, i, tensor->itemsize)))
             wrong++, first = i;
     }
     if (!wrong) return 1;
-    print_fault(unwritten ? "unwritten" : "mismatch", trial->graph->names[check->tensor], 0);
+    vxc_fault(unwritten ? "unwritten" : "mismatch", vxc_trial.graph->details[check->tensor].name, 0);
     vxc_print(", "), print_number(unwritten ? unwritten : wrong, 10);
     vxc_print(" of "), print_number((uint64_t)tensor->count, 10);
     vxc_print("; element "), print_number(first, 10);
@@ -115,21 +129,21 @@ static int passes(const vxc_trial *trial, const vxc_check *check) {
 enum { PASS, FAIL, UNSUPPORTED };
 
 static int run_case(const vxc_case *one) {
-    vxc_trial trial = {NULL, NULL, print_fault, 0, 0};
     int code, fine = 1;
     int32_t i;
-    trial.graph = &one->graph;
-    trial.arena = arena + (64 - (uintptr_t)arena % 64) % 64;
-    code = vxc_execute(&trial);
-    if (code == VXC_UNSUPPORTED && !trial.faults) return UNSUPPORTED;
+    vxc_release(arena);
+    code = vxc_execute(&one->graph);
+    if (code != VXC_OK && *vxc_trial.harness.reason)
+        vxc_print(" ("), vxc_print(vxc_trial.harness.reason), vxc_print(")");
+    if (code == VXC_UNSUPPORTED && !vxc_trial.faults) return UNSUPPORTED;
     if (code != (one->rejected ? VXC_REJECTED : VXC_OK)) {
         vxc_print("\n  the kernel returned "), vxc_print(code < 0 ? "-" : "");
         print_number(code < 0 ? 0 - (uint64_t)code : (uint64_t)code, 10);
         vxc_print(one->rejected ? " for a case that it must refuse" : "");
         return FAIL;
     }
-    for (i = 0; i < one->num_checks; i++) fine &= passes(&trial, &one->checks[i]);
-    return fine && !trial.faults ? PASS : FAIL;
+    for (i = 0; i < one->num_checks; i++) fine &= passes(&one->checks[i]);
+    return fine && !vxc_trial.faults ? PASS : FAIL;
 }
 
 int vxc_run_all(void) {

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from vxcheck import atomic
-from vxcheck.engines.user import c_form
 from vxcheck.errors import InputError, InputErrors, Unsupported, Where
 from vxcheck.exporters.intervals import intervals
-from vxcheck.ir.graph import Graph, Node
+from vxcheck.formats import c_form
 from vxcheck.spec.case import Case, reason_for
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
@@ -26,34 +27,107 @@ _SHIPPED = ("vxcheck.h", "vxcheck_guard.h", "vxcheck_runner.h", "vxcheck_runner.
 _BANNER = "/* Written by `vxcheck export --format c`, for vxcheck_runner.c. Exporting again replaces it. */\n"
 _GUARD = 256
 """VXC_GUARD in vxcheck_runner.c."""
+_VECTORS = "vxcheck_vectors.h"
+_SIZES = {"float": 4, "double": 8, "char *const": 8, "vxc_tensor": 72, "vxc_attr": 40, "vxc_param": 24}
+_SIZES |= {"vxc_detail": 24, "vxc_node": 56, "vxc_check": 64, "vxc_case": 72}
+_SIZES |= {f"{sign}int{bits}_t": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)}
+"""The bytes that an element takes with 64-bit pointers, and so at most with narrower ones."""
 
 
-def export(cases: Sequence[Case], root: str | Path, overwrite: bool = False) -> dict[str, list[str]]:
-    """Write the sources. Returns the ids of the cases left out, by reason."""
-    contents = {name: (Path(__file__).parent.parent / "c" / name).read_bytes() for name in _SHIPPED}
-    for name, content in {**contents, "vxcheck_vectors.h": _BANNER.encode()}.items():
-        path = Path(root, name)
-        found = path.read_bytes() if path.exists() else content
-        if not overwrite and (found if name in _SHIPPED else found[: len(content)]) != content:
-            raise InputError("this file has been changed; move it, or pass --force", Where(str(path)))
-    source, left_out, errors, names, arena = _Source(), dict[str, list[str]](), [], [], 0
+class _Definition(NamedTuple):
+    text: str
+    size: int
+    """Bytes of flash."""
+
+
+class _Compiled(NamedTuple):
+    """One case."""
+
+    name: str
+    arrays: dict[str, _Definition]
+    """Each is named after its content, so cases share those that are equal."""
+    memory: int
+
+
+def export(
+    cases: Sequence[Case], root: str | Path, overwrite: bool = False, flash: int | None = None, ram: int | None = None
+) -> dict[str, list[str]]:
+    """Write the sources; with `flash`, as numbered parts whose cases each fit in that many bytes.
+
+    Returns the ids of the cases left out, by reason.
+    """
+    compiled, left_out, errors = [], dict[str, list[str]](), []
     for case in cases:
         try:
-            name, needed = _case(source, case)
-            names.append(f"&{name}")
-            arena = max(arena, needed)
+            one = _case(case)
+            if flash and _flash(one.arrays) > flash:
+                raise Unsupported("it alone is larger than --flash")
+            if ram and one.memory > ram:
+                raise Unsupported("it needs more memory than --ram")
+            compiled.append(one)
         except Unsupported as reason:
             left_out.setdefault(str(reason), []).append(case.id)
         except InputError as error:
             errors.append(error.at(case.where))
     if errors:
         raise InputErrors(errors)
-    if names:
-        ending = f"#define VXC_ARENA {arena}\n{_definition('vxc_case *const', 'vxc_cases', names)}"
-        contents["vxcheck_vectors.h"] = "\n".join([_BANNER, *source.lines, ending, ""]).encode()
-        for name, content in contents.items():
-            atomic.write(Path(root, name), content)
+    parts = _split(compiled, flash)
+    folders = [Path(root, f"part_{n}") for n in range(1, len(parts) + 1)] if flash else [Path(root)] * len(parts)
+    shipped = {name: (Path(__file__).parent.parent / "c" / name).read_bytes() for name in _SHIPPED}
+    for path in (folder / name for folder in folders for name in (*shipped, _VECTORS)):
+        if not overwrite and path.exists() and not _is_ours(path, shipped):
+            problem = "this file has been changed, or is another version's"
+            raise InputError(f"{problem}; move it, or pass --force", Where(str(path)))
+    # An earlier export's cases must not be built and pass for these.
+    for path in (Path(root, _VECTORS), *parts_in(root)):
+        if path.exists() and _is_ours(path, shipped):
+            _remove_part(path.parent, shipped if path.parent != Path(root) else {})
+    for folder, part in zip(folders, parts):
+        for name, content in {**shipped, _VECTORS: _vectors(part)}.items():
+            atomic.write(folder / name, content)
     return left_out
+
+
+def parts_in(root: str | Path) -> list[Path]:
+    return list(Path(root).glob(f"part_*/{_VECTORS}"))
+
+
+def _is_ours(path: Path, shipped: Mapping[str, bytes]) -> bool:
+    content = path.read_bytes()
+    return content == shipped[path.name] if path.name in shipped else content.startswith(_BANNER.encode())
+
+
+def _remove_part(folder: Path, shipped: Mapping[str, bytes]) -> None:
+    for path in (folder / name for name in (_VECTORS, *shipped)):
+        if path.exists() and _is_ours(path, shipped):
+            path.unlink()
+    if shipped and not any(folder.iterdir()):
+        folder.rmdir()
+
+
+def _flash(arrays: Mapping[str, _Definition]) -> int:
+    return sum(each.size for each in arrays.values())
+
+
+def _split(cases: Sequence[_Compiled], flash: int | None) -> list[list[_Compiled]]:
+    """In order, since the neighbours in a sweep share the most."""
+    parts: list[list[_Compiled]] = []
+    defined, used = set[str](), 0
+    for case in cases:
+        used += _flash({name: each for name, each in case.arrays.items() if name not in defined})
+        if not parts or (flash and used > flash):
+            parts.append([])
+            defined, used = set(), _flash(case.arrays)
+        parts[-1].append(case)
+        defined.update(case.arrays)
+    return parts
+
+
+def _vectors(cases: Sequence[_Compiled]) -> bytes:
+    arrays = {name: each.text for case in cases for name, each in case.arrays.items()}
+    listing = _definition("vxc_case *const", "vxc_cases", [case.name for case in cases])
+    memory = f"#define VXC_ARENA {max(case.memory for case in cases)}"
+    return "\n".join([_BANNER, *arrays.values(), memory, listing, ""]).encode()
 
 
 def _definition(kind: str, name: str, items: Sequence[str]) -> str:
@@ -62,18 +136,21 @@ def _definition(kind: str, name: str, items: Sequence[str]) -> str:
 
 
 class _Source:
-    """Static arrays, each distinct one defined once."""
+    """The static arrays of one case."""
 
     def __init__(self) -> None:
-        self.lines: list[str] = []
-        self._names: dict[tuple[str, Any], str] = {}
+        self.arrays: dict[str, _Definition] = {}
 
     def array(self, kind: str, items: Sequence[str]) -> str:
-        key = (kind, ",".join(items))
-        if items and key not in self._names:
-            self._names[key] = f"vxc_{len(self._names)}"
-            self.lines.append(_definition(kind, self._names[key], items))
-        return self._names[key] if items else "NULL"
+        if not items:
+            return "NULL"
+        content = ",".join(items)
+        name = f"vxc_{hashlib.sha256(f'{kind} {content}'.encode()).hexdigest()[:16]}"
+        strings = sum(len(text) + 8 for text in re.findall(r'"[^"]*"', content))
+        # Compilers align larger arrays to as much as 32 bytes.
+        size = len(items) * _SIZES[kind] + strings
+        self.arrays[name] = _Definition(_definition(kind, name, items), size + (31 if size >= 16 else 7))
+        return name
 
     def integers(self, values: Sequence[int] | None, kind: str = "int64_t") -> str:
         return self.array(kind, ["INT64_MIN" if value == -(1 << 63) else str(value) for value in values or ()])
@@ -101,16 +178,16 @@ def _braces(*fields: object) -> str:
     return "{" + ", ".join(map(str, fields)) + "}"
 
 
-def _tensor(source: _Source, graph: Graph, name: str, given: Tensor | None) -> str:
-    dtype, shape, quant = graph.types[name].dtype, graph.shape(name), c_form.c_quant(graph.types[name])
+def _tensor(source: _Source, tensor: c_form.CTensor, given: Tensor | None) -> str:
+    dtype, shape, quant = tensor.dtype, tensor.shape, tensor.quant
     scales, zeros = source.array("float", list(map(_double, quant.scale))), source.integers(quant.zero_point)
     described = _braces(len(quant.scale), quant.axis, quant.block, scales, zeros, _string(quant.rounding))
     data = "NULL" if given is None else f"(void *){source.bits(given.data)}"
     code = c_form.dtype_code(dtype)
-    return _braces(code, dtype.itemsize, len(shape), source.integers(shape), math.prod(shape), data, described)
+    return _braces(code, dtype.itemsize, len(shape), source.integers(shape), tensor.elements, data, described)
 
 
-def _node(source: _Source, graph: Graph, node: Node, positions: Mapping[str, int]) -> str:
+def _node(source: _Source, node: c_form.CNode) -> str:
     attributes = [
         _braces(
             _string(each.name),
@@ -119,11 +196,13 @@ def _node(source: _Source, graph: Graph, node: Node, positions: Mapping[str, int
             source.array("double", list(map(_double, each.floats or ()))),
             source.array("char *const", list(map(_string, each.strings or ()))),
         )
-        for each in c_form.c_attributes(graph, node)
+        for each in node.attrs
     ]
-    wiring = (source.integers([positions[name] for name in side], "int32_t") for side in (node.inputs, node.outputs))
-    counts = len(node.inputs), len(node.outputs), len(attributes)
-    return _braces(_string(node.op), *counts, *wiring, source.array("vxc_attr", attributes))
+    params = [_braces(_string(name), len(v), source.integers(v, "int32_t")) for name, v in node.params.items()]
+    wiring = (source.integers(side, "int32_t") for side in (node.inputs, node.outputs))
+    counts = len(node.inputs), len(node.outputs), len(attributes), len(params)
+    lists = source.array("vxc_attr", attributes), source.array("vxc_param", params)
+    return _braces(_string(node.op), *counts, *wiring, *lists)
 
 
 def _check(source: _Source, position: int, target: Target, found: list[tuple[Array, Array]], states: Array) -> str:
@@ -167,22 +246,23 @@ def _allows_any_order(trial: Trial) -> bool:
     return any(a is not b for a, b in zip(flipped, canonical_form(trial, flipped)))
 
 
-def _case(source: _Source, case: Case) -> tuple[str, int]:
-    """The name of the case's definition, and the memory that running it takes."""
+def _case(case: Case) -> _Compiled:
     if reason_for(case.skip, "") is not None or reason_for(case.xfail, "") is not None:
         raise Unsupported("skipped, or expected to fail")
     trial = prepare(case)
     if _allows_any_order(trial):
         raise Unsupported("the op may give its results in any order, which no interval can say")
-    graph, names = trial.graph, c_form.file_names(trial.graph)
-    # Whatever can refuse the case comes first, since an unused array would be a compiler warning.
+    graph, source = c_form.c_graph(trial.graph), _Source()
     wanted = [(target, *_accepted(trial, target)) for target in targets(trial) if target]
-    positions = {"": -1} | {name: index for index, name in enumerate(names)}
-    tensors = source.array("vxc_tensor", [_tensor(source, graph, name, trial.inputs.get(name)) for name in names])
-    nodes = source.array("vxc_node", [_node(source, graph, node, positions) for node in graph.nodes])
-    labels = source.array("char *const", list(map(_string, names)))
+    positions = {tensor.name: index for index, tensor in enumerate(graph.tensors)}
+    lists = (
+        source.array("vxc_tensor", [_tensor(source, each, trial.inputs.get(each.name)) for each in graph.tensors]),
+        source.array("vxc_detail", [_braces(_string(each.name), each.flags, "NULL") for each in graph.tensors]),
+        source.array("vxc_node", [_node(source, node) for node in graph.nodes]),
+    )
     checks = [_check(source, positions[each[0].expected.name], *each) for each in wanted]
-    described = _braces(graph.opset, len(names), len(graph.nodes), tensors, labels, nodes)
+    described = _braces(graph.opset, graph.over_read, len(graph.tensors), len(graph.nodes), *lists)
     whole = _braces(_string(case.id), described, int(case.rejected), len(checks), source.array("vxc_check", checks))
-    sizes = (math.prod(graph.shape(name)) * graph.types[name].dtype.itemsize for name in names)
-    return source.array("vxc_case", [whole]) + "[0]", sum(2 * (_GUARD + -(-size // 64) * 64) for size in sizes)
+    arena = sum(each.size * (1 if each.given else 2) + 2 * _GUARD + 80 for each in graph.tensors)
+    records = len(graph.tensors) + sum(1 + len(node.inputs) + len(node.outputs) for node in graph.nodes)
+    return _Compiled(source.array("vxc_case", [whole]), source.arrays, arena + 128 * records)

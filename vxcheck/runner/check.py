@@ -197,10 +197,8 @@ class Checker(Driver):
         wanted: Sequence[Target | None] = (),
         outputs: Outputs = (),
     ) -> Result:
-        if self.options.save:
-            from vxcheck.runner.save import save
-
-            save(self.options.save, case, trial, wanted, outputs, result)
+        if self.options.save and self.options.tree:
+            self.options.tree.save(case, trial, wanted, outputs, result)
         return expect_failure(result, reason_for(case.xfail, self.name))
 
 

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,9 @@ from vxcheck.verdict.judge import unwritten_findings, where_it_counts
 from vxcheck.verdict.result import Finding
 from vxcheck.verdict.trial import Trial
 
+if TYPE_CHECKING:
+    from vxcheck.runner.save import Tree
+
 
 class Options(NamedTuple):
     tolerance: Tolerance | None = None
@@ -41,6 +44,8 @@ class Options(NamedTuple):
     """None for the engine's own."""
     vary: tuple[str, ...] = ()
     """`strides`, `in-place` or both."""
+    tree: Tree | None = None
+    """Where `save` puts one engine's folders, once the run has begun."""
 
 
 class Ran(NamedTuple):

@@ -13,7 +13,7 @@ WRONG_ANSWERS = ("values", "shape", "rejected", "accepted")
 ERRATIC = ("unwritten", "nondeterministic", "earlier_calls")
 """Faults whose errors have no steady size."""
 FAULTS = (
-    *ERRATIC, "overrun", "input_modified", "missing", "short", "unreadable", "stale", "strides", "in_place",
+    *ERRATIC, "overrun", "overread", "input_modified", "missing", "short", "unreadable", "stale", "strides", "in_place",
     "unsupported",
 )  # fmt: skip
 """The kinds of finding that an excuse must name."""

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vxcheck.engines import registry
 from vxcheck.errors import InputError, InputErrors
@@ -20,6 +20,9 @@ from vxcheck.spec.load import load
 from vxcheck.spec.profile import plain
 from vxcheck.verdict import picture
 from vxcheck.verdict.result import BAD, Finding, Report, Result
+
+if TYPE_CHECKING:
+    from vxcheck.runner.save import Tree
 
 _IN_FULL = 20_000
 """Later results that pass do not keep their worst element."""
@@ -70,10 +73,9 @@ def execute(cases: Sequence[Case], plan: Plan, report: Report) -> Generator[Resu
     if plan.options.against and cases and not any(source == "reference" for source in sources):
         report.notes.append("--against changed nothing: it computes `reference` goldens, and no case has one")
     try:
-        if plan.options.save:
-            _make_room(cases, plan)
+        trees = _begin_saving(cases, plan) if plan.options.save else {}
         for position, name in enumerate(plan.engines):
-            with closing(_on_engine(cases, name, plan, report)) as checked:
+            with closing(_on_engine(cases, name, plan, report, trees.get(name))) as checked:
                 for index, result in checked:
                     if plan.fail_unsupported and result.status == "unsupported":
                         result.findings = [Finding("unsupported", f"unsupported: {result.reason}")]
@@ -91,30 +93,23 @@ def execute(cases: Sequence[Case], plan: Plan, report: Report) -> Generator[Resu
 
 
 def _on_engine(
-    cases: Sequence[Case], name: str, plan: Plan, report: Report
+    cases: Sequence[Case], name: str, plan: Plan, report: Report, tree: Tree | None
 ) -> Generator[tuple[int, Result], None, None]:
     options = plan.options
     if plan.cluster is not None:
         from vxcheck.runner.cluster import check_on_cluster
 
         return check_on_cluster(plan.cluster, cases, name, options, plan.placement.timeout, report.engines)
-    if options.save:
-        options = options._replace(save=_save_folder(plan, name))
-    return check_cases(cases, name, options, plan.placement, report, plan.known.excuses)
+    return check_cases(cases, name, options._replace(tree=tree), plan.placement, report, plan.known.excuses)
 
 
-def _save_folder(plan: Plan, engine: str) -> str:
-    return os.path.join(str(plan.options.save), safe_name(engine) if len(plan.engines) > 1 else "")
-
-
-def _make_room(cases: Sequence[Case], plan: Plan) -> None:
+def _begin_saving(cases: Sequence[Case], plan: Plan) -> dict[str, Tree]:
     from vxcheck.runner import save
 
     if plan.cluster is not None:
         raise InputError("--save would write on the cluster's workers; save the failures with --last-failed instead")
-    for name in plan.engines:
-        save.remove_lost(_save_folder(plan, name), plan.every or cases)
-        save.retire(_save_folder(plan, name), cases)
+    folders = {name: safe_name(name) if len(plan.engines) > 1 else "" for name in plan.engines}
+    return {name: save.begin(os.path.join(str(plan.options.save), f), cases, plan.every) for name, f in folders.items()}
 
 
 def _lighten(result: Result) -> None:

@@ -7,32 +7,45 @@ import math
 import numpy as np
 
 from vxcheck.engines.base import Failed
-from vxcheck.engines.user.c_form import REJECTED, SUCCESS, UNSUPPORTED
 from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.formats import raw
+from vxcheck.formats.c_form import REJECTED, SUCCESS, UNSUPPORTED
 from vxcheck.tensor.dtypes import BOOL, Array
 from vxcheck.tensor.tensor import TensorType
 
 Fault = tuple[str, str]
 
 
-def overrun(name: str, reach: int) -> Fault:
+NO_STRIDES = "the kernel does not ask for strides with vxc_strided"
+
+
+def _distance(name: str, reach: int) -> str:
     """`reach` is negative before the tensor and positive after it."""
     side = "before the start" if reach < 0 else "past the end"
-    return "overrun", f"overrun: wrote up to {abs(reach):,} byte{'s' * (abs(reach) > 1)} {side} of {name}"
+    return f"{abs(reach):,} byte{'s' * (abs(reach) > 1)} {side} of {name}"
+
+
+def overrun(name: str, reach: int) -> Fault:
+    return "overrun", f"overrun: wrote up to {_distance(name, reach)}"
+
+
+def overread(name: str, reach: int) -> Fault:
+    remedy = "; if it is meant to, state over_read in a profile" if 0 < reach <= 128 else ""
+    return "overread", f"overread: read {_distance(name, reach)}{remedy}"
 
 
 def modified(name: str) -> Fault:
     return "input_modified", f"the kernel modified its input {name}"
 
 
-def check_code(code: int, op: str) -> None:
+def check_code(code: int, op: str, reason: str = "") -> None:
     if code == UNSUPPORTED:
-        raise Unsupported(f"the kernel returned {code} for {op}")
+        raise Unsupported(reason or f"the kernel returned {code} for {op}")
     if code == REJECTED:
-        raise Rejected(f"the kernel returned {code}")
+        raise Rejected(reason or f"the kernel returned {code}")
     if code != SUCCESS:
-        raise Failed(f"the kernel returned {code}; 0 is success, {UNSUPPORTED} unsupported and {REJECTED} rejected")
+        meaning = f": {reason}" if reason else f"; 0 is success, {UNSUPPORTED} unsupported and {REJECTED} rejected"
+        raise Failed(f"the kernel returned {code}{meaning}")
 
 
 def decode(name: str, data: Array, type_: TensorType, unwritten: Array | None, found: list[Fault]) -> Array | None:

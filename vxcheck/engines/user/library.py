@@ -3,162 +3,168 @@
 from __future__ import annotations
 
 import ctypes
-import math
 import os
-from collections.abc import Mapping, Sequence
-from ctypes import POINTER, c_char_p, c_double, c_float, c_int32, c_int64, c_void_p
-from functools import lru_cache
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from vxcheck.engines.base import Engine, Faulty, Outputs, Runner
-from vxcheck.engines.user import c_form, faults
-from vxcheck.errors import InputError, Where
-from vxcheck.ir.graph import Graph, Node
+from vxcheck.engines.base import Faulty, Outputs, Runner
+from vxcheck.engines.user import c_structs, coverage, faults
+from vxcheck.engines.user.c_engine import UPGRADE, CEngine
+from vxcheck.engines.user.pages import POISONS, Block, Memory
+from vxcheck.engines.user.traps import Traps
+from vxcheck.engines.vary import Variation
+from vxcheck.errors import InputError, Unsupported, Where
+from vxcheck.formats.c_form import ABI, IN_PLACE, INTERMEDIATE, SUCCESS, CGraph, CTensor, c_bytes
+from vxcheck.ir.graph import Graph
 from vxcheck.tensor.dtypes import Array
-from vxcheck.tensor.tensor import Tensor, TensorType
-
-GUARD = 4096
-POISONS = (0xFF, 0x5A)
-"""vxcheck_guard.h gives the reasons for these and for the guard bytes."""
+from vxcheck.tensor.tensor import Tensor
 
 
-def _struct(**fields: Any) -> Any:
-    return type("Struct", (ctypes.Structure,), {"_fields_": list(fields.items())})
+@dataclass
+class _Pass:
+    """What one run through the graph gave."""
+
+    code: int = SUCCESS
+    op: str = ""
+    reason: str = ""
+    strided: bool = False
+    results: dict[str, Array] = field(default_factory=dict)
+    """The bytes of each tensor that was computed."""
+    page_faults: list[faults.Fault] = field(default_factory=list)
+    other_faults: list[faults.Fault] = field(default_factory=list)
+
+    def checked_faults(self) -> list[faults.Fault]:
+        """Raises what a code other than success stands for."""
+        found = list(dict.fromkeys([*self.other_faults, *self.page_faults]))
+        if self.code and found:
+            raise Faulty(found)
+        faults.check_code(self.code, self.op, self.reason)
+        return found
 
 
-_Quant = _struct(
-    count=c_int32, axis=c_int32, block=c_int32, scale=POINTER(c_float), zero_point=POINTER(c_int64), rounding=c_char_p
-)
-_Tensor = _struct(
-    dtype=c_int32, itemsize=c_int32, rank=c_int32, shape=POINTER(c_int64), count=c_int64, data=c_void_p, quant=_Quant
-)
-_Attr = _struct(
-    name=c_char_p, count=c_int32, ints=POINTER(c_int64), floats=POINTER(c_double), strings=POINTER(c_char_p)
-)
-_Call = _struct(
-    op=c_char_p,
-    opset=c_int32,
-    num_inputs=c_int32,
-    num_outputs=c_int32,
-    num_attrs=c_int32,
-    inputs=POINTER(_Tensor),
-    outputs=POINTER(_Tensor),
-    attrs=POINTER(_Attr),
-)
-
-
-def _array(kind: Any, items: Sequence[Any] | None) -> Any:
-    return None if items is None else (kind * len(items))(*items)
-
-
-@lru_cache(maxsize=256)
-def _guard(index: int, attempt: int) -> Array:
-    return (0x91 + (index * 29 + np.arange(2 * GUARD) * 37 + attempt * 50) % 101).astype(np.uint8)
-
-
-class _Buffer:
-    """One tensor's memory, between guards."""
-
-    def __init__(self, type_: TensorType, guard: Array, content: Array | int) -> None:
-        self.type, self.guard = type_, guard
-        self.count = math.prod(type_.shape or ())
-        size = self.count * type_.dtype.itemsize
-        block = np.empty(size + 2 * GUARD + 64, np.uint8)
-        start = -block.ctypes.data % 64 + GUARD
-        self.address = block.ctypes.data + start
-        self.before, self.after = block[start - GUARD : start], block[start + size : start + size + GUARD]
-        self.bytes = block[start : start + size]
-        self.before[:], self.bytes[:], self.after[:] = guard[:GUARD], content, guard[GUARD:]
-
-    def struct(self) -> Any:
-        dtype, shape, quant = self.type.dtype, self.type.shape or (), c_form.c_quant(self.type)
-        scales, zeros = _array(c_float, quant.scale), _array(c_int64, quant.zero_point)
-        described = _Quant(len(quant.scale), quant.axis, quant.block, scales, zeros, quant.rounding.encode())
-        code = c_form.dtype_code(dtype)
-        return _Tensor(code, dtype.itemsize, len(shape), _array(c_int64, shape), self.count, self.address, described)
-
-    def overruns(self) -> list[int]:
-        reaches = []
-        if self.before.tobytes() != self.guard[:GUARD].tobytes():
-            reaches.append(int((self.before != self.guard[:GUARD]).argmax()) - GUARD)
-        if self.after.tobytes() != self.guard[GUARD:].tobytes():
-            reaches.append(int(np.flatnonzero(self.after != self.guard[GUARD:])[-1]) + 1)
-        return reaches
-
-    def poisoned(self, attempt: int) -> Array:
-        size = self.type.dtype.itemsize
-        poison = int.from_bytes(bytes([POISONS[attempt]]) * size)
-        return np.asarray(self.bytes.view(f"u{size}") == poison).reshape(self.type.shape or ())
-
-
-class LibraryEngine(Engine):
-    lowers = False
-
+class LibraryEngine(CEngine):
     def __init__(self, argument: str = "") -> None:
         if not argument:
             raise InputError("lib: needs a path, as in -e lib:./libkernel.so")
         try:
-            self.function = ctypes.CDLL(os.path.abspath(argument)).vxcheck_run
+            library = coverage.load(os.path.abspath(argument))
+            self._run = library.vxcheck_run
         except OSError as error:
             raise InputError(f"cannot load: {error}; build it with cc -shared -fPIC", Where(argument)) from None
         except AttributeError:
             raise InputError("it has no vxcheck_run; include vxcheck.h and define it", Where(argument)) from None
-        self.function.argtypes = [POINTER(_Call)]
+        self._run.argtypes = [ctypes.c_void_p]
+        has_abi = hasattr(library, "vxcheck_abi")
+        self._abi = c_structs.Abi.in_dll(library, "vxcheck_abi") if has_abi else c_structs.Abi(1, True)
+        if has_abi and self._abi.version != ABI:
+            raise InputError(f"it has ABI {self._abi.version}, and vxcheck {ABI}; {UPGRADE}", Where(argument))
+        self._memory = Memory()
+        self._traps = Traps(self._memory.touched)
+        self._harness = c_structs.Harness(c_structs.Allocate(self._allocate))
+        self._names: dict[str, str] = {}
 
-    def prepare(self, graph: Graph) -> Runner:
-        attributes = [_attributes(graph, node) for node in graph.nodes]
-        made = [name for node in graph.nodes for name in node.outputs]
-
-        def attempt(number: int, given: Mapping[str, Array], found: list[faults.Fault]) -> dict[str, _Buffer]:
-            contents: dict[str, Array | int] = {**given, **dict.fromkeys(made, POISONS[number])}
-            buffers = {
-                name: _Buffer(graph.types[name], _guard(index, number), content)
-                for index, (name, content) in enumerate(contents.items())
-            }
-            for node, attrs in zip(graph.nodes, attributes):
-                code = self._call(graph, node, attrs, buffers, found)
-                if code and found:
-                    raise Faulty(found)
-                faults.check_code(code, node.op)
-            return buffers
+    def runner(self, graph: Graph, form: CGraph, variation: Variation) -> Runner:
+        calls = c_structs.Calls(form, self._harness)
 
         def run(inputs: Mapping[str, Tensor]) -> Outputs:
-            given = {name: c_form.c_bytes(tensor.data) for name, tensor in {**graph.constants, **inputs}.items()}
-            found: list[faults.Fault] = []
-            first = attempt(0, given, found)
-            unwritten = {name: first[name].poisoned(0) for name in made}
-            if not found and any(mask.any() or graph.types[n].dtype.itemsize == 1 for n, mask in unwritten.items()):
-                second = attempt(1, given, found)
-                unwritten = {n: both for n, mask in unwritten.items() if (both := mask & second[n].poisoned(1)).any()}
-            else:
-                unwritten = {}
-            outputs = [faults.decode(n, first[n].bytes, graph.types[n], unwritten.get(n), found) for n in graph.outputs]
+            given = {name: c_bytes(tensor.data) for name, tensor in {**graph.constants, **inputs}.items()}
+            self._names = {tensor.file: tensor.name for tensor in form.tensors}
+            first, unwritten = self._pass(form, calls, given), {}
+            if not (found := first.checked_faults()):
+                second = self._second_pass(form, calls, given)
+                found = second.checked_faults()
+                masks = ((t.name, _unwritten(t, first, second)) for t in form.tensors if t.name in second.results)
+                unwritten = {name: mask for name, mask in masks if mask.any()}
+            values = given | first.results
+            outputs = [faults.decode(n, values[n], graph.types[n], unwritten.get(n), found) for n in graph.outputs]
             if found or unwritten:
                 raise Faulty(found, outputs, unwritten=unwritten)
+            if variation.views and not first.strided:
+                raise Unsupported(faults.NO_STRIDES)
             return outputs
 
         return run
 
-    def _call(
-        self, graph: Graph, node: Node, attrs: Any, buffers: Mapping[str, _Buffer], found: list[faults.Fault]
-    ) -> int:
-        before = {name: buffers[name].bytes.tobytes() for name in node.inputs if name}
-        inputs = _array(_Tensor, [buffers[name].struct() if name else _Tensor() for name in node.inputs])
-        outputs = _array(_Tensor, [buffers[name].struct() for name in node.outputs])
-        call = _Call(node.op.encode(), graph.opset, len(inputs), len(outputs), len(attrs), inputs, outputs, attrs)
-        code: int = self.function(ctypes.byref(call))
-        found += [faults.modified(name) for name, was in before.items() if buffers[name].bytes.tobytes() != was]
-        overruns = (faults.overrun(n, reach) for n in (*before, *node.outputs) for reach in buffers[n].overruns())
-        found += [fault for fault in overruns if fault not in found]
-        return code
+    def _second_pass(self, form: CGraph, calls: c_structs.Calls, given: Mapping[str, Array]) -> _Pass:
+        """Tensors that end at a guard page are not aligned, so that nothing else of such a pass can be held against
+        the kernel. It is then run again on aligned ones."""
+        if not self._abi.always_aligned:
+            tight = self._pass(form, calls, given, second=True, aligned=False)
+            if tight.page_faults:
+                return _Pass(page_faults=tight.page_faults)
+            if not tight.code and not tight.other_faults:
+                return tight
+        return self._pass(form, calls, given, second=True)
+
+    def _pass(
+        self,
+        form: CGraph,
+        calls: c_structs.Calls,
+        given: Mapping[str, Array],
+        second: bool = False,
+        aligned: bool = True,
+    ) -> _Pass:
+        self._memory.begin(second, aligned, form.over_read)
+        blocks, done, position = self._lay_out(form, given), _Pass(), 0
+        calls.point_at([block.address for block in blocks])
+        while position < len(form.nodes) and not done.code:
+            done.op = form.nodes[position].op
+            self._call(calls.calls[position], done)
+            nodes = form.nodes[position : position + 1 + self._harness.fused]
+            position += len(nodes)
+            for node in () if done.code else nodes:
+                kept = (i for i in node.outputs if node is nodes[-1] or not form.tensors[i].flags & INTERMEDIATE)
+                done.results |= {form.tensors[i].name: blocks[i].bytes.copy() for i in kept}
+        for tensor, block in zip(form.tensors, blocks):
+            was = given.get(tensor.name, done.results.get(tensor.name))
+            if was is not None and not tensor.flags & IN_PLACE and not np.array_equal(was, block.bytes):
+                done.other_faults.append(faults.modified(tensor.name))
+        for block in self._memory.blocks:
+            done.other_faults += block.overruns()
+            done.page_faults += block.page_faults()
+        return done
+
+    def _lay_out(self, form: CGraph, given: Mapping[str, Array]) -> list[Block]:
+        """The block of each tensor."""
+        blocks, shared = [], None
+        for tensor in form.tensors:
+            block = shared if tensor.flags & IN_PLACE else None
+            if block is None:
+                content = given.get(tensor.name)
+                block = self._memory.allocate(tensor.elements, tensor.dtype.itemsize, tensor.name, content)
+            shared = block if tensor.flags & IN_PLACE else shared
+            blocks.append(block)
+        return blocks
+
+    def _call(self, call: Any, done: _Pass) -> None:
+        harness, address = self._harness, ctypes.addressof(call)
+        kept = c_structs.Harness.finish.offset
+        ctypes.memset(ctypes.addressof(harness) + kept, 0, ctypes.sizeof(harness) - kept)
+        if self._memory.aligned:
+            done.code = self._traps.call(lambda: self._run(address), None)
+        else:
+            function = ctypes.cast(self._run, ctypes.c_void_p)
+            done.code = self._traps.call(lambda: self._abi.attempt(function, address), self._abi.escape)
+        if not done.code and harness.finish:
+            harness.finish(ctypes.addressof(harness))
+        done.reason, done.strided = harness.reason.decode(errors="replace"), done.strided or bool(harness.strided)
+
+    def _allocate(self, count: int, itemsize: int, label: bytes) -> int | None:
+        name = label.decode(errors="replace")
+        try:
+            return self._memory.allocate(count, itemsize, self._names.get(name, name)).address
+        except MemoryError:
+            return None
 
 
-def _attributes(graph: Graph, node: Node) -> Any:
-    def struct(attr: c_form.CAttribute) -> Any:
-        strings = None if attr.strings is None else [text.encode() for text in attr.strings]
-        numbers = _array(c_int64, attr.ints), _array(c_double, attr.floats)
-        return _Attr(attr.name.encode(), attr.length, *numbers, _array(c_char_p, strings))
-
-    return _array(_Attr, list(map(struct, c_form.c_attributes(graph, node))))
+def _unwritten(tensor: CTensor, first: _Pass, second: _Pass) -> Array:
+    """A value that merely equals one poison cannot equal the other as well."""
+    size = tensor.dtype.itemsize
+    a, b = (
+        np.asarray(done.results[tensor.name].view(f"u{size}") == int.from_bytes(bytes([poison]) * size))
+        for done, poison in zip((first, second), POISONS)
+    )
+    return (a & b).reshape(tensor.shape)
