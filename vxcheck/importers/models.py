@@ -67,7 +67,7 @@ def import_model(
     imported = writer.imported
     for name, (tensor, source) in given.items():
         imported.summary.append(f"input {name}: {tensor.dtype} {list(tensor.shape)}, {source}")
-    imported.summary += _of_goldens(sources, recorder.versions)
+    imported.summary += network.summary + _of_goldens(sources, recorder.versions)
     if count := len(runs) - len(distinct):
         imported.summary.append(f"{count:,} more repeat one of these with other values; --all writes them too")
     settings = f"seed {samples.seed}" + (f" and the profile {profile.name}" if profile else "")

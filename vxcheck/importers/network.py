@@ -75,6 +75,8 @@ class Network:
         """The values that do not depend on the inputs' elements."""
         self.types: dict[str, TensorType] = {}
         """Those that evaluating a layer would not find by itself."""
+        self.summary: list[str] = []
+        """Which parts of the model its layers come from, where it has several."""
 
     def layers(self) -> Iterator[Layer]:
         raise NotImplementedError

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -144,10 +144,11 @@ class OnnxNetwork(Network):
         return order
 
     def layers(self) -> Iterator[Layer]:
-        waiting = self._order[::-1]
+        waiting, branches = self._order[::-1], Counter[str]()
         while waiting:
             proto, lacking = self._nodes[number := waiting.pop()], ""
             if (branch := self._taken(proto)) is not None:
+                branches[self._branch_name(proto)] += 1
                 waiting += self._inline(branch, proto.output)[::-1]
                 continue
             op, domain = tensor_name(proto.op_type), tensor_name(proto.domain)
@@ -161,13 +162,17 @@ class OnnxNetwork(Network):
                 nodes = (custom_node(op, _operands(proto), outputs, attrs),)
             label = op if domain in DEFAULT_DOMAIN else f"{domain}.{op}"
             yield Layer(number, tensor_name(proto.name) or f"{op}_{outputs[0]}", label, nodes, outputs, lacking)
+        self.summary += [f"If nodes replaced by their {name}: {count:,}" for name, count in branches.items()]
+
+    def _branch_name(self, proto: Any) -> str:
+        return "then_branch" if self.values[tensor_name(proto.input[0])].data.item() else "else_branch"
 
     def _taken(self, proto: Any) -> Any:
         """The branch that an If takes on these inputs; None for any other node."""
         is_if = proto.op_type == "If" and proto.domain in DEFAULT_DOMAIN and len(proto.input) == 1
         if not is_if or (condition := self.values.get(tensor_name(proto.input[0]))) is None or condition.data.size != 1:
             return None
-        wanted = "then_branch" if condition.data.item() else "else_branch"
+        wanted = self._branch_name(proto)
         return next((a.g for a in proto.attribute if a.name == wanted and len(a.g.output) == len(proto.output)), None)
 
     def _inline(self, branch: Any, outputs: Sequence[str]) -> list[int]:

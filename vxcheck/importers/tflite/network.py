@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -48,6 +49,8 @@ class TfliteNetwork(Network):
             self._indices = {name: index for index, name in self._names.items()}
             self.outputs = {self._names[index] for index in file.outputs}
             self._read_operands()
+        for prefix, count in Counter(filter(None, file.signatures)).items():
+            self.summary.append(f"layers of the signature {prefix[:-1]}: {count:,}")
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
