@@ -5,9 +5,15 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
+
+from vxcheck.errors import InputError
+from vxcheck.runner import cluster as remote
+from vxcheck.runner.driver import Options
+from vxcheck.spec.load import load
 
 pytest.importorskip("distributed")
 
@@ -80,3 +86,22 @@ def test_a_lost_worker_and_a_crash_lose_no_result(cli, write, tmp_path, cluster)
         r | {"seconds": 0} for r in local.report["results"]
     ]
     assert sorted(worker.poll() is None for worker in workers) == [False, True]
+
+
+def test_a_run_ends_when_its_last_worker_has_gone(write, cluster, monkeypatch):
+    address, workers = cluster
+    engine = f"python:{write('import time' + chr(10) + 'def Add(a, b): time.sleep(0.2); return a + b', 'k.py')}"
+    results = remote.check_on_cluster(address, load([write(SPEC)])[:40], engine, Options(), 60, {})
+    assert next(results)[1].status == "pass"
+    monkeypatch.setattr(remote, "_WAIT_SECONDS", 1)
+    for worker in workers:
+        worker.kill()
+    with pytest.raises(InputError, match="no worker for 1 s"):
+        list(results)
+
+
+def test_the_documented_commands_listen_only_on_loopback():
+    page = (Path(__file__).parents[2] / "docs" / "ci.md").read_text()
+    commands = [line for line in page.splitlines() if line.startswith("dask ")]
+    assert len(commands) == 2
+    assert all("--host 127.0.0.1" in line and "--dashboard-address 127.0.0.1:" in line for line in commands)

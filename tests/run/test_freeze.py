@@ -1,5 +1,13 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
+
+from vxcheck.runner import freeze
+from vxcheck.runner.task import Placement
+from vxcheck.spec.frozen import Vectors
+from vxcheck.spec.load import load
 
 SPEC = """
 op: Add
@@ -56,3 +64,22 @@ def test_a_large_exact_output_is_kept_as_a_digest(cli, write, tmp_path, op):
     assert (tmp_path / "specs/case.frozen.npz").stat().st_size < 2000
     for name, code in (("good", 0), ("bad", 1)):
         assert cli("run", "-e", f"python:{name}.py", "--save", "saved").code == cli("diff", "saved").code == code
+
+
+def test_a_contradicted_output_replaces_no_record_unless_forced(cli, write, check):
+    spec = write(SPEC + "tolerance: exact")
+    write("def Add(a, b): return a * 0", "bad.py")
+    assert cli("freeze").code == 0
+    ran = cli("freeze", "-e", "python:bad.py")
+    assert ran.code == 1 and "kept the earlier record of 2 cases" in ran.output and check(spec)["a"].status == "pass"
+    assert cli("freeze", "-e", "python:bad.py", "--force").code == 1 and check(spec)["a"].status == "fail"
+
+
+def test_two_freezes_at_once_lose_no_record(write, check, monkeypatch):
+    cases = load([spec := write(SPEC)])
+    answers = list(freeze.freeze(cases, ["reference"], Placement(in_process=True)))
+    save = Vectors.save
+    monkeypatch.setattr(Vectors, "save", lambda *arguments: (time.sleep(0.2), save(*arguments)))
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda case, answer: freeze.store([case], [answer], cases), cases, answers))
+    assert [result.status for result in check(spec).values()] == ["pass", "pass"]

@@ -72,7 +72,7 @@ def _detail(result: Result, report: Report) -> list[Any]:
     lines = [text.printable(line, keep_lines=True) for line in text.details(result)]
     detail = {
         "lines": lines,
-        "place": text.printable(text.place(result)),
+        "place": text.printable(text.place(result, portable=True)),
         "rerun": text.printable(text.rerun(result, report.options)),
         "pictures": [{"name": stats.name, **stats.picture} for stats in result.outputs if stats.picture],
     }

@@ -108,8 +108,9 @@ def group(result: Result) -> str:
     return reason
 
 
-def place(result: Result) -> str:
-    return f"{result.file}:{result.line}" if result.line else result.file
+def place(result: Result, portable: bool = False) -> str:
+    file = _portable(result.file) if portable else result.file
+    return f"{file}:{result.line}" if result.line else file
 
 
 def rerun(result: Result, options: Sequence[str] = ()) -> str:

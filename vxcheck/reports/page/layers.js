@@ -13,6 +13,7 @@ function shape(tag, attributes, ...children) {
 
 // Bars for a layer's own error, or without a model for its total, and a line for what it inherits.
 function drawChart() {
+  if (byId("layers").hidden) return;
   const chart = byId("chart");
   const [width, height, left, top, bottom] = [chart.clientWidth, 220, 44, 8, 22];
   const barred = known.includes("own") ? "own" : "total";
@@ -63,5 +64,10 @@ function showLayers() {
   byId("layers").prepend(make("h2", "", `Layers, ${order}`), make("p", "remark", "Each error is an RMS, relative to that of the wanted values."));
   byId("layers").append(legend, make("div", "scroll", make("table", "grid", make("thead", "", head), body)));
   byId("layers").hidden = false;
+  // A phone has room only for the errors.
+  const minor = ["op", "shape", "failing elements", "bound used", ...(hasOps ? [SERIES.total] : [])];
+  for (const row of [head, ...body.rows]) heads.forEach((words, at) => row.cells[at].classList.toggle("minor", minor.includes(words)));
+  const [first, box] = [body.querySelector(".missed"), body.closest(".scroll")];
+  if (first) box.scrollTop = first.offsetTop - box.clientHeight / 2;
   new ResizeObserver(drawChart).observe(byId("layers"));
 }

@@ -91,6 +91,8 @@ function refresh() {
   const rows = found();
   matches = rows.filter((row) => status === "all" || (status === "attention" ? needsAttention[row[STATUS]] : data.statuses[row[STATUS]] === status));
   for (const [id, value] of [["search", view.q], ["engine", view.engine], ["op", view.op]]) byId(id).value = value ?? "";
+  // They would push what a search finds off the screen.
+  byId("layers").hidden = !data.layers.length || Boolean(view.q);
   showStatuses(view.case ? data.rows : rows, status);
   const summary = [make("span", "", `${count(matches.length)} of ${count(data.rows.length)}`)];
   if (view.why) summary.push(link("", { ...view, why: null }, `${view.why} ×`));
