@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from vxcheck.errors import InputError
-from vxcheck.exporters import folders
+from vxcheck.exporters import folders, returned
 from vxcheck.reports import json as json_report
 from vxcheck.reports import junit, markdown, merge
 from vxcheck.runner import known
@@ -49,7 +49,7 @@ def test_a_damaged_case_description_never_passes_a_wrong_output(write, tmp_path)
     (place / "output_0.bin").write_bytes(b"\x40\x40")
     for text in damaged(json.loads((place / "case.json").read_text()), 300):
         (place / "case.json").write_text(text)
-        (result,) = folders.judge_tree(place)
+        (result,) = returned.judge_tree(place)
         assert result.status in ("fail", "xfail") or result.findings[0].kind == "invalid", text
 
 

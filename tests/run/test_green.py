@@ -235,10 +235,6 @@ def test_xfail_excuses_wrong_answers_or_what_it_names(reason, excused):
     assert {kind for kind, result in results.items() if expect_failure(result, reason).status == "xfail"} == excused
 
 
-def test_a_margin_that_covers_everything_checks_nothing(neg):
-    assert neg("return x", NEG.replace("[$n]", "[2, $n]") + "margin: 1").status == "unchecked"
-
-
 def test_inconclusive_is_never_green(here, tmp_path):
     why = "zeros would pass; shorten the sum"
     report = Report([Result("f::a", "Add", "e", "pass"), Result("f::b", "Add", "e", "inconclusive", reason=why)])

@@ -11,7 +11,7 @@ import pytest
 
 import vxcheck
 from vxcheck.errors import InputError
-from vxcheck.exporters import c_sources, folders
+from vxcheck.exporters import c_sources, folders, returned
 from vxcheck.runner import cluster, freeze
 from vxcheck.runner.session import Placement
 from vxcheck.spec.load import load
@@ -38,7 +38,7 @@ def engine(write):
 
 
 def judged(tree):
-    return {result.id.split("::")[-1]: result for result in folders.judge_tree(tree)}
+    return {result.id.split("::")[-1]: result for result in returned.judge_tree(tree)}
 
 
 @pytest.mark.parametrize(
@@ -176,14 +176,14 @@ def test_no_case_drops_out_of_a_tree_unseen(check, engine, tmp_path):
     (tmp_path / "saved/case/b").symlink_to(tmp_path / "elsewhere")
     assert [result.status for result in judged(tmp_path / "saved").values()] == ["pass", "pass"]
     (tmp_path / "elsewhere/case.json").unlink()
-    assert exit_code(folders.judge_tree(tmp_path / "saved")) == 2
+    assert exit_code(returned.judge_tree(tmp_path / "saved")) == 2
 
 
 def test_a_case_that_could_not_be_exported_fails_the_tree(write, tmp_path):
     with pytest.raises(InputError, match="frozen"):
         folders.export(load([write(TWO.replace("reference", "frozen"))]), tmp_path / "out")
     np.float32([11, 22]).tofile(tmp_path / "out/case/a/output_0.bin")
-    assert exit_code(folders.judge_tree(tmp_path / "out")) == 2
+    assert exit_code(returned.judge_tree(tmp_path / "out")) == 2
 
 
 def test_an_expected_failure_must_have_been_run(write, tmp_path):
@@ -205,7 +205,7 @@ def test_saving_again_leaves_no_old_pass(cli, write, tmp_path):
     cli("run", "--save", "saved")
     write(TWO.replace("22]}", "23]}"))
     cli("run", "--save", "saved", "-x")
-    assert [result.status for result in folders.judge_tree(tmp_path / "saved")] == ["fail", "error"]
+    assert [result.status for result in returned.judge_tree(tmp_path / "saved")] == ["fail", "error"]
 
 
 def test_export_spares_files_that_are_not_its_own(write, tmp_path):

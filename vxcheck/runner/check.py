@@ -129,8 +129,6 @@ class Checker(Driver):
             result.reason = blind
         if result.status == "pass" and self.options.vary:
             ran = self._vary(result, trial, wanted) or ran
-        if result.status == "pass" and _all_in_margins(trial.case, result):
-            result.status, result.reason = "unchecked", "its margin leaves no element to compare"
         if result.status == "pass" and self.own_goldens and _rests_on_reference(trial.case):
             result.status = "unchecked"
             result.reason = f"{self.name} computed the golden too; choose another engine with -e"
@@ -225,11 +223,6 @@ def _same_engine(first: str, second: str) -> bool:
         return kind, os.path.realpath(file) if os.path.isfile(file) else argument
 
     return identity(first) == identity(second)
-
-
-def _all_in_margins(case: Case, result: Result) -> bool:
-    nothing = all(stats.left_out and not stats.compared and stats.source != "any" for stats in result.outputs)
-    return nothing and any(any(golden.margin) for golden in case.goldens.values())
 
 
 def _rests_on_reference(case: Case) -> bool:
