@@ -66,7 +66,7 @@ def _networks(folder: Path) -> Iterator[tuple[str, Path, Iterator[Variant]]]:
     ends = ("Attention", "SkipLayerNormalization", "EmbedLayerNormalization", "BiasGelu")
     yield "MiniLM, optimised", path, variants(onnx.load(path), "MatMul", *ends)
     path = mobilenet(folder / "mobilenet.tflite")
-    yield "MobileNet int8", path, _tflite_variants(path.read_bytes(), (7, 40))
+    yield "MobileNet int8", path, _tflite_variants(path.read_bytes(), (7, 39))
 
 
 def _tflite_variants(content: bytes, faulty: Sequence[int]) -> Iterator[Variant]:

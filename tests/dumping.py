@@ -78,6 +78,18 @@ def quantised(source, target):
     return onnx.load(target)
 
 
+def tflite_interpreter(content):
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+    interpreter = Interpreter(
+        model_content=content,
+        experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
+        experimental_preserve_all_tensors=True,
+    )
+    interpreter.allocate_tensors()
+    return interpreter
+
+
 def tflite_dumps(content, faulty=()):
     """Each operator's output, in order and after the input, from LiteRT's reference kernels.
 
@@ -85,7 +97,6 @@ def tflite_dumps(content, faulty=()):
     """
     import flatbuffers
     from ai_edge_litert import schema_py_generated as schema
-    from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
     model = schema.ModelT.InitFromPackedBuf(bytearray(content))
     (graph,) = model.subgraphs
@@ -95,14 +106,10 @@ def tflite_dumps(content, faulty=()):
         weights.data[::7] = 0
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
-    interpreter = Interpreter(
-        model_content=bytes(builder.Output()),
-        experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
-        experimental_preserve_all_tensors=True,
-    )
-    interpreter.allocate_tensors()
+    interpreter = tflite_interpreter(bytes(builder.Output()))
     (given,) = interpreter.get_input_details()
     interpreter.set_tensor(given["index"], np.random.default_rng(0).integers(-128, 128, given["shape"], np.int8))
     interpreter.invoke()
     indices = [given["index"], *(operator.outputs[0] for operator in graph.operators)]
-    return {(graph.tensors[i].name or b"").decode() or f"tensor_{i}": interpreter.get_tensor(i) for i in indices}
+    names = [(tensor.name or b"").decode() for tensor in graph.tensors]
+    return {names[i] if names.count(names[i]) == 1 else f"tensor_{i}": interpreter.get_tensor(i) for i in indices}

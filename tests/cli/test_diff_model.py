@@ -1,5 +1,6 @@
 """`vxcheck diff DUMPS --model MODEL`, on what real engines compute for small networks."""
 
+import itertools
 import json
 import shlex
 from pathlib import Path
@@ -25,8 +26,8 @@ def in_scratch(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
 
 
-def saved(nodes, constants, shape=("batch", 3, 6, 5), outputs=None, dtype=np.float32):
-    helper, code = onnx.helper, onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+def saved(nodes, constants, shape=("batch", 3, 6, 5), outputs=None):
+    helper, code = onnx.helper, onnx.TensorProto.FLOAT
     nodes = [helper.make_node(op, inputs, names.split(), **attrs) for op, inputs, names, attrs in nodes]
     graph = helper.make_graph(
         nodes,
@@ -40,11 +41,11 @@ def saved(nodes, constants, shape=("batch", 3, 6, 5), outputs=None, dtype=np.flo
     return model
 
 
-def residual(dtype=np.float32):
+def residual():
     random = np.random.default_rng(1)
     shapes = {"w1": (4, 3, 3, 3), "gain": 4, "shift": 4, "mean": 4, "var": 4, "w2": (4, 4, 3, 3), "w3": (4, 7)}
     constants = {
-        name: random.uniform(-0.4 if name != "var" else 0.5, 0.6, s).astype(dtype) for name, s in shapes.items()
+        name: random.uniform(-0.4 if name != "var" else 0.5, 0.6, s).astype(np.float32) for name, s in shapes.items()
     }
     steps = [
         ("Conv", ["image", "w1"], {"pads": [1] * 4}),
@@ -57,9 +58,7 @@ def residual(dtype=np.float32):
         ("Flatten", ["pool"], {}),
         ("MatMul", ["flat", "w3"], {}),
     ]
-    return saved(
-        [(op, inputs, name, attrs) for (op, inputs, attrs), name in zip(steps, LAYERS)], constants, dtype=dtype
-    )
+    return saved([(op, inputs, name, attrs) for (op, inputs, attrs), name in zip(steps, LAYERS)], constants)
 
 
 def dumps_of(model, names=LAYERS, faults=(), fuse=False, gain=1.05):
@@ -157,9 +156,16 @@ def test_blocked_dumps_with_a_plain_input():
 
 @pytest.mark.parametrize(("stored", "words"), [(np.float16, ""), (np.float32, "--dtype float16")])
 def test_a_float32_model_on_a_float16_device(stored, words):
-    feeds = {"image": np.random.default_rng(0).normal(size=(1, 3, 6, 5)).astype(np.float16)}
-    dumps = {name: x.astype(stored) for name, x in dumping.onnx_dumps(residual(np.float16), feeds, ENDS).items()}
-    residual()
+    model = residual()
+    for weights in model.graph.initializer:
+        rounded = onnx.numpy_helper.to_array(weights).astype(np.float16).astype(np.float32)
+        weights.CopyFrom(onnx.numpy_helper.from_array(rounded, weights.name))
+    dumps = {"image": dumping.onnx_inputs(model)["image"].astype(np.float16).astype(stored)}
+    onnx.save(onnx.shape_inference.infer_shapes(model), "rounded.onnx")
+    for given, end in itertools.pairwise(["image", *ENDS]):
+        onnx.utils.extract_model("rounded.onnx", "part.onnx", [given], [end])
+        wide = dumping.onnx_dumps(onnx.load("part.onnx"), {given: dumps[given].astype(np.float32)}, [end])[end]
+        dumps[end] = wide.astype(np.float16).astype(stored)
     ran = diff(dumps, words)
     assert (ran.code, "judged as a float16" in ran.output) == (0, True), ran.output
     assert not words or "add --dtype float16" in diff(dumps).output
@@ -219,3 +225,24 @@ def test_a_layer_with_two_outputs():
     dumps = {"image": np.float32([5, 7, 1, 2]), "a": np.float32([5, 9]), "y": np.float32([4, 7])}
     assert diff(dumps).statuses == {"a": "fail", "y": "pass"}
     assert diff(dumps | {"b": np.float32([1, 2])}).statuses == {"a, b": "fail", "y": "pass"}
+
+
+def test_an_int8_tflite_model():
+    pytest.importorskip("ai_edge_litert")
+    import tflite_models
+
+    Path("model.tflite").write_bytes(content := tflite_models.mobilenet(16, [(1, 8, 1), (2, 8, 1)], 5)[1].content())
+    sound, faulty = dumping.tflite_dumps(content), dumping.tflite_dumps(content, (1, 2))
+    given, *names = sound
+    ran = diff(sound, model="model.tflite")
+    assert (ran.code, len(ran.statuses)) == (0, len(names))
+    assert failing(diff(faulty, model="model.tflite")) == names[1:3]
+    ends = (given, names[2], names[-1])
+    assert diff({name: sound[name] for name in ends}, model="model.tflite").code == 0
+    assert failing(diff({name: faulty[name] for name in ends}, model="model.tflite")) == [names[2]]
+    # Real values, as Qualcomm's tools write them, need no --quant: the model has the scales.
+    scales = dumping.tflite_interpreter(content).get_tensor_details()
+    scales = {key: each["quantization"] for each in scales for key in (each["name"], f"tensor_{each['index']}")}
+    real = {name: (x.astype(np.float32) - scales[name][1]) * np.float32(scales[name][0]) for name, x in faulty.items()}
+    folder(real, lambda key, x: f"Result_0/{key}.raw", lambda path, x: x.tofile(path))
+    assert failing(diff("dumps", model="model.tflite")) == names[1:3]

@@ -16,13 +16,12 @@ from vxcheck.diff.device import as_operand, differs_in_form, read_held
 from vxcheck.diff.form import Form
 from vxcheck.diff.judging import ENGINE, Judge
 from vxcheck.diff.listing import Listing
-from vxcheck.diff.model_inputs import named, own_name, read_inputs
-from vxcheck.diff.pairing import Pair, Rule, pair_up
+from vxcheck.diff.model_inputs import named, read_inputs
+from vxcheck.diff.pairing import Pair, Rule, pair_up, safe_name
 from vxcheck.diff.qdq import as_quantised
 from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.importers.models import read_network
 from vxcheck.importers.network import Layer, is_custom
-from vxcheck.importers.recording import Recorder
 from vxcheck.importers.walk import walk
 from vxcheck.ir.graph import Graph
 from vxcheck.ir.profile import Profile
@@ -40,12 +39,13 @@ class ModelJudge:
         self, path: Path, dumps: Listing, form: Form, rules: Sequence[Rule], profile: Profile, judge: Judge
     ) -> None:
         self.network = network = read_network(path)
-        self.profile, self.judge, self.note = profile, judge, judge.notes.append
+        network.profile = profile
+        self.judge, self.note = judge, judge.notes.append
         inputs = read_inputs(network, dumps, form, rules, self.note)
         self.layers: list[Layer] = []
         self.unknown: set[str] = set()
         """The tensors that the reference cannot compute from the model's inputs."""
-        for settled in walk(network, (), Recorder(False), 0):
+        for settled in walk(network, (), None, 0):
             self.layers.append(settled.layer)
             if not settled.source or not self.unknown.isdisjoint(settled.layer.inputs):
                 self.unknown.update(settled.layer.outputs)
@@ -59,6 +59,9 @@ class ModelJudge:
         tensors = [named(network, name, self.clean[name].dtype if name in self.clean else None) for name in names]
         pairing = pair_up(dumps, Listing(tensors, ordered=True), form, rules, whole=True)
         self.ignored = pairing.ignored
+        self.namesakes: dict[str, list[str]] = {}
+        for tensor in tensors:
+            self.namesakes.setdefault(safe_name(tensor), []).append(tensor.alias)
         used = {pair.actual for pair in inputs}
         given = [pair for pair in pairing.pairs if pair.actual and pair.actual not in used]
         self.pairs: dict[str, Pair] = {}
@@ -106,7 +109,7 @@ class ModelJudge:
         ops = list(dict.fromkeys(ops or [layer.op for layer in run]))
         label = "+".join(ops if len(ops) <= 4 else [*ops[:2], "...", ops[-1]])
         place = self.pairs[names[0]].actual if names[0] in self.pairs else self.network.path
-        title = ", ".join(own_name(self.network, self.titles.get(name, name)) for name in names)
+        title = ", ".join(self.network.own_name(self.titles.get(name, name)) for name in names)
         return Result(title, label or "constant", ENGINE, status, file=str(place))
 
     def _run(self, last: Layer) -> list[Layer]:
@@ -132,10 +135,9 @@ class ModelJudge:
             for node in layer.nodes
         ]
         try:
-            graph, inputs = self.network.graph(nodes, outputs)
+            return self.network.graph(nodes, outputs)
         except KeyError:
             raise Unsupported("it reads sequences, maps or strings") from None
-        return graph._replace(profile=self.profile), inputs
 
     def _layer(self, layer: Layer, dumped: Sequence[str]) -> Result:
         started, run = time.perf_counter(), self._run(layer)
@@ -235,7 +237,17 @@ class ModelJudge:
         return result
 
     def _unmatched(self, pair: Pair) -> Result:
-        return self.judge.one(pair) if pair.skipped else self.judge.unmatched(pair, "no tensor of the model")
+        if pair.skipped:
+            return self.judge.one(pair)
+        result = self.judge.unmatched(pair, "no tensor of the model")
+        if namesakes := self.namesakes.get(safe_name(pair.actual) if pair.actual else ""):
+            names = ", ".join(namesakes[:5]) + ", ..." * (len(namesakes) > 5)
+            problem = (
+                "several tensors of the model have this name" if namesakes[1:] else "another dump has its name too"
+            )
+            result.status, result.reason = "fail", ""
+            result.findings = [Finding("unmatched", f"{problem}; pair it in a --map file with one of {names}")]
+        return result
 
 
 def _relative(got: Array, want: Array | None) -> float | None:

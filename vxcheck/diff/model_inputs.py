@@ -14,18 +14,13 @@ from vxcheck.diff.pairing import Pair, Rule, pair_up
 from vxcheck.errors import InputError, InputErrors, Where
 from vxcheck.formats.header import Shape
 from vxcheck.importers.network import Input, Network
-from vxcheck.importers.samples import _fits, _shown
 from vxcheck.tensor.dtypes import DType
 from vxcheck.tensor.tensor import Tensor, TensorType
 
 
-def own_name(network: Network, name: str) -> str:
-    return getattr(network, "own_name", str)(name)
-
-
 def named(network: Network, name: str, dtype: DType | None) -> Dump:
     """A tensor of the model, to be paired as a golden would be. Its key is its name in the network."""
-    own = own_name(network, name)
+    own = network.own_name(name)
     return Dump(str(network.path), name, own, own, name, dtype)
 
 
@@ -61,12 +56,12 @@ def _read(dump: Dump, wanted: Input, form: Form, note: Callable[[str], None]) ->
     elif type_.shape is None and form.layout and form.layout.blocks:
         type_ = type_._replace(shape=_filled(wanted, None, 1))
     held = read_held(dump, type_, form, note)
-    if not _fits(held.shape, wanted):
+    if not wanted.fits(held.shape):
         shape = _filled(wanted, held.data.size)
         if shape is None or not differs_in_form(held.shape, shape):
             causes = [finding.text for finding in layouts_by_shape(held.shape, shape or ())]
             remedy = causes[0] if causes else "give its --layout, or its shape in a --map file"
-            raise InputError(f"has shape {list(held.shape)}, but the model's input has {_shown(wanted)}; {remedy}")
+            raise InputError(f"has shape {list(held.shape)}, but the model's input has {wanted.shown()}; {remedy}")
         held = Tensor(held.data.reshape(shape), held.quant)
     if (tensor := as_operand(held, type_)) is None:
         raise InputError(f"holds {held.dtype}, but the model's input is {wanted.dtype}; save it so, or give its quant")

@@ -51,20 +51,20 @@ def _squeezed(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name).strip("_")
 
 
-def _safe(dump: Dump) -> str:
+def safe_name(dump: Dump) -> str:
     return _squeezed(_escaped(dump))
 
 
 def _numbered(parts: int) -> Callable[[Dump], str]:
     """Rockchip puts the layer's number and op before the tensor's name."""
     prefix = re.compile(r"^\d+_" + "[^_]+_+" * parts)
-    return lambda dump: prefix.sub("", _safe(dump)) if dump.shape else _safe(dump)
+    return lambda dump: prefix.sub("", safe_name(dump)) if dump.shape else safe_name(dump)
 
 
 # Ever looser names. Each pairs what the earlier ones left over, and only where it is unique on both sides.
 _NAMES: tuple[Callable[[Dump], str], ...] = (
-    lambda dump: dump.id, lambda dump: dump.stem, lambda dump: dump.name, _escaped, _safe, _numbered(0), _numbered(1),
-    lambda dump: _squeezed(dump.alias) or _safe(dump),
+    lambda dump: dump.id, lambda dump: dump.stem, lambda dump: dump.name, _escaped, safe_name, _numbered(0), _numbered(1),
+    lambda dump: _squeezed(dump.alias) or safe_name(dump),
 )  # fmt: skip
 
 
@@ -82,7 +82,7 @@ def pair_up(actual: Listing, golden: Listing, form: Form, rules: Iterable[Rule] 
     used = {dump for pair in pairs for dump in pair[:2]}
     left = [dump for dump in actual.dumps if dump not in used]
     spare = [dump for dump in golden.dumps if dump not in used]
-    partners = by_name(left, spare)
+    partners = _by_name(left, spare)
     paired = (
         {dump.name: dump for dump in (*partners, *(pair.actual for pair in pairs)) if dump}
         if len(partners) < len(left)
@@ -130,7 +130,7 @@ def _in_order(dumps: list[Dump], partners: dict[Dump, Dump], ordered: bool, gold
     return dumps, is_counted or all(dump.numbered for dump in partners)
 
 
-def by_name(actual: list[Dump], golden: list[Dump]) -> dict[Dump, Dump]:
+def _by_name(actual: list[Dump], golden: list[Dump]) -> dict[Dump, Dump]:
     partners: dict[Dump, Dump] = {}
     for name in _NAMES:
         mine, theirs = _grouped(actual, name), _grouped(golden, name)
@@ -165,7 +165,7 @@ def _single(actual: Listing, golden: Listing, form: Form) -> Pair:
     """One tensor against another, or against its namesake in an archive or folder."""
     if len(actual.dumps) == 1 == len(golden.dumps):
         return Pair(actual.dumps[0], golden.dumps[0], form)
-    if partners := by_name(actual.dumps, golden.dumps):
+    if partners := _by_name(actual.dumps, golden.dumps):
         return Pair(*partners.popitem(), form)
     one, many = (actual, golden) if actual.single else (golden, actual)
     listed = ", ".join(dump.id for dump in many.dumps[:24]) or "it holds no tensor"
@@ -186,7 +186,7 @@ def _mapped(actual: list[Dump], golden: list[Dump], rules: list[Rule]) -> list[P
             continue
         partner = theirs.find(rule.golden, rule.where)
         if partner is None and dump and rule.golden == rule.actual:
-            partner = by_name([dump], golden).get(dump)
+            partner = _by_name([dump], golden).get(dump)
         if partner is None:
             raise InputError(f"no golden is named {rule.golden!r}; {theirs.nearest(rule.golden)}", rule.where)
         pairs.append(Pair(dump, partner, rule.form))
@@ -199,6 +199,7 @@ class _Index:
     def __init__(self, dumps: list[Dump]) -> None:
         names = (*_NAMES[:3], lambda dump: os.path.basename(dump.id), lambda dump: os.path.basename(dump.stem))
         self.groups = [_grouped(dumps, name) for name in (*names, lambda dump: os.path.basename(dump.name))]
+        self.groups.append(_grouped(dumps, lambda dump: dump.alias))
 
     def find(self, name: str, where: Where) -> Dump | None:
         found = next((group[name] for group in self.groups if name in group), [])
