@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -103,9 +102,9 @@ def diff(
             raise click.UsageError(
                 "give GOLDEN, --model or --op; alone, ACTUAL is a tree of case folders, which describe themselves"
             )
-        from vxcheck.exporters.folders import judge_tree
+        from vxcheck.exporters.returned import judge_tree
 
-        present(judge_tree(actual, tolerance), reporting)
+        present(judge_tree(actual, tolerance, profile), reporting)
 
     from vxcheck.diff import form as forms
     from vxcheck.diff.judging import Judge
@@ -125,7 +124,7 @@ def diff(
     listings = _listings(actual) if golden is None else _listings(actual, golden)
     judge = Judge(partial, bool(reporting["html"] or reporting["json"]))
     if picture:
-        judge.on_failure = _drawing(picture, listings, judge.notes)
+        judge.on_failure = _drawing(picture, [*inputs, *(d.path for each in listings for d in each.dumps)], judge.notes)
     if model is not None:
         _judge_model(listings[0], model, form, map_, profile, judge, reporting)
     elif op is not None:
@@ -249,21 +248,19 @@ def _notes(
     return [f"note: {note}" for note in notes[:shown]] + [more] * (len(notes) > shown)
 
 
-def _drawing(path: str, listings: list[Listing], notes: list[str]) -> Callable[[Result, Tensor, Expected], None]:
+def _drawing(path: str, compared: list[str], notes: list[str]) -> Callable[[Result, Tensor, Expected], None]:
     """What draws a failure: only the first if `path` is a .png, else each into that folder."""
     one = path.lower().endswith(".png")
-    read = {os.path.realpath(dump.path) for listing in listings for dump in listing.dumps}
+    read = set(map(os.path.realpath, compared))
     drawn: set[str] = set()
 
     def draw(result: Result, actual: Tensor, expected: Expected) -> None:
+        from vxcheck.naming import safe_name
         from vxcheck.reports import error_picture
 
         if (one and drawn) or not result.outputs[0].compared:
             return
-        name = re.sub(r"[^\w.-]+", "_", result.id)[-120:].lstrip("._")
-        target = path if one else os.path.join(path, f"{name}.errors.png")
-        if target in drawn:
-            target = os.path.join(path, f"{name}.{len(drawn)}.errors.png")
+        target = path if one else os.path.join(path, f"{safe_name(result.id)}.errors.png")
         if os.path.realpath(target) in read:
             raise InputError("is being compared, so the picture cannot replace it; choose another name", Where(target))
         error_picture.write(target, actual, expected)

@@ -11,6 +11,7 @@ import numpy as np
 from vxcheck.diff.layout import Layout
 from vxcheck.errors import InputError, suggest
 from vxcheck.formats.header import Shape, checked_count
+from vxcheck.key_values import key_values
 from vxcheck.spec.tolerance import AUTO, Tolerance
 from vxcheck.tensor.dtypes import FLOAT32, DType
 from vxcheck.tensor.quant import Quant
@@ -40,18 +41,15 @@ def parse_shape(text: str) -> Shape:
 def parse_quant(text: str) -> Quant:
     """From `scale=0.5,zero_point=3`, `0.5,3`, `fraction_bits=7` or, per channel, `scale=0.5:0.25,axis=1`."""
     given: dict[str, list[float]] = {}
-    for place, pair in enumerate(text.split(",")):
-        key, _, words = (part.strip().lower() for part in pair.rpartition("="))
-        key = key or _QUANT_KEYS[min(place, 1)]
+    items = enumerate(text.lower().split(","))
+    named = (item if "=" in item else f"{_QUANT_KEYS[min(place, 1)]}={item}" for place, item in items)
+    for key, words in key_values(named, f"quant '{text}'").items():
         if key not in _QUANT_KEYS:
             raise InputError(f"unknown quant key '{key}'; {suggest(key, _QUANT_KEYS)}")
         try:
-            numbers = [float(word) if key == "scale" else int(word) for word in words.split(":")]
+            given[key] = [float(word) if key == "scale" else int(word) for word in (words or "").split(":")]
         except ValueError:
-            numbers = []
-        if not numbers or key in given:
-            raise InputError(f"cannot read '{pair}' in quant '{text}'; write scale=0.5,zero_point=3")
-        given[key] = numbers
+            raise InputError(f"cannot read '{key}' in quant '{text}'; write scale=0.5,zero_point=3") from None
     if ("scale" in given) == ("fraction_bits" in given):
         raise InputError("quant needs either a scale or fraction_bits; write scale=0.5,zero_point=3")
     stated = given.get("scale") or [2.0 ** -max(-200, min(bits, 200)) for bits in given["fraction_bits"]]

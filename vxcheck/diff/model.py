@@ -6,6 +6,7 @@ An error that a layer inherits is then in the reference's inputs too, so only a 
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from vxcheck.diff.form import Form
 from vxcheck.diff.judging import ENGINE, Judge
 from vxcheck.diff.listing import Listing
 from vxcheck.diff.model_inputs import named, read_inputs
-from vxcheck.diff.pairing import Pair, Rule, pair_up, safe_name
+from vxcheck.diff.pairing import Pair, Rule, loose_name, pair_up
 from vxcheck.diff.qdq import as_quantised
 from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.importers.models import read_network
@@ -59,9 +60,10 @@ class ModelJudge:
         tensors = [named(network, name, self.clean[name].dtype if name in self.clean else None) for name in names]
         pairing = pair_up(dumps, Listing(tensors, ordered=True), form, rules, whole=True)
         self.ignored = pairing.ignored
+        self.uses = Counter(tensor.id for tensor in tensors)
         self.namesakes: dict[str, list[str]] = {}
         for tensor in tensors:
-            self.namesakes.setdefault(safe_name(tensor), []).append(tensor.alias)
+            self.namesakes.setdefault(loose_name(tensor), []).append(tensor.alias)
         used = {pair.actual for pair in inputs}
         given = [pair for pair in pairing.pairs if pair.actual and pair.actual not in used]
         self.pairs: dict[str, Pair] = {}
@@ -109,8 +111,13 @@ class ModelJudge:
         ops = list(dict.fromkeys(ops or [layer.op for layer in run]))
         label = "+".join(ops if len(ops) <= 4 else [*ops[:2], "...", ops[-1]])
         place = self.pairs[names[0]].actual if names[0] in self.pairs else self.network.path
-        title = ", ".join(self.network.own_name(self.titles.get(name, name)) for name in names)
+        title = ", ".join(self._title(self.titles.get(name, name)) for name in names)
         return Result(title, label or "constant", ENGINE, status, file=str(place))
+
+    def _title(self, name: str) -> str:
+        """A .tflite model may give several tensors one name."""
+        own = self.network.own_name(name)
+        return f"{own} ({name})" if own != name and self.uses[own] > 1 else own
 
     def _run(self, last: Layer) -> list[Layer]:
         """`last`, and the layers between it and the nearest dumps before it."""
@@ -240,7 +247,7 @@ class ModelJudge:
         if pair.skipped:
             return self.judge.one(pair)
         result = self.judge.unmatched(pair, "no tensor of the model")
-        if namesakes := self.namesakes.get(safe_name(pair.actual) if pair.actual else ""):
+        if namesakes := self.namesakes.get(loose_name(pair.actual) if pair.actual else ""):
             names = ", ".join(namesakes[:5]) + ", ..." * (len(namesakes) > 5)
             problem = (
                 "several tensors of the model have this name" if namesakes[1:] else "another dump has its name too"

@@ -16,6 +16,7 @@ from vxcheck.diff.listing import Dump, Listing, list_dumps
 from vxcheck.errors import InputError, InputErrors, Rejected, Unsupported, Where
 from vxcheck.ir.graph import Graph
 from vxcheck.ir.profile import Profile
+from vxcheck.key_values import key_values
 from vxcheck.reference.evaluate import evaluate
 from vxcheck.spec import document
 from vxcheck.spec.build import CaseBuilder
@@ -81,10 +82,9 @@ def _quantised_type(dump: Dump, form: Form, inputs: dict[str, Tensor]) -> Tensor
 def _graph(call: Call, outputs: int, dtype: DType | None) -> tuple[Graph, dict[str, Tensor]]:
     """Through a spec's own reader, which knows each op's operands and attributes."""
     attrs = Map(Where("--attr"))
-    for pair in call.attrs:
-        name, _, value = (part.strip() for part in pair.partition("="))
-        if not value or name in attrs:
-            raise InputError(f"cannot read '{pair}'; give each once, as axis=1 or 'strides=[2, 2]'", attrs.where)
+    for name, value in key_values(call.attrs, "--attr").items():
+        if not value:
+            raise InputError(f"'{name}' has no value; write axis=1, or 'strides=[2, 2]'", attrs.where)
         attrs[name] = _yaml(value, attrs.where)
     described = [each for argument in call.inputs for each in _described(argument, dtype)]
     golden = "reference" if outputs == 1 else Seq(_WHERE, [_map(_WHERE, data="reference") for _ in range(outputs)])

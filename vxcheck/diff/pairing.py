@@ -51,20 +51,21 @@ def _squeezed(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name).strip("_")
 
 
-def safe_name(dump: Dump) -> str:
+def loose_name(dump: Dump) -> str:
     return _squeezed(_escaped(dump))
 
 
 def _numbered(parts: int) -> Callable[[Dump], str]:
     """Rockchip puts the layer's number and op before the tensor's name."""
     prefix = re.compile(r"^\d+_" + "[^_]+_+" * parts)
-    return lambda dump: prefix.sub("", safe_name(dump)) if dump.shape else safe_name(dump)
+    return lambda dump: prefix.sub("", loose_name(dump)) if dump.shape else loose_name(dump)
 
 
 # Ever looser names. Each pairs what the earlier ones left over, and only where it is unique on both sides.
 _NAMES: tuple[Callable[[Dump], str], ...] = (
-    lambda dump: dump.id, lambda dump: dump.stem, lambda dump: dump.name, _escaped, safe_name, _numbered(0), _numbered(1),
-    lambda dump: _squeezed(dump.alias) or safe_name(dump),
+    lambda dump: dump.id, lambda dump: dump.stem, lambda dump: dump.name,
+    _escaped, loose_name, _numbered(0), _numbered(1),
+    lambda dump: _squeezed(dump.alias) or loose_name(dump),
 )  # fmt: skip
 
 

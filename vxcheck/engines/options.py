@@ -5,26 +5,24 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from vxcheck.errors import InputError, suggest
+from vxcheck.key_values import key_values
 
 
 def parse_options(engine: str, argument: str, known: Mapping[str, Sequence[str] | None]) -> dict[str, str]:
     """The options given. `known` has each one's values: none for a bare word, and None if any text will do."""
     given: dict[str, str] = {}
-    for item in filter(None, map(str.strip, argument.split(","))):
-        name, has_value, value = (part.strip() for part in item.partition("="))
+    for name, value in key_values(filter(str.strip, argument.split(",")), f"the engine {engine}").items():
         if name not in known:
             raise InputError(f"the engine {engine} has no option '{name}'; {suggest(name, known)}")
-        if name in given:
-            raise InputError(f"the option '{name}' of {engine} is given twice; keep one")
         choices = known[name]
         if choices is not None and not choices:
-            if has_value:
+            if value is not None:
                 raise InputError(f"the option '{name}' of {engine} takes no value; write {engine}:{name}")
         elif not value:
             raise InputError(f"the option '{name}' of {engine} needs a value; write {engine}:{name}=VALUE")
         elif choices and value not in choices:
             raise InputError(f"the option '{name}' of {engine} cannot be '{value}'; {suggest(value, choices)}")
-        given[name] = value
+        given[name] = value or ""
     return given
 
 

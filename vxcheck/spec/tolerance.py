@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from vxcheck.errors import InputError, suggest
+from vxcheck.key_values import key_values
 
 WORDS = ("auto", "exact", "bitwise")
 _NUMBERS = ("abs", "rel", "ulp", "steps", "rms_range", "sqnr_db", "cosine", "bias")
@@ -92,8 +93,8 @@ def _number(key: str, value: Any) -> Any:
 
 def _pairs(text: str) -> dict[str, Any]:
     pairs: dict[str, Any] = {}
-    for pair in text.split(","):
-        path, _, word = (part.strip() for part in pair.partition("="))
+    for path, value in key_values(text.split(","), f"tolerance '{text}'").items():
+        word = value or ""
         outer, _, key = path.rpartition(".")
         place = pairs.setdefault(outer, {}) if outer else pairs
         if not isinstance(place, dict) or key in place:
@@ -101,5 +102,5 @@ def _pairs(text: str) -> dict[str, Any]:
         try:
             place[key] = word == "true" if word in ("true", "false") else int(word) if word.isdigit() else float(word)
         except ValueError:
-            raise InputError(f"cannot read '{pair}' in tolerance '{text}'; write abs=1e-5,rel=1e-3") from None
+            raise InputError(f"cannot read '{path}' in tolerance '{text}'; write abs=1e-5,rel=1e-3") from None
     return pairs
