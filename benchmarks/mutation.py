@@ -50,8 +50,9 @@ TARGETS: dict[str, tuple[list[str], list[str]]] = {
     "vxcheck/verdict/judge.py": (JUDGING, []),
     "vxcheck/verdict/trial.py": (JUDGING, []),
     "vxcheck/verdict/type_inference.py": (JUDGING, []),
-    "vxcheck/runner/check.py": (JUDGING, ["conclude", "record_error", "expect_failure", "_rests_on_reference"]),
-    "vxcheck/runner/known.py": (JUDGING, ["FAILURES", "is_for", "matches", "covers", "about", "apply"]),
+    "vxcheck/runner/check.py": (JUDGING, ["conclude", "record_error", "_rests_on_reference"]),
+    "vxcheck/runner/excuse.py": (JUDGING, []),
+    "vxcheck/runner/known.py": (JUDGING, ["is_for", "matches", "objection", "covers", "about", "apply"]),
     "vxcheck/ir/value.py": (BOUNDING, []),
     "vxcheck/reference/apply.py": (
         BOUNDING,
