@@ -9,6 +9,7 @@
 #define STRIDE_AND_PADDING TILE("stride_w", "stride_h"), TILE("pad_left", "pad_top")
 #define DILATION TILE("dilation_w_factor", "dilation_h_factor")
 #define ACTIVATION GET("activation_min"), GET("activation_max")
+#define PER_CHANNEL vxc_array(call, "multiplier", 4), vxc_array(call, "shift", 4)
 #define SCRATCH(bytes) (&(cmsis_nn_context){vxc_scratch(call, (size_t)(bytes)), (bytes)})
 
 static cmsis_nn_dims dims(const vxc_tensor *t) {
@@ -16,14 +17,14 @@ static cmsis_nn_dims dims(const vxc_tensor *t) {
 }
 
 /* Every convolution has this form, from the parameters on. */
-#define CONVOLVE(kernel, params, bias)                                                                       \
+#define CONVOLVE(kernel, params, bias)                                                                           \
     kernel(SCRATCH(kernel##_get_buffer_size(params, &in, &filter, &out)), params, &quant, &in, x->data, &filter, \
            vxc_packed(call, w), &channels, bias, &out, y->data)
 
 static int convolution(const vxc_call *call, const vxc_tensor *x, const vxc_tensor *b, const vxc_tensor *y) {
     const vxc_tensor *w = vxc_input(call, 1);
     const cmsis_nn_dims in = dims(x), filter = dims(w), out = dims(y), channels = {1, 1, 1, out.c};
-    const cmsis_nn_per_channel_quant_params quant = {vxc_array(call, "multiplier", 4), vxc_array(call, "shift", 4)};
+    const cmsis_nn_per_channel_quant_params quant = {PER_CHANNEL};
     const void *bias = b ? b->data : NULL;
     const int wide = x->dtype == VXC_INT16, packed = w->dtype == VXC_INT4;
     if ((wide && packed) || (b && b->dtype == VXC_INT16)) return vxc_decline(call, "no kernel for these types");
@@ -35,8 +36,10 @@ static int convolution(const vxc_call *call, const vxc_tensor *x, const vxc_tens
         return packed ? CONVOLVE(arm_convolve_wrapper_s4, &p, bias) : CONVOLVE(arm_convolve_wrapper_s8, &p, bias);
     }
     if (vxc_is(call, "tflite.DEPTHWISE_CONV_2D")) {
-        const cmsis_nn_dw_conv_params p = {OFFSETS, GET("depth_multiplier"), STRIDE_AND_PADDING, DILATION, {ACTIVATION}};
+        const int32_t copies = GET("depth_multiplier");
+        const cmsis_nn_dw_conv_params p = {OFFSETS, copies, STRIDE_AND_PADDING, DILATION, {ACTIVATION}};
         if (wide) return CONVOLVE(arm_depthwise_conv_wrapper_s16, &p, bias);
+        if (packed && in.n > 1) return vxc_decline(call, "int4 depthwise convolutions take one image");
         if (packed) return CONVOLVE(arm_depthwise_conv_wrapper_s4, &p, bias);
         return CONVOLVE(arm_depthwise_conv_wrapper_s8, &p, bias);
     }
@@ -58,12 +61,12 @@ static int fully_connected(const vxc_call *call, const vxc_tensor *x, const vxc_
 #define CONNECT(kernel, context, quant) \
     kernel(context, &p, quant, &in, x->data, &filter, vxc_packed(call, w), &out, bias, &out, y->data)
     if (x->dtype == VXC_INT8 && w->dtype == VXC_INT8) {
-        const cmsis_nn_quant_params each = {vxc_array(call, "multiplier", 4), vxc_array(call, "shift", 4), w->quant.count > 1};
+        const cmsis_nn_quant_params each = {PER_CHANNEL, w->quant.count > 1};
         const cmsis_nn_context *sums = SCRATCH(arm_fully_connected_s8_get_buffer_size(&filter));
         if (sums->size) arm_vector_sum_s8(sums->buf, depth, units, w->data, p.input_offset, p.filter_offset, bias);
         return CONNECT(arm_fully_connected_wrapper_s8, sums, &each);
     }
-    if (w->quant.count > 1 || p.filter_offset) return vxc_decline(call, "int4 and int16 layers have one scale, and no offset");
+    if (w->quant.count > 1 || p.filter_offset) return vxc_decline(call, "only int8 layers have such weights");
     if (x->dtype == VXC_INT8) return CONNECT(arm_fully_connected_s4, SCRATCH(0), &whole);
     if (w->dtype != VXC_INT8 || GET("accumulator_bits") != 64 || (b && b->dtype != VXC_INT64))
         return vxc_decline(call, "no kernel for these types");
@@ -96,7 +99,8 @@ static int elementwise(const vxc_call *call, const vxc_tensor *a, const vxc_tens
 #define RESULT y->data, GET("output_offset"), GET("multiplier"), GET("shift"), ACTIVATION, (int32_t)y->count
 #define ADD(kernel) kernel(a->data, b->data, TERM("input1"), TERM("input2"), GET("left_shift"), RESULT)
 #define MUL(kernel) kernel(a->data, b->data, GET("input1_offset"), GET("input2_offset"), RESULT)
-    if (vxc_is(call, "tflite.ADD")) return y->dtype == VXC_INT8 ? ADD(arm_elementwise_add_s8) : ADD(arm_elementwise_add_s16);
+    if (vxc_is(call, "tflite.ADD"))
+        return y->dtype == VXC_INT8 ? ADD(arm_elementwise_add_s8) : ADD(arm_elementwise_add_s16);
     return y->dtype == VXC_INT8 ? MUL(arm_elementwise_mul_s8) : MUL(arm_elementwise_mul_s16);
 }
 
