@@ -253,7 +253,7 @@ def relu_six(x):
     return np.clip(x, 0, 6)
 
 
-@fault("MatMulInteger", f"{ints(4, 64)}, {ints(64, 5)}", "saturation: 16 bits", "same")
+@fault("MatMulInteger", f"{ints(4, 64)}, {ints(64, 5)}", "overflow: 16-bit", "saturation: 16 bits")
 def matmul_short_accumulator(a, b):
     return (a.astype(np.int16) @ b.astype(np.int16)).astype(np.int32)
 
@@ -304,7 +304,7 @@ def erf_half_output(x):
     return erf(x).astype(np.float16).astype(F)
 
 
-@fault("Softmax", normal(8, 10, std=60), "nonfinite: NaN", "same")
+@fault("Softmax", normal(8, 10, std=60), "overflow: exp", "nonfinite: NaN")
 def softmax_overflows(x):
     with np.errstate(all="ignore"):
         return np.exp(x) / np.exp(x).sum(-1, keepdims=True)
@@ -315,7 +315,7 @@ def max_drops_nan(a, b):
     return np.fmax(a, b)
 
 
-@fault("Sigmoid", normal(2, 32, 32), "unwritten", "same")
+@fault("Sigmoid", normal(2, 32, 32), "constant", "same")
 def sigmoid_skips_a_tile(x):
     y = 1 / (1 + np.exp(-x))
     y[1, 8:16, 16:24] = 0

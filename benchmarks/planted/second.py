@@ -289,7 +289,7 @@ def tanh_in_single(x):
     return np.tanh(x.astype(F)).astype(float)
 
 
-@fault("Softplus", normal(120, std=50), "nonfinite", "same")
+@fault("Softplus", normal(120, std=50), "overflow: exp", "nonfinite")
 def softplus_overflows(x):
     with np.errstate(all="ignore"):
         return np.log1p(np.exp(x))
@@ -311,12 +311,12 @@ def clip_from_below_only(x, low, high):
     return np.maximum(x, low)
 
 
-@fault("Softmax", normal(4, 12), "unwritten", "same")
+@fault("Softmax", normal(4, 12), "constant", "same")
 def softmax_never_stored(x):
     return 0 * softmax(x)
 
 
-@fault("MatMul", f"{normal(96, 16)}, {normal(16, 600)}", "unwritten", "same")
+@fault("MatMul", f"{normal(96, 16)}, {normal(16, 600)}", "constant", "same")
 def product_with_an_idle_thread(a, b):
     y = a @ b
     y[24:48] = 0

@@ -8,22 +8,29 @@ import click
 
 from vxcheck.cli import options
 from vxcheck.errors import InputErrors
+from vxcheck.ir.profile import Profile
 from vxcheck.reports.text import plural, printable
 
 
 @click.command()
 @options.selection
 @click.option("-j", "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Workers.  [default: the cores]")
-def lint(paths: tuple[str, ...], keyword: str | None, tags: str | None, jobs: int | None) -> None:
+@options.profile
+def lint(
+    paths: tuple[str, ...], keyword: str | None, tags: str | None, jobs: int | None, profile: Profile | None
+) -> None:
     """Find invalid specs in PATHS, and cases that a wrong kernel would pass.
+
+    With --profile, a wrong kernel is held to that profile's bounds, and not to the default's.
 
     Exits 0 if there is none, 1 for weak cases, 2 for invalid specs and 3 if no case was selected.
     """
     from vxcheck.lint import suite
     from vxcheck.runner.plan import load_all
     from vxcheck.spec.select import select
+    from vxcheck.verdict.trial import with_profile
 
-    known = load_all(paths)
+    known = [with_profile(case, profile) if profile else case for case in load_all(paths)]
     cases = select(known, keyword, tags)
     weaknesses, errors = suite.lint(cases, known, options.placed(jobs, 0, False))
     for each in weaknesses:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterator
 
 import numpy as np
 
-from vxcheck.ir.graph import Node
+from vxcheck.ir.traits import Trait
 from vxcheck.lint.subject import Remark, Subject
 from vxcheck.spec.case import reason_for
 from vxcheck.tensor.dtypes import Array
@@ -16,17 +16,9 @@ from vxcheck.verdict.diagnose.variants import variants
 from vxcheck.verdict.expected import Expected
 
 Settled = Container[tuple[str, str]]
-"""The checks and keys that an earlier case of the sweep has stood, and that need no more work."""
-_COPIES = {
-    *("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Dropout", "BitCast"),
-    *("timvx.Reshape", "timvx.Squeeze", "timvx.Dropout"),
-}
-_CONVERSIONS = {"Cast", "CastLike", "timvx.Cast", "timvx.DataConvert"}
-_JOINS = {"Concat", "Sum", "Mean", "Max", "Min", "timvx.Concat", "timvx.Stack", "timvx.AddN"}
-_RATIONAL = {"QuantizeLinear", "Div", "timvx.Div"}
-"""Ops without an integer accumulator whose results can still be made to fall on ties."""
+"""The checks and keys that an earlier case of the sweep has passed, and that need no more work."""
 _FAR = {16: 16, 32: 256, 64: 256}
-"""By the bits of a float type: how many times the derived bound is far wider than it."""
+"""By the bits of a float type: a tolerance of this many times the derived bound is too wide."""
 _FAR_STEPS = 3
 
 
@@ -53,16 +45,17 @@ def _or_tighten(subject: Subject) -> str:
     return ", or tighten the tolerance" * _is_stated(subject)
 
 
-def _copies(subject: Subject, node: Node) -> bool:
-    """Whether the node's right answer is its input's memory by definition."""
-    types = subject.trial.graph.types
-    if node.op in _CONVERSIONS:
-        return types[node.inputs[0]].dtype is types[node.outputs[0]].dtype
-    return node.op in _COPIES or (node.op in _JOINS and len(node.inputs) == 1)
+def _copies(subject: Subject, position: int) -> bool:
+    """Whether a node's right answer is its input's memory by definition."""
+    graph, reference = subject.trial.graph, subject.trial.reference
+    node, traits = graph.nodes[position], reference.traits(position) if reference else Trait.NONE
+    if traits & Trait.CONVERTS:
+        return graph.types[node.inputs[0]].dtype is graph.types[node.outputs[0]].dtype
+    return bool(traits & Trait.KEEPS_ORDER or (traits & Trait.JOINS and len(node.inputs) == 1))
 
 
 def copy(subject: Subject, settled: Settled) -> Iterator[Remark]:
-    if all(_copies(subject, node) for node in subject.trial.graph.nodes):
+    if all(_copies(subject, position) for position in range(len(subject.trial.graph.nodes))):
         return
     sources = {}
     for name, target in subject.checked.items():
@@ -86,7 +79,7 @@ def fault(subject: Subject, settled: Settled) -> Iterator[Remark]:
         return
     stated = _is_stated(subject)
     for variant in variants(reference, subject.trial.inputs, subject.checked):
-        hidden = stated and variant.family in ("others", "readings") and variant.kind != "rounding"
+        hidden = stated and variant.family in ("others", "formulas") and variant.kind not in ("rounding", "overflow")
         if not (variant.remedy or hidden) or ("fault", variant.key) in settled:
             continue
         changed = variant.evaluate()
@@ -171,8 +164,11 @@ def saturation(subject: Subject, settled: Settled) -> Iterator[Remark]:
 
 def ties(subject: Subject, settled: Settled) -> Iterator[Remark]:
     for name, last in subject.requantised:
-        producer = next(node for node in subject.trial.graph.nodes if name in node.outputs)
-        if ("ties", "") in settled or (last.accumulator is None and producer.op not in _RATIONAL):
+        assert subject.trial.reference
+        producer = next(i for i, node in enumerate(subject.trial.graph.nodes) if name in node.outputs)
+        # Without an integer accumulator, only a quotient can be made to fall on a tie.
+        can_tie = last.accumulator is not None or subject.trial.reference.traits(producer) & Trait.DIVIDES
+        if ("ties", "") in settled or not can_tie:
             continue
         steps = np.asarray(last.real / last.scale)
         inside = (steps + last.zero > last.dtype.min) & (steps + last.zero < last.dtype.max)

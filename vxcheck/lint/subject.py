@@ -27,7 +27,7 @@ class Remark(NamedTuple):
     key: str = ""
     """Tells apart the tests of one check. Remarks of a sweep with the same check and key are weighed together."""
     problem: str = ""
-    """With its remedy. Empty if the case stands the test."""
+    """With its remedy. Empty if the case passes the test."""
 
 
 class Subject:

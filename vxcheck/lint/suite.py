@@ -17,9 +17,9 @@ from vxcheck.spec.case import Case
 
 _BATCH = 48
 _ONE_IS_ENOUGH = ("fault", "ties")
-"""A sweep stands these checks if any of its cases does."""
+"""A sweep passes these checks if any of its cases does."""
 _MOST_MUST = ("zeros", "copy", "saturation")
-"""It stands these unless most of its cases are weak. Every case must stand the others."""
+"""It passes these unless most of its cases are weak. Every case must pass the others."""
 Sweep = tuple[Where, str, str]
 
 
@@ -34,7 +34,7 @@ class Weakness(NamedTuple):
 
 
 def sweep_of(case: Case) -> Sweep:
-    """Rows that name different ops say nothing of each other."""
+    """The rows of a sweep are judged together only if they have the same op."""
     return case.where, case.name.partition("[")[0], case.graph.label
 
 
@@ -99,13 +99,13 @@ def _weigh(cases: Sequence[Case], remarks: dict[str, list[Remark]], chosen: set[
     for case in cases:
         for check, key, problem in remarks.get(case.id, ()):
             tests[check, key].append((case, problem))
-    blunt = False
+    is_blind = False
     for (check, _), tried in tests.items():
         weak = [(case, problem) for case, problem in tried if problem]
         allowed = len(tried) - 1 if check in _ONE_IS_ENOUGH else len(tried) // 2 if check in _MOST_MUST else 0
         shown = [(case, problem) for case, problem in weak if case.id in chosen]
-        # Of a case that zeros or a copy would pass, it is no news that subtler faults would.
-        if len(weak) > allowed and shown and not (blunt and check == "fault"):
-            blunt |= check in ("zeros", "copy")
+        # If zeros or a copy would pass a case, so would subtler faults, and those are not listed.
+        if len(weak) > allowed and shown and not (is_blind and check == "fault"):
+            is_blind |= check in ("zeros", "copy")
             case, problem = shown[0]
             yield Weakness(case.where, check, problem, case.id, len({case.id for case, _ in weak}))

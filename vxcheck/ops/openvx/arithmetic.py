@@ -11,6 +11,7 @@ from vxcheck.errors import require
 from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound
 from vxcheck.ops.image.draws import draw_image, draw_shape
 from vxcheck.ops.image.pixels import S16, Depth, U8OrS16, check_images, saturate
@@ -84,7 +85,15 @@ def _difference_limits(call: Call) -> Loss:
     return _narrowed(call, *_difference_span(call)) if call.inexact else None
 
 
-@op("openvx", error=_difference_limits, draw=_draw_pair, undefined=pixelwise, stored=True, outputs="dst")
+@op(
+    "openvx",
+    error=_difference_limits,
+    draw=_draw_pair,
+    undefined=pixelwise,
+    stored=True,
+    outputs="dst",
+    traits=Trait.ORDERED,
+)
 def Subtract(a: U8OrS16, b: U8OrS16, *, policy: Policy = "saturate", out_dtype: Depth = "uint8") -> Array:
     """a - b. A uint8 output needs two uint8 inputs."""
     _check_pair(a, b, out_dtype)
@@ -196,7 +205,15 @@ def _phase_limits(call: Call) -> Loss:
     return opened(limits, at_origin | (turns.min(0) == -128))
 
 
-@op("openvx", error=_phase_limits, draw=_draw_gradients, undefined=pixelwise, stored=True, outputs="phase")
+@op(
+    "openvx",
+    error=_phase_limits,
+    draw=_draw_gradients,
+    undefined=pixelwise,
+    stored=True,
+    outputs="phase",
+    traits=Trait.ORDERED,
+)
 def Phase(gx: S16, gy: S16) -> Array:
     """The angle of (gx, gy) in 256ths of a turn, rounded to nearest. That of (0, 0) is 0."""
     check_images(gx, gy)

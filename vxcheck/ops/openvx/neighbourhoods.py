@@ -12,6 +12,7 @@ from vxcheck.errors import require
 from vxcheck.ir.call import Call, Loss, Rule
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound
 from vxcheck.ops.image.border import Border, BorderMode
 from vxcheck.ops.image.draws import draw_bordered, filtering
@@ -111,7 +112,16 @@ def _draw_convolve(d: Draw) -> Sample:
     return Sample([image, kernel], attrs | d.options("out_dtype") | {"scale": 1 << d.integer(bits - 2, bits + 5)})
 
 
-@op("openvx", error=_convolve_limits, draw=_draw_convolve, undefined=windowed(), stored=True, outputs="dst")
+@op(
+    "openvx",
+    error=_convolve_limits,
+    draw=_draw_convolve,
+    undefined=windowed(),
+    stored=True,
+    outputs="dst",
+    traits=Trait.CONVOLVES,
+    weights=1,
+)
 def Convolve(
     src: U8,
     kernel: S16,

@@ -26,11 +26,12 @@ _USUAL: dict[str, tuple[float, ...]] = {
 """Values that other frameworks have as their default."""
 _NEUTRAL = {"strides": 1, "stride": 1, "dilations": 1, "dilation": 1, "pads": 0, "pad": 0, "output_padding": 0}
 """Lists that change nothing when they hold only this value."""
+_CONFUSED = (("alpha", "beta"), ("a", "b"), ("height_ratio", "width_ratio"), ("strides", "dilations"))
 _RESTATED = {
     *("ksize", "weights", "oc_count_", "input_cnt", "num_inputs", "output_num", "dims", "spectrogram_length"),
     *("stash_type", "seed", "chunk_size", "sorted", "ratio"),
 }
-"""Attributes that repeat what the tensors say, or that leave a correct kernel's result as it is."""
+"""Attributes that repeat the shapes of the tensors, or that leave a correct kernel's result as it is."""
 
 
 def ignored(site: Site) -> Iterator[Variant]:
@@ -130,7 +131,7 @@ def _index_operand(site: Site, position: int) -> Iterator[Variant]:
     found = {(value[0] + step,): "" for step in (1, -1)} if name == "k" and value else _reordered(site, name, value)
     for other, note in found.items():
         array = np.array(other, data.dtype if min(other) >= 0 else np.int64).reshape(data.shape)
-        build = partial(site.with_names, {position: "%changed"}, {"%changed": Tensor(array)})
+        build = partial(site.with_operands, {position: Tensor(array)})
         yield site.variant("attribute", f"{name}={shown(other)} (not {shown(value)}){note}", build)
 
 
@@ -145,7 +146,8 @@ def unlikely(site: Site) -> Iterator[Variant]:
     flags = [name for name, attribute in declared.items() if attribute.choices == (0, 1) and attrs[name] is not None]
     for pair in itertools.combinations(flags[:4], 2):
         yield _changed(site, {name: type(attrs[name])(not attrs[name]) for name in pair})
-    for first, second in (("alpha", "beta"), ("a", "b"), ("height_ratio", "width_ratio"), ("strides", "dilations")):
+    upright = [(name, name.replace("_h", "_w").replace("_weight", "_width")) for name in attrs if "_h" in name]
+    for first, second in (*_CONFUSED, *upright):
         if (
             first in attrs
             and second in attrs

@@ -10,19 +10,34 @@ from vxcheck.verdict.result import Finding
 
 MOST = 3
 """How many findings are shown."""
+MATCHES = "matches the reference with"
+PASSES = "the engine passes"
+"""How findings begin that rest on a rerun of the reference, and on one of the engine."""
+CONFIRMED = " (confirmed on fresh inputs)"
+_DOUBT = " (few values show this, so it may be chance)"
+_PATTERNS = {
+    *("tail", "border", "channel", "batch", "layout", "shift", "scale", "offset", "zero_point"),
+    *("saturation", "rounding", "precision", "nonfinite", "constant", "tolerance", "input"),
+}
 
 
 class Rank(IntEnum):
     """The likeliest first."""
 
+    EXPERIMENT = auto()
+    """The engine passes another form of the same computation."""
     MATCH = auto()
     """A changed reference gives the output."""
+    LIMIT = auto()
+    """The errors begin at a size or an offset that is a power of two."""
     RULE = auto()
-    """One rule leads from the expected values to those found."""
+    """One formula leads from the expected values to the actual ones."""
+    CONDITION = auto()
+    """The errors need inputs of some kind, such as large ones."""
     EDGE = auto()
     """The errors lie in a border or a tail."""
     WEAK_MATCH = auto()
-    """A changed reference gives the output, but few values tell."""
+    """A changed reference gives the output, but few values show it."""
     SPECIAL = auto()
     """The wrong values are of one sort, such as NaN or zero."""
     PLACE = auto()
@@ -36,22 +51,43 @@ class Cause(NamedTuple):
     rank: Rank
     kind: str
     text: str
+    thin: bool = False
+    """The evidence is thin: the cause ranks lower and says so, unless fresh inputs confirm it."""
 
-    def doubted(self) -> Cause:
-        rank = Rank.WEAK_MATCH if self.rank is Rank.MATCH else Rank.CHANCE
-        return Cause(rank, self.kind, f"{self.text} (few values tell, so this may be chance)")
+    def doubted(self, thin: bool = True) -> Cause:
+        return self._replace(thin=self.thin or thin)
+
+    @property
+    def standing(self) -> Rank:
+        return (Rank.WEAK_MATCH if self.rank <= Rank.MATCH else Rank.CHANCE) if self.thin else self.rank
 
 
 def likeliest(causes: Iterable[Cause]) -> list[Finding]:
     """Causes of one rank keep their order. Those far less likely than the first are left out."""
-    ranked = sorted(causes, key=lambda cause: cause.rank)
+    ranked = sorted(causes, key=lambda cause: cause.standing)
     kept: list[Cause] = []
     for cause in ranked:
-        best = ranked[0].rank
-        least = Rank.WEAK_MATCH if best <= Rank.RULE else Rank.PLACE if best <= Rank.PLACE else Rank.CHANCE
-        if cause.rank <= least and all(cause.kind != each.kind for each in kept):
+        best = ranked[0].standing
+        least = Rank.EDGE if best <= Rank.MATCH else Rank.SPECIAL if best <= Rank.CONDITION else max(best, Rank.PLACE)
+        if cause.standing <= (Rank.CHANCE if best > Rank.PLACE else least) and all(cause.kind != c.kind for c in kept):
             kept.append(cause)
-    return [Finding(cause.kind, cause.text) for cause in kept[:MOST]]
+    return [Finding(cause.kind, cause.text + _DOUBT * cause.thin) for cause in kept[:MOST]]
+
+
+def combined(shrunk: Sequence[Finding], unshrunk: Sequence[Finding]) -> list[Finding]:
+    """The findings for a fuzzed case, from before and after it was shrunk, the best supported first."""
+
+    def weakness(finding: Finding) -> int:
+        if finding.kind == "unknown" or _DOUBT in finding.text:
+            return 3 if finding.kind == "unknown" else 2
+        return int(finding.kind in _PATTERNS and not finding.text.startswith((MATCHES, PASSES)))
+
+    earlier = [Finding(each.kind, f"{each.text} (before shrinking)") for each in unshrunk]
+    # A pattern in the larger case rests on more values.
+    is_better = earlier and (not shrunk or weakness(earlier[0]) < weakness(shrunk[0]) + (weakness(shrunk[0]) == 1))
+    first, second = (earlier, shrunk) if is_better else (shrunk, earlier)
+    others = [each for each in second if weakness(each) < 2 and all(each.kind != known.kind for known in first)]
+    return [*first, *others][: max(MOST, len(first))]
 
 
 def listed(words: Sequence[object], last: str = "and") -> str:

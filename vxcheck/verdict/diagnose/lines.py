@@ -9,7 +9,7 @@ import numpy as np
 
 from vxcheck.tensor.dtypes import Array
 from vxcheck.verdict.diagnose.cause import Cause, Rank, axis_noun
-from vxcheck.verdict.diagnose.sample import Elements, distance
+from vxcheck.verdict.diagnose.elements import Elements, distance
 
 _FORMS = ((False, True), (True, False), (True, True))
 """Whether there is a gain, and whether an offset."""

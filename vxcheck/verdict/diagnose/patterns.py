@@ -5,14 +5,18 @@ from __future__ import annotations
 import numpy as np
 
 from vxcheck.tensor.tensor import Tensor
-from vxcheck.verdict.diagnose import values
+from vxcheck.verdict.diagnose import noise, values
 from vxcheck.verdict.diagnose.cause import Cause, Rank
+from vxcheck.verdict.diagnose.elements import Elements
 from vxcheck.verdict.diagnose.lines import lines
 from vxcheck.verdict.diagnose.moves import moves, other_shape
 from vxcheck.verdict.diagnose.places import places
-from vxcheck.verdict.diagnose.sample import Elements
 from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.result import Stats
+
+WHOLE_IN_DIFF = 1 << 14
+WHOLE_IN_RUN = 1 << 20
+"""Outputs of more elements than these are sampled. A match is always checked on every element."""
 
 
 def sample_of(actual: Tensor, expected: Expected, stats: Stats | None, most: int) -> Elements | None:
@@ -23,14 +27,20 @@ def sample_of(actual: Tensor, expected: Expected, stats: Stats | None, most: int
     return sample if sample.count else None
 
 
-def patterns(sample: Elements, windowed: bool | None = None) -> list[Cause]:
+def patterns(sample: Elements, windowed: bool | None = None, sums: bool | None = None) -> list[Cause]:
+    """`windowed` and `sums` say whether the op reads past an image's edges and adds many terms; None if not known."""
+    averages = list(noise.systematic(sample))
+    rules = [cause for cause in averages if cause.kind == "rounding"]
     # Zeros fit every narrow type, and are what many values wrap to.
-    rules = [*values.precision(sample), *values.saturation(sample)] if sample.got.any() else []
-    if not any(cause.rank is Rank.RULE for cause in rules):
-        fitted = [*lines(sample), *moves(sample)]
-        rules[:0] = fitted if not fitted or sample.telling else [cause.doubted() for cause in fitted]
-    sorts = [*values.nonfinite(sample), *values.blank(sample), *values.rounding(sample)]
-    found = [(cause, False) for cause in rules] + [(cause, True) for cause in (*places(sample, windowed), *sorts)]
+    rules += [*values.precision(sample), *values.saturation(sample)] if sample.got.any() else []
+    if not any(cause.standing is Rank.RULE for cause in rules):
+        rules[:0] = [cause.doubted(not sample.conclusive) for cause in (*lines(sample), *moves(sample))]
+    rules += (cause for cause in averages if cause.rank is Rank.RULE)
+    # A region of small errors is only where they happen to pass their limits.
+    regions = () if sample.only_as_a_whole and sample.dtype.is_float else places(sample, windowed)
+    sorts = [*values.nonfinite(sample), *values.constant(sample), *values.rounding(sample)]
+    others = [*regions, *sorts, *noise.imprecise(sample, sums), *(each for each in averages if each.rank > Rank.RULE)]
+    found = [(cause, False) for cause in rules] + [(cause, True) for cause in others]
     return [cause._replace(text=cause.text + sample.caveat(exclusive)) for cause, exclusive in found]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from vxcheck.tensor.dtypes import Array
 from vxcheck.verdict.diagnose.cause import Cause, Rank, axis_noun, blocks_leaving, listed, remainder
-from vxcheck.verdict.diagnose.sample import Elements
+from vxcheck.verdict.diagnose.elements import Elements, overflow_points
 
 _SIDES = {1: ("left", "right"), 2: ("top", "bottom", "left", "right")}
 _SIDES[3] = ("front", "back", *_SIDES[2])
@@ -28,10 +28,11 @@ class _Region(NamedTuple):
 
 
 def places(sample: Elements, windowed: bool | None) -> Iterator[Cause]:
-    """The regions that hold every error, the most telling first. `windowed`: whether the op reads past edges."""
+    """The regions that hold every error, the best supported first. `windowed`: whether the op reads past edges."""
     if sample.count == sample.got.size:
         return
     spots = [each[sample.wrong] for each in sample.coordinates]
+    yield from _past_a_limit(sample, spots)
     regions = list(_flat_tail(sample))
     # A stray error or two are always near some edge.
     if sample.count > 2 or sample.got.size < 16:
@@ -52,6 +53,25 @@ def places(sample: Elements, windowed: bool | None) -> Iterator[Cause]:
             rank = Rank.PLACE if regions[0].kind == "channel" else Rank.EDGE
             cause = Cause(rank, region.kind, region.text)
             yield cause if bits(region) >= 3 else cause.doubted()
+
+
+def _past_a_limit(sample: Elements, spots: list[Array]) -> Iterator[Cause]:
+    """Errors that begin just where an index, an offset or a table of a usual size ends."""
+    first = int(sample.flat[sample.wrong.argmax()])
+    for start, words in overflow_points(sample.size, sample.dtype.itemsize).items():
+        if 0 <= first - start < 8 and 4 * sample.count >= np.count_nonzero(sample.flat >= start):
+            yield Cause(Rank.LIMIT, "size", f"only the elements from {start:,} on: that is {words}")
+            return
+    for axis, (length, at) in enumerate(zip(sample.shape, spots)):
+        start = int(at.min())
+        usual = start >= 128 and (start & (start - 1) == 0 or start == 65535)
+        if usual and sample.count > 2 and 4 * sample.count >= np.count_nonzero(sample.coordinates[axis] >= start):
+            blocks = blocks_leaving(length, start)
+            text = f"only the {axis_noun(axis, len(spots))}s from {start:,} on, of {length:,} (axis {axis})"
+            text += f": a table, an index or a grid that ends at {start:,}"
+            # Up to twice the limit, the errors are also a remainder.
+            if not blocks or blocks[0] >= 128:
+                yield Cause(Rank.LIMIT, "size", text + (f", or {remainder(blocks)}" if blocks else ""))
 
 
 def _remainders(length: int, first: int) -> Iterator[tuple[int, list[int], float]]:
@@ -75,6 +95,15 @@ def _flat_tail(sample: Elements) -> Iterator[_Region]:
 
     for start, blocks, cost in _remainders(size, first):
         yield region(start, f": {remainder(blocks)}", cost + 0.25)
+    for axis in range(2, len(sample.shape) - 1):
+        if (block := math.prod(sample.shape[axis:])) <= first < 1.1 * block < size and 3 < block < math.prod(
+            sample.shape[1:]
+        ) < size:
+            held = int(np.sum(sample.flat >= block))
+            if 2 * sample.count > held:
+                text = f"only the first batch item or channel of {size // block:,} (axes 0..{axis - 1}) is right"
+                yield _Region("batch", text, held, 2.0)
+                break
     last = region(first, "", 1.5 if first == size - 1 else 6 + math.log2(size))
     if last.held == sample.count:
         yield last

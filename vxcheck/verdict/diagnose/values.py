@@ -1,4 +1,4 @@
-"""What the wrong values have in common: saturation, rounding, precision, NaNs, zeros."""
+"""What the wrong values have in common: saturation, rounding, a narrow type, NaNs, one constant."""
 
 from __future__ import annotations
 
@@ -7,28 +7,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, Array, DType
+from vxcheck.tensor.dtypes import Array
 from vxcheck.verdict.diagnose.cause import Cause, Rank, listed
-from vxcheck.verdict.diagnose.sample import Elements, distance
-
-TF32 = DType("TF32", "float", 19, 0, -FLOAT32.max, FLOAT32.max, 10, -126, True, True)
-
-
-def narrower(dtype: DType) -> list[DType]:
-    """The types that a kernel for `dtype` may work in by mistake, the coarsest first."""
-    known = (BFLOAT16, FLOAT16, TF32, FLOAT32)
-    return [each for each in known if dtype.is_float and each.fraction < dtype.fraction]
-
-
-def holds(dtype: DType, values: Array) -> bool:
-    return not any(distance(dtype.round(part), part).any() for part in (values[:16], values))
+from vxcheck.verdict.diagnose.elements import Elements, distance, holds, narrower, type_name
 
 
 def _index(sample: Elements, mask: Array) -> list[int]:
     return [int(i) for i in np.unravel_index(sample.flat[mask.argmax()], sample.shape)]
 
 
-def _invented(sample: Elements) -> bool:
+def _nans_differ(sample: Elements) -> bool:
     """Whether a NaN stands for a number, or a number for a NaN."""
     return bool((np.isnan(sample.got) != np.isnan(sample.want)).any())
 
@@ -52,7 +40,7 @@ def saturation(sample: Elements) -> Iterator[Cause]:
         gathered = sample.count > len(limits) or (dtype.is_integer and abs(ends[0]) in (127, 32767))
         cause = Cause(Rank.RULE, "saturation", f"values {words.format(listed(limits))}, and are right otherwise")
         rest = ~wrong & (clamped > low) & (clamped < high)
-        # Where zeros stand for all of some region, little else of that sign is left to tell a clamp by.
+        # A clamp leaves some values between its limits as they are.
         if gathered and rest.any() and (clamped is got or not sample.at_limit[wrong].all()):
             yield cause if sample.count > 2 or got.size > 8 else cause.doubted()
 
@@ -67,7 +55,7 @@ def _wrapping(sample: Elements) -> Iterator[Cause]:
     ):
         ends = (side <= dtype.min) | (side >= dtype.max)
         bits = sample.count * math.log2(ends.size / max(np.count_nonzero(ends), 1))
-        # An unsigned zero is at a limit too, and is what an element that was never written holds.
+        # An unsigned zero is at a limit too, but many other faults give zeros.
         plain = got.any() and sample.count > 2 and not sample.expected.value.quant
         if far and ends[sample.wrong].all() and (side is sample.want or plain):
             cause = Cause(Rank.RULE, "saturation", text)
@@ -75,8 +63,28 @@ def _wrapping(sample: Elements) -> Iterator[Cause]:
             return
     for bits in (32, 16, 8):
         small = (sample.got >= -(2.0 ** (bits - 1))) & (sample.got < 2.0**bits)
-        if bits < dtype.bits and np.abs(want).max() < 2.0**53 and small.all() and not ((got - want) % 2.0**bits).any():
-            yield Cause(Rank.RULE, "saturation", f"values wrap around at {bits} bits: some step is that narrow")
+        if (
+            bits < dtype.bits
+            and sample.error.any()
+            and np.abs(want).max() < 2.0**53
+            and small.all()
+            and not ((got - want) % 2.0**bits).any()
+        ):
+            yield Cause(Rank.RULE, "saturation", f"values wrap around at {bits} bits: a {bits}-bit step overflows")
+            return
+
+
+def _through_floats(sample: Elements) -> Iterator[Cause]:
+    """Wide integers that have lost their last bits."""
+    if not sample.dtype.is_integer:
+        return
+    got, want = sample.stored[sample.wrong], sample.want[sample.wrong]
+    for name, bits in (("float32", 24), ("float64", 53)):
+        large = np.abs(want) >= 2.0**bits
+        close = sample.error[sample.wrong] <= np.abs(want) * 2.0 ** (3 - bits)
+        if (large & close & (got.astype(name).astype(got.dtype) == got)).all():
+            text = f"only values past 2^{bits} are wrong, in their last bits: they went through {name}"
+            yield Cause(Rank.RULE, "precision", text, sample.count < 2 and abs(want[0]) < 2.0 ** (bits + 6))
             return
 
 
@@ -112,6 +120,7 @@ def rounding(sample: Elements) -> Iterator[Cause]:
 def precision(sample: Elements) -> Iterator[Cause]:
     dtype, wrong = sample.dtype, sample.wrong
     if not dtype.is_float:
+        yield from _through_floats(sample)
         return
     if not sample.got[wrong].any() and (np.abs(sample.want[wrong]) < dtype.tiny).all():
         if sample.want[wrong].any():
@@ -122,24 +131,14 @@ def precision(sample: Elements) -> Iterator[Cause]:
         if not holds(narrow, sample.got) or holds(narrow, sample.want[wrong]):
             continue
         low, high = (narrow.round(sample.want + sign * sample.room) for sign in (-1, 1))
-        if (distance(np.fmax(low, np.fmin(sample.got, high)), sample.got) == 0).all() and not _invented(sample):
-            yield Cause(Rank.RULE, "precision", f"the values are the expected ones rounded to {narrow}")
+        if (distance(np.fmax(low, np.fmin(sample.got, high)), sample.got) == 0).all() and not _nans_differ(sample):
+            yield Cause(Rank.RULE, "precision", f"the values are the expected ones rounded to {type_name(narrow)}")
             return
-        # Each value has one chance in two, for each bit that the types differ by, to fit by itself.
-        telling = np.unique(sample.got[sample.wrong][:64]).size * (dtype.fraction - narrow.fraction) >= 10
-        if telling and (sample.error <= min(256 * narrow.unit, 0.5) * scale).all():
-            yield Cause(Rank.RULE, "precision", f"every value fits {narrow}: it was computed or stored in that type")
-            return
-    largest = float(sample.error.max())
-    if sample.expected.accepted is None and dtype.bits >= 32 and 0 < largest <= 2 * sample.rounding_noise:
-        text = f"no error is over {largest:.2g}, a few roundings of a typical value, as from summing in another order"
-        yield Cause(Rank.HINT, "tolerance", f"{text}; if that is fine, allow abs={2 * largest:.1g}")
-    elif 2 * sample.count > wrong.size >= 16 and (sample.error <= scale / 16).all():
-        bits = -math.log2(math.sqrt(np.mean((sample.error / scale) ** 2)) or 1.0)
-        like = "bfloat16" if 6.5 < bits < 10 else "float16 or TF32" if 10 <= bits < 13.5 else ""
-        if like and dtype.fraction > bits + 1:
-            text = f"errors are everywhere and about {bits:.0f} bits are right: an approximation, or working in {like}"
-            yield Cause(Rank.HINT, "precision", text)
+    narrow = sample.precision
+    if narrow is not dtype and (sample.error <= 8 * narrow.unit * scale).all():
+        yield Cause(
+            Rank.RULE, "precision", f"every value fits {type_name(narrow)}: it was computed or stored in that type"
+        )
 
 
 def nonfinite(sample: Elements) -> Iterator[Cause]:
@@ -163,8 +162,8 @@ def nonfinite(sample: Elements) -> Iterator[Cause]:
     yield Cause(Rank.SPECIAL if made or 2 * sum(counts) >= sample.count else Rank.HINT, "nonfinite", text)
 
 
-def blank(sample: Elements) -> Iterator[Cause]:
-    """Wrong values that are all one constant, as memory is that nothing wrote."""
+def constant(sample: Elements) -> Iterator[Cause]:
+    """Wrong values that are all the same. Only poisoned memory could show that they were never written."""
     got = sample.got[sample.wrong]
     value = got[0]
     if (got != value).any() or not math.isfinite(value) or not sample.error[sample.wrong].all():
@@ -172,14 +171,12 @@ def blank(sample: Elements) -> Iterator[Cause]:
     name = "zero" if value == 0 else f"{value:.7g}"
     if (sample.got == value).all() and sample.got.size > (3 if value else 0):
         saturated = sample.dtype.is_integer and value and value in (sample.dtype.min, sample.dtype.max)
-        cause = ("saturation", "all of it saturates") if saturated else ("unwritten", "it may never have been written")
-        yield Cause(
-            Rank.PLACE if value and not saturated else Rank.RULE, cause[0], f"the whole output is {name}: {cause[1]}"
-        )
+        kind, why = ("saturation", ": all of it saturates") if saturated else ("constant", "")
+        yield Cause(Rank.PLACE if value and not saturated else Rank.EDGE, kind, f"the whole output is {name}{why}")
     elif sample.dtype.kind != "bool" and (sample.count > 3 or (value == 0 and sample.dtype.bits > 8)):
         ends = [(int(at.min()), int(at.max())) for at in (each[sample.wrong] for each in sample.coordinates)]
         box = ", ".join(str(low) if low == high else f"{low}..{high}" for low, high in ends)
         partial = [high - low + 1 for (low, high), n in zip(ends, sample.shape) if high - low + 1 < n]
-        # For one whole channel, which one it is says more.
+        # If the errors fill one channel, the finding that names the channel says more.
         rank = Rank.PLACE if partial == [1] and len(ends) > 1 else Rank.SPECIAL
-        yield Cause(rank, "unwritten", f"every wrong value is {name}, within [{box}]: it may never have been written")
+        yield Cause(rank, "constant", f"every wrong value is {name}, within [{box}]")

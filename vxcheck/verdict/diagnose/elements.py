@@ -10,20 +10,43 @@ import numpy as np
 
 from vxcheck.ir.value import Bound
 from vxcheck.tensor import tiles
-from vxcheck.tensor.dtypes import Array
+from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, TFLOAT32, Array, DType
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import mismatches
 from vxcheck.verdict.compare_limits import limits_of
 from vxcheck.verdict.expected import Expected
 
-TELLING = 6.0
-"""Bits of evidence below which an explanation may be chance."""
+_ENOUGH_BITS = 6.0
+"""An explanation with less evidence than this may be chance."""
 _RUN = 32
 _LINE = 192
+"""A large output is sampled in runs and lines of these lengths."""
 _NOISE = 32
-"""In roundings of a typical value: what summing in another order changes."""
+"""The rounding noise of a long sum, in roundings of a typical value."""
 _GOLDEN_RATIO = 0.6180339887498949
+
+
+def narrower(dtype: DType) -> list[DType]:
+    """The types that a kernel for `dtype` may work in by mistake, the coarsest first."""
+    known = (BFLOAT16, FLOAT16, TFLOAT32, FLOAT32)
+    return [each for each in known if dtype.is_float and each.fraction < dtype.fraction]
+
+
+def type_name(dtype: DType) -> str:
+    return "TF32" if dtype is TFLOAT32 else dtype.name
+
+
+def holds(dtype: DType, values: Array) -> bool:
+    return not any(distance(dtype.round(part), part).any() for part in (values[:16], values))
+
+
+def overflow_points(size: int, itemsize: int) -> dict[int, str]:
+    """The positions in a tensor at which a narrow index or byte offset overflows, with words for each."""
+    points = {1 << bits: f"2^{bits}, where a 32-bit index overflows" for bits in (31, 32)}
+    points |= {(1 << n) // itemsize: f"{1 << n - 30} GiB, where a 32-bit byte offset overflows" for n in (31, 32)}
+    points |= {1 << 16: "2^16, where a 16-bit index overflows", 1 << 24: "2^24, which a float32 index cannot pass"}
+    return {position: words for position, words in points.items() if position < size}
 
 
 def gather(array: Array, shape: tuple[int, ...], flat: Array | None) -> Array:
@@ -55,11 +78,12 @@ def distance(a: Array, b: Array) -> Array:
     return np.where((a == b) | ((a != a) & (b != b)), 0.0, np.where(apart == apart, apart, np.inf))
 
 
-def _positions(shape: tuple[int, ...], count: int, suspects: Sequence[Sequence[int]]) -> Array:
+def _positions(shape: tuple[int, ...], count: int, suspects: Sequence[Sequence[int]], itemsize: int) -> Array:
     """Short runs spread evenly but with no period, both ends, and lines along each axis through known errors."""
     size = math.prod(shape)
     starts = (np.arange(count // _RUN) * _GOLDEN_RATIO % 1 * (size - _RUN)).astype(np.int64)
     parts = [(starts[:, None] + np.arange(_RUN)).ravel(), np.arange(_LINE), size - 1 - np.arange(_LINE)]
+    parts += [np.arange(at - _RUN, min(at + _RUN, size)) for at in overflow_points(size, itemsize)]
     for index in suspects[:2]:
         at = int(np.ravel_multi_index(tuple(index), shape))
         for axis, length in enumerate(shape):
@@ -77,7 +101,8 @@ class Elements:
         self.actual, self.expected = actual, expected
         self.shape, self.dtype, self.size = expected.value.shape, expected.value.dtype, expected.value.data.size
         self.whole = self.size <= most
-        self.flat = np.arange(self.size) if self.whole else _positions(self.shape, max(most // 8, 4096), suspects)
+        count = max(most // 8, 4096)
+        self.flat = np.arange(self.size) if self.whole else _positions(self.shape, count, suspects, self.dtype.itemsize)
         """Row-major positions, ascending."""
         if expected.counted is not None:
             self.flat = self.flat[self._cut(expected.counted).astype(bool)]
@@ -85,12 +110,15 @@ class Elements:
         self.got, self.want = wide(self.stored), wide(stored_want)
         self.error = distance(self.got, self.want)
         self.wrong = self._missed(stored_want)
-        if not self.wrong.any():
-            # Only a limit on the whole tensor is broken.
+        self.only_as_a_whole = not self.wrong.any()
+        """Each element is within its own limit, so every one that differs counts as wrong."""
+        if self.only_as_a_whole:
             self.wrong = self.error > 0
         self.noise = 0.0
         """Errors up to this size are overlooked, since there are far larger ones."""
-        if expected.accepted is None and self.dtype.is_float and self.dtype.bits >= 32:
+        if expected.accepted is None and self.precision is not self.dtype:
+            self._overlook(8 * self.precision.unit * self.typical, 8)
+        elif expected.accepted is None and self.dtype.is_float and self.dtype.bits >= 32:
             self._overlook(self.rounding_noise, 30)
         elif expected.accepted is None and self.dtype.is_integer and expected.tolerance.kind != "limits":
             # Quantised kernels that round differently are a step apart here and there.
@@ -125,6 +153,23 @@ class Elements:
             scale, zero = np.broadcast_arrays(*self._quant)
             quant = Quant(tuple(scale.ravel().tolist()), tuple(zero.ravel().tolist()), 0 if scale.ndim else None)
         return mismatches(Tensor(self.stored, quant), Expected(Tensor(want, quant), tolerance, self._bound))
+
+    @cached_property
+    def precision(self) -> DType:
+        """The type that the output was stored in before it was widened: the coarsest that holds all of it."""
+        for narrow in narrower(self.dtype):
+            # A value fits by chance once in 2^(the bits that the types differ by).
+            bits = np.unique(self.got[self.got != 0][:64]).size * (self.dtype.fraction - narrow.fraction)
+            if bits >= 20 and holds(narrow, self.got) and not holds(narrow, self.want):
+                return narrow
+        return self.dtype
+
+    @cached_property
+    def gross(self) -> bool:
+        """Whether some error is far too large to come from rounding."""
+        if not self.dtype.is_float:
+            return self.dtype.kind == "bool" or not self.expected.accepted or bool((self.error > 2).any())
+        return bool((self.wrong & ~(self.error < np.abs(self.want) / 16)).any())
 
     @cached_property
     def typical(self) -> float:
@@ -175,18 +220,18 @@ class Elements:
         return (self.want <= self.dtype.min) | (self.want >= self.dtype.max)
 
     @cached_property
-    def telling(self) -> bool:
+    def conclusive(self) -> bool:
         """Whether the wrong values are too many or too particular for an explanation to give them by chance."""
         at = np.flatnonzero(self.wrong)
         at = at[:: at.size // 64 + 1]
         got, others = self.got[at], self.got[:: self.got.size // 256 + 1]
         rarity = np.log2(others.size / np.maximum((distance(got[:, None], others) == 0).sum(1), 1)).sum()
-        # Zeros and saturated values come from many faults, and a repeated value tells only once.
+        # Zeros and saturated values come from many faults, and a repeated value is evidence only once.
         plain = ~np.isfinite(got) | (got == 0) | (got <= self.dtype.min) | (got >= self.dtype.max)
         plain |= np.triu(got[:, None] == got, 1).any(0)
         step = self.dtype.ulp(got) if self.dtype.is_float else 1.0
         precision = np.log2(1 + self.error[at] / (self.room[at] + step))[~plain].sum()
-        return bool(rarity + precision >= TELLING)
+        return bool(rarity + precision >= _ENOUGH_BITS)
 
     def caveat(self, exclusive: bool = False) -> str:
         """What a claim must add to be true of the output. An `exclusive` one says that nothing else is wrong."""

@@ -1,0 +1,182 @@
+"""Which input values a failure needs: large ones, NaNs, a type's limits, ties, masked keys."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, FLOAT64, Array, DType
+from vxcheck.verdict.diagnose.cause import PASSES, Cause, Rank
+from vxcheck.verdict.diagnose.elements import Elements, gather
+from vxcheck.verdict.diagnose.observation import Observation
+from vxcheck.verdict.diagnose.retest import Retests, data_inputs, redrawn
+
+_ORDINARY = 4.0
+"""No kernel overflows on inputs up to this size."""
+_CLOSE = 1.25
+"""A threshold is sought to within this factor."""
+_FLOATS = (FLOAT16, FLOAT32, FLOAT64)
+_FLOAT_LIMITS = {
+    limit: f"{what} overflows {dtype}"
+    for dtype in reversed(_FLOATS)
+    for limit, what in (
+        (math.log(dtype.max), "exp(x)"),
+        (math.log(dtype.max) / 2, "exp(2x)"),
+        (math.sqrt(dtype.max), "a square"),
+        (dtype.max, "a value"),
+    )
+} | {2.0**31: "a value overflows int32", 2.0**63: "a value overflows int64"}
+_INTEGER_LIMITS = {2.0 ** (bits - 1): f"a value overflows int{bits}" for bits in (8, 16, 32)}
+_INTEGER_LIMITS |= {2.0**24: "float32 no longer holds every integer", 2.0**53: "float64 no longer holds every integer"}
+_SPECIAL: dict[str, Callable[[Array, DType], Array | bool]] = {
+    "NaN": lambda x, dtype: dtype.is_float and np.isnan(x),
+    "-inf (masked)": lambda x, dtype: dtype.is_float and np.isneginf(x),
+    "+inf": lambda x, dtype: dtype.is_float and np.isposinf(x),
+    "subnormal": lambda x, dtype: dtype.is_float and (np.abs(x) < dtype.tiny) & (x != 0),
+    "the least of their type, which overflows when negated": lambda x, dtype: dtype.kind == "int" and x == dtype.min,
+    "the greatest of their type": lambda x, dtype: dtype.is_integer and x == dtype.max,
+    "zero": lambda x, dtype: dtype.is_float and x == 0,
+}
+
+
+def _is_nonfinite(sample: Elements) -> bool:
+    return not np.isfinite(sample.error).all()
+
+
+def _beyond(sample: Elements, is_float: bool, side: int, passes: float, fails: float) -> tuple[str, str]:
+    """The kind and the likely reason of a failure that begins between two sizes. `side` is their sign, or 0."""
+    limits = _FLOAT_LIMITS if is_float else _INTEGER_LIMITS
+    known = [limit for limit in limits if passes / _CLOSE <= limit <= fails * 1.01]
+    if side < 0 and is_float and passes / _CLOSE <= -math.log(FLOAT32.tiny * FLOAT32.unit) and fails >= 87:
+        return "overflow", "exp(-x) overflows float32 past 88.7, and exp(x) underflows"
+    if 0 < len(known) <= 2:
+        return "overflow", ", and ".join(f"{limits[limit]} past {limit:.4g}" for limit in known)
+    if known or _is_nonfinite(sample):
+        return "overflow", "an intermediate overflows"
+    return "input", "an intermediate overflows or saturates, or an approximation leaves its range"
+
+
+def _inputs_words(side: int, size: float, above: str, below: str) -> str:
+    return {1: f"{above} {size:.4g}", -1: f"{below} {-size:.4g}", 0: f"{above} {size:.4g} in size"}[side]
+
+
+def magnitudes(retests: Retests) -> Iterator[Cause]:
+    """The size of input from which the engine fails, found by bisection."""
+    sample = retests.failure.sample
+    wide = {name: t for name, t in retests.data.items() if not t.quant and (t.dtype.is_float or t.dtype.bits > 8)}
+    values = {name: tensor.data.astype(np.float64) for name, tensor in wide.items()}
+    shares = {name: retests.rng.uniform(0.9, 1, x.shape) for name, x in values.items()}
+    if sample is None or not values:
+        return
+
+    def sized(x: Array, side: int) -> Array:
+        return np.where(np.isfinite(x), x * side if side else np.abs(x), 0)
+
+    def passes(side: int, size: float, spread: float = 1) -> bool | None:
+        """With the larger values just under `size`, and still all different."""
+        limited = {}
+        for name, x in values.items():
+            under = wide[name].dtype.store(np.sign(x) * size * shares[name] ** spread)
+            limited[name] = np.where(sized(x, side) > size, under, wide[name].data)
+        return retests.passes(retests.replaced(limited))
+
+    tops = {side: max(sized(x, side).max() for x in values.values()) for side in (1, -1, 0)}
+    if tops[0] < 2 * _ORDINARY or not sample.gross or not passes(0, _ORDINARY, 20):
+        return
+    sides = [side for side in (1, -1) if tops[side] > _ORDINARY]
+    side = sides[0] if len(sides) == 1 else next((side for side in sides if passes(side, _ORDINARY)), 0)
+    low, high = _ORDINARY, float(tops[side])
+    while high > _CLOSE * low and (passed := passes(side, middle := math.sqrt(low) * math.sqrt(high))) is not None:
+        low, high = (middle, high) if passed else (low, middle)
+    is_float = any(tensor.dtype.is_float for tensor in wide.values())
+    kind, reason = _beyond(sample, is_float, side, low, high)
+    # If only the case's own values fail, they may do so for another reason than their size.
+    if low > _ORDINARY and (high < tops[side] or kind == "overflow"):
+        limit, failing = _inputs_words(side, low, "up to", "down to"), f"{(side or 1) * high:.4g}"
+        yield Cause(Rank.CONDITION, kind, f"{PASSES} with inputs {limit}, and fails by {failing}: {reason}")
+
+
+def special_values(retests: Retests) -> Iterator[Cause]:
+    """A kind of value without which the engine passes."""
+    failure, sample = retests.failure, retests.failure.sample
+    if sample is None or not sample.gross:
+        return
+    kind = "nonfinite" if _is_nonfinite(sample) else "input"
+    values = {name: tensor.data.astype(tensor.dtype.wide) for name, tensor in retests.data.items()}
+    tests = dict(_SPECIAL)
+    if (
+        sample.dtype.bits == 64
+        and sample.dtype.is_integer
+        and not any(t.dtype is sample.dtype for t in retests.data.values())
+    ):
+        tests["equal to an earlier one (ties)"] = _repeated
+    for words, test in tests.items() if retests.needs_its_values else ():
+        changed = {}
+        for name, x in values.items():
+            tensor = retests.data[name]
+            if np.any(mask := test(x, tensor.dtype)):
+                other = x - np.sign(x) if "their type" in words else redrawn(tensor, retests.rng).data.astype(x.dtype)
+                changed[name] = np.where(mask, other, x)
+        if changed and retests.passes(retests.replaced(changed)):
+            text = f"{PASSES} without the inputs that are {words}"
+            yield Cause(Rank.CONDITION, kind, text + ", and gives NaN or infinity with them" * (kind == "nonfinite"))
+            return
+    for site in failure.sites if kind == "nonfinite" else ():
+        if (at := site.find("attn_mask")) is not None and site.node.inputs[at] in failure.inputs:
+            mask = site.tensor(at).data.copy()
+            mask[..., 0] = mask.dtype == bool
+            if retests.passes(retests.replaced({site.node.inputs[at]: mask})):
+                text = f"{PASSES} once each row's first key is unmasked: while all keys so far are masked, the running"
+                yield Cause(Rank.CONDITION, kind, f"{text} maximum is -inf, and -inf minus -inf is NaN")
+
+
+def _repeated(x: Array, dtype: DType) -> Array:
+    mask = np.ones(x.size, bool)
+    mask[np.unique(x, return_index=True)[1]] = False
+    return mask.reshape(x.shape)
+
+
+def elementwise(failure: Observation) -> Iterator[Cause]:
+    """What the inputs at the wrong elements have in common. This needs no engine."""
+    sample = failure.sample
+    if sample is None or sample.only_as_a_whole or sample.count == sample.got.size:
+        return
+    for name in data_inputs(failure):
+        tensor = failure.inputs[name]
+        if tensor.shape != sample.shape or tensor.dtype.kind == "bool" or tensor.quant:
+            continue
+        x = gather(tensor.data, sample.shape, sample.flat).astype(np.float64)
+        for kind, words, chosen, is_known in _classes(sample, x, tensor.dtype):
+            held = int(np.count_nonzero(chosen))
+            if (sample.wrong & ~chosen).any() or 2 * sample.count < held:
+                continue
+            # Where the inputs are sorted, the largest ones are also the tail.
+            scattered = np.ptp(np.flatnonzero(sample.wrong)) >= sample.count
+            if is_known or (scattered and sample.count * math.log2(x.size / held) >= 10):
+                text = f"only the elements whose input is {words}"
+                yield Cause(Rank.CONDITION if sample.gross else Rank.HINT, kind, text)
+                return
+
+
+def _classes(sample: Elements, x: Array, dtype: DType) -> Iterator[tuple[str, str, Array, bool]]:
+    """Sets of inputs: a kind, words, a mask, and whether the set is a usual suspect that needs few values as proof."""
+    for words, test in _SPECIAL.items():
+        if np.any(mask := test(x, dtype)):
+            yield (
+                "nonfinite" if _is_nonfinite(sample) else "input",
+                words,
+                np.asarray(mask),
+                "NaN" in words or "inf" in words,
+            )
+    for side in (1, -1, 0):
+        size = x * side if side else np.abs(x)
+        least = np.fmin.reduce(size[sample.wrong])
+        if _ORDINARY < least < np.inf:
+            kind, reason = _beyond(sample, dtype.is_float, side, size[size < least].max(initial=1), least)
+            words = _inputs_words(side, least, "at least", "at most")
+            yield kind, f"{words}: {reason}", size >= least, kind == "overflow" and _is_nonfinite(sample)
+    yield "input", "negative", x < 0, False
+    most = np.abs(x[sample.wrong]).max()
+    yield "input", f"at most {most:.4g} in size", np.abs(x) <= most, False
