@@ -147,6 +147,13 @@ def test_grouped_transposed_convolution_takes_each_channels_scale():
     assert got.ravel().tolist() == [2, 1, 3, 1]
 
 
+def test_tflite_pools_round_the_stored_mean():
+    # The stored means are -125.5 and 2.5. Counted from the zero point, both ties would go up.
+    x = tensor([[[-126, -125, 2, 3]]], INT8, 0.05, -128)
+    y = result("AveragePool", [x], 0.05, -128, rule="tflite_double", kernel_shape=[2], strides=[2])
+    assert y.tensor().data.ravel().tolist() == [-126, 3]
+
+
 @pytest.mark.parametrize("rule", oracle.RULES)
 def test_other_accumulators(rule):
     r = random.Random(rule)
@@ -171,6 +178,8 @@ def test_other_accumulators(rule):
     check("Concat", [x, y], both, axis=0)
     check("ReduceSum", [pairs, last], [oracle.requantise(n, s_a, 1, s_y, rule) for n in sums])
     check("ReduceMean", [pairs, last], means, s_a)
+    if rule.startswith("tflite"):
+        means = [oracle.requantise(n, s_a, 1, s_a, "half_away", terms=6) for n in sums]
     check("AveragePool", [pairs], means, s_a, kernel_shape=[1, 6])
     if rule in oracle.SUM_RULES:
         for op, sign in (("Add", 1), ("Sub", -1), ("timvx.Add", 1)):

@@ -27,6 +27,10 @@ class Accumulator(NamedTuple):
     """False once it has been computed, as opposed to moved, from stored integers."""
     clamp: tuple[float, float] | None = None
     """The real limits of a Clip. They are its only flaw, and kernels apply them after rounding."""
+    pooled: bool = False
+    """Whether it is the mean of a sliding window, which TFLite takes of the stored values."""
+    excess: Array | None = None
+    """From a hook: how far the result is above its counts, because the scale of its bias was rounded to float32."""
 
     def counts(self, real: Array) -> Array:
         return np.rint(real * (self.divisor / self.scale))

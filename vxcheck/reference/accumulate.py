@@ -67,21 +67,21 @@ def _products(
     wide = own.bits > 32 if own else bits > 8
     if call.stated_accumulator in (INT32, INT64):
         wide = call.stated_accumulator is INT64
-    if bias is not None:
-        shaped = bias.data.reshape(bias_shape or bias.shape) * call.attrs.get("beta", 1)
-        flaw = flaw or _absorb(call, scale, shaped, own and own.counts(bias.data).reshape(shaped.shape))
-    return Accumulator(scale, ONE, bits, wide, flaw, raw=False)
+    found = Accumulator(scale, ONE, bits, wide, flaw, raw=False)
+    if bias is None or flaw:
+        return found
+    shaped = bias.data.reshape(bias_shape or bias.shape) * call.attrs.get("beta", 1)
+    return _with_bias(found, shaped, own and own.counts(bias.data).reshape(shaped.shape))
 
 
-def _absorb(call: Call, scale: Array, bias: Array, counts: Array | None) -> str:
-    """Check that a bias is stored at the accumulator's scale, and have the result hold exactly its counts."""
+def _with_bias(found: Accumulator, bias: Array, counts: Array | None) -> Accumulator:
+    """`found` after a bias is added, which must be stored at its scale. `counts` are the bias's stored integers."""
     if counts is not None:
-        excess = bias / scale - counts
+        excess = bias / found.scale - counts
         if (np.abs(excess) <= _SAME_SCALE * np.abs(counts)).all():
-            if np.abs(excess).max(initial=0) > 0.125:
-                call.results[0] = call.result - excess * scale
-            return ""
-    return "its bias is not stored at input scale times weight scale"
+            # A smaller excess is lost when the result is rounded to counts.
+            return found._replace(excess=excess * found.scale) if np.abs(excess).max(initial=0) > 0.125 else found
+    return found._replace(flaw=found.flaw or "its bias is not stored at input scale times weight scale")
 
 
 def _convolution(call: Call, channel_scales: Callable[[Value, Array], Array | None]) -> Accumulator | None:
@@ -148,8 +148,8 @@ def addition(call: Call, sign: int = 1) -> Accumulator | None:
     a, b = _plain(x), _plain(y)
     for kept, bias, own, direction in ((a, y, b, sign), (b, x, a, 1)):
         if kept and not kept.raw and (own is None or own.raw):
-            flaw = _absorb(call, kept.scale, direction * bias.data, own and direction * own.counts(bias.data))
-            return kept._replace(flaw=kept.flaw or flaw, wide=own.bits > 32 if own else kept.wide)
+            found = _with_bias(kept, direction * bias.data, own and direction * own.counts(bias.data))
+            return found._replace(wide=own.bits > 32 if own else kept.wide)
     if not (a and b and a.raw and b.raw) or max(a.bits, b.bits) > 16:
         return None
     terms = Term(a.counts(x.data), a.scale), Term(b.counts(y.data), b.scale, sign)
@@ -186,10 +186,11 @@ def window_mean(call: Call) -> Accumulator | None:
     # With the padding counted, the mean of ones is the share of each window that is not padding.
     full = np.asarray(np.prod(call.attrs["kernel_shape"]), np.float64)
     if call.attrs.get("count_include_pad") and not call.attrs.get("ceil_mode"):
-        return found._replace(divisor=full)
+        return found._replace(divisor=full, pooled=True)
     share = call.rerun([np.ones((1, 1, *x.shape[2:]))], count_include_pad=1)[0]
     divisor = np.maximum(np.rint(share * full), 1)
-    return found._replace(divisor=divisor, flaw="its last windows are cut short" if call.attrs.get("ceil_mode") else "")
+    flaw = "its last windows are cut short" if call.attrs.get("ceil_mode") else ""
+    return found._replace(divisor=divisor, flaw=flaw, pooled=True)
 
 
 def leaky(call: Call) -> Accumulator | None:
@@ -245,15 +246,16 @@ def _selected(call: Call) -> list[Accumulator | None]:
 
 
 def attach(call: Call, values: list[Value]) -> None:
-    """Give the real results of a call their accumulators, where they have any."""
+    """Give the real results of a call their accumulators, where they have any, and make them whole counts."""
     op = call.op
     found: list[Accumulator | None] = []
     if not values or not values[0].dtype.is_float:
         return
     if op.accumulate:
         found = [op.accumulate(call)]
-        values[0].data = call.result
     elif op.error and op.traits & _SELECTING:
         found = _selected(call)
     for value, each in zip(values, found):
+        if each and each.excess is not None:
+            value.data, each = value.data - each.excess, each._replace(excess=None)
         value.accumulator = each if value.dtype.is_float else None

@@ -35,7 +35,16 @@ from vxcheck.ir.value import Bound, Value
 from vxcheck.reference.accumulate import accumulator_of
 from vxcheck.tensor.dtypes import FLOAT32, Array, DType
 from vxcheck.tensor.quant import REAL_RULES, ROUNDINGS, Quant, saturate
-from vxcheck.tensor.requantise import SUM_RULES, Multiplier, rescale, rescale_sum, rndnu16, short_factors, shortened
+from vxcheck.tensor.requantise import (
+    SUM_RULES,
+    TFLITE_RULES,
+    Multiplier,
+    rescale,
+    rescale_sum,
+    rndnu16,
+    short_factors,
+    shortened,
+)
 from vxcheck.tensor.tensor import Tensor
 
 _SLACK = 4 * FLOAT32.unit
@@ -128,6 +137,11 @@ class Requantisation(NamedTuple):
         if rule in REAL_RULES and (found is None or found.flaw or found.terms):
             return REAL_RULES[rule](_steps(real, self.scale))
         assert found is not None
+        if found.pooled and rule in TFLITE_RULES and (found.scale == self.scale).all():
+            # TFLite's pool rounds the mean of the stored values, so its ties go away from 0, not from the zero point.
+            stored = found.counts(np.nan_to_num(real)) / found.divisor + self.zero
+            steps = REAL_RULES["half_away"](stored) - self.zero
+            return steps if found.clamp is None else self._clamped(steps, real, *found.clamp)
         if not found.terms:
             steps = rescale(found.counts(np.nan_to_num(real)), self._multiplier(found), rule, found.wide)
             return steps if found.clamp is None or rule in REAL_RULES else self._clamped(steps, real, *found.clamp)

@@ -51,7 +51,9 @@ def _run(
     newest = np.clip(rescale((x + p["input_offset"]) @ features.T, p, "state_") + zero, dtype.min, dtype.max)
     memory = np.concatenate([state.reshape(len(x), *times.shape)[..., 1:], newest[..., None]], -1)
     sums = ((memory - zero) * times).reshape(len(x), len(times) // site.attrs["rank"], -1).sum(-1)
-    return [requantise(sums if bias is None else sums + bias, p), memory.reshape(state.shape)]
+    # Two int16 factors can overflow 32 bits within a few terms. TFLite's kernels then wrap.
+    sums = (sums if bias is None else sums + bias).astype(np.int32).astype(np.int64)
+    return [requantise(sums, p), memory.reshape(state.shape)]
 
 
 def _draw(d: Draw) -> Sample:
