@@ -91,7 +91,9 @@ def test_a_lost_worker_and_a_crash_lose_no_result(cli, write, tmp_path, cluster)
 def test_a_run_ends_when_its_last_worker_has_gone(write, cluster, monkeypatch):
     address, workers = cluster
     engine = f"python:{write('import time' + chr(10) + 'def Add(a, b): time.sleep(0.2); return a + b', 'k.py')}"
-    results = remote.check_on_cluster(address, load([write(SPEC)])[:40], engine, Options(), 60, {})
+    results = remote.check_on_cluster(
+        address, load([write(SPEC.partition("  - {name: files")[0])]), engine, Options(), 60, {}
+    )
     assert next(results)[1].status == "pass"
     monkeypatch.setattr(remote, "_WAIT_SECONDS", 1)
     for worker in workers:

@@ -116,3 +116,11 @@ def test_a_forked_child_that_returns_answers_nothing(cli, write, kernel, option)
     source = "def Neg(x):\n    if len(x) == 8 and os.fork(): os.wait()\n    return -x * (len(x) == 8)"
     ran = cli("run", "-e", kernel(source), option)
     assert ran.statuses == {"a": "pass", "b": "fail", "c": "pass"} and ran.output.count("2 pass, 1 fail in") == 1
+
+
+def test_a_crash_during_diagnosis_does_not_hide_the_failure(cli, write, kernel):
+    write(shapes(a=[9]))
+    engine = kernel("calls = []\ndef Neg(x):\n    calls.append(calls and os._exit(7))\n    return x")
+    result = cli("run", "-e", engine).results["a"]
+    assert result["status"] == "fail" and result["outputs"][0]["mismatched"] == 9
+    assert "exit(7) in a further call" in result["findings"][-1]["text"]

@@ -44,6 +44,8 @@ class Checker(Driver):
         super().__init__(name, options)
         self.profile = options.profile or registry.profile_of(name)
         self.oracle: Oracle | None = None
+        self.experiments = name != "reference"
+        """Whether to call the engine again in order to explain a failure."""
 
     def start(self, watch: Watch) -> str:
         self.own_goldens = _same_engine(self.name, self.options.against or "reference")
@@ -121,7 +123,7 @@ class Checker(Driver):
         """Fill in `result`, and return the run that it describes."""
         explain = self.options.explain
         # An expected failure must not turn into a crash on inputs that its spec never asked for.
-        probing = explain and self.name != "reference" and reason_for(trial.case.xfail, self.name) is None
+        probing = explain and self.experiments and reason_for(trial.case.xfail, self.name) is None
         conclude(result, trial._replace(engine=self.experiment) if probing else trial, wanted, ran, explain)
         if probing and manners(result) == ["values"]:
             self._repeat_failure(result, trial, wanted, ran)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import os
+import queue
 import tempfile
 import threading
 import time
@@ -54,7 +55,7 @@ def check_on_cluster(
     files = {name: Path(path).read_bytes() for name in names if (path := _engine_file(name))}
     job = _Job(uuid.uuid4().hex, __version__, engine, options, timeout, files)
     checker, waiting, size = Checker(engine, options), iter(range(len(cases))), 1
-    batches: dict[Any, list[int]] = {}
+    batches, done = dict[Any, list[int]](), queue.SimpleQueue[Any]()
     with client:
         # As a task, the job is sent once to each worker, and made again if that worker is lost.
         shared = client.submit(_unwrap, _Parcel(job), pure=False)
@@ -67,9 +68,10 @@ def check_on_cluster(
                     if sendable:
                         future = client.submit(_check_batch, shared, _Parcel(list(sendable.values())), pure=False)
                         batches[future] = list(sendable)
+                        future.add_done_callback(done.put)
                 if not batches:
                     return
-                future = _next_done(client, list(batches))
+                future = _next_done(client, done)
                 batch = batches.pop(future)
                 try:
                     versions[engine], results, seconds = future.result()
@@ -88,14 +90,12 @@ def check_on_cluster(
                 client.run(_close_station, job.token, on_error="ignore")
 
 
-def _next_done(client: Any, futures: list[Any]) -> Any:
+def _next_done(client: Any, done: queue.SimpleQueue[Any]) -> Any:
     """A case may take any time, so only the lack of workers ends the wait."""
-    from distributed import wait
-
     manned = time.monotonic()
     while True:
-        with contextlib.suppress(TimeoutError):
-            return next(iter(wait(futures, timeout=1, return_when="FIRST_COMPLETED").done))
+        with contextlib.suppress(queue.Empty):
+            return done.get(timeout=1)
         if client.nthreads():
             manned = time.monotonic()
         elif time.monotonic() - manned > _WAIT_SECONDS:

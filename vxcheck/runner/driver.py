@@ -151,7 +151,7 @@ class Driver:
             return Ran.of(faulty, lowered)
 
 
-EXPERIMENT = "on other inputs, which were tried to explain a wrong result"
+EXPERIMENT = "in a further call, made to explain a wrong result"
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from vxcheck.engines import registry
 from vxcheck.errors import InputError
 from vxcheck.runner.check import ERRATIC_CAUSES, Checker, fails_alike
+from vxcheck.runner.driver import EXPERIMENT, Options
 from vxcheck.runner.excuse import ERRATIC, manners
 from vxcheck.runner.task import Lost, Placement
 from vxcheck.runner.workers import Workers
@@ -36,6 +38,28 @@ def is_worth_rechecking(result: Result) -> bool:
     return result.status in ("fail", "crash", "error") and not kinds & {INVALID, "golden", *ERRATIC}
 
 
+def _unstarted(checker: Checker, options: Options) -> Checker:
+    other = Checker(checker.name, options)
+    other.located = checker.located
+    return other
+
+
+def _alone(checker: Checker, case: Case, placement: Placement, threads: int) -> Result:
+    with Workers(checker, 1, placement.timeout, placement.fork, threads) as workers:
+        ((_, answer),) = workers.map([case])
+    return checker.lost(case, answer) if isinstance(answer, Lost) else answer
+
+
+def recover(checker: Checker, case: Case, result: Result, placement: Placement, threads: int = 1) -> None:
+    """Where it was diagnosis that lost the worker, give `result` the wrong values that were being explained."""
+    if result.status in ("crash", "timeout") and result.reason.endswith(EXPERIMENT):
+        careful = _unstarted(checker, checker.options)
+        careful.experiments = False
+        if (again := _alone(careful, case, placement, threads)).status == "fail":
+            result.findings = [*again.findings, Finding("further_call", f"{result.status}: {result.reason}")]
+            result.status, result.reason, result.outputs = "fail", "", again.outputs
+
+
 class Rechecked(NamedTuple):
     case: Case
     alone: Result
@@ -55,13 +79,10 @@ def recheck(
 
     With `search`, the case comes back with the fewest of those that were found to make it fail again, as its `after`.
     """
-    plain = Checker(checker.name, checker.options._replace(save=None, explain=False))
-    plain.located = checker.located
+    plain = _unstarted(checker, checker.options._replace(save=None, explain=False))
 
     def outcome(after: Sequence[Case]) -> Result:
-        with Workers(plain, 1, placement.timeout, placement.fork, threads) as workers:
-            ((again, answer),) = workers.map([case._replace(after=tuple(after), xfail=())])
-        return plain.lost(again, answer) if isinstance(answer, Lost) else answer
+        return _alone(plain, case._replace(after=tuple(after), xfail=()), placement, threads)
 
     def fails(after: Sequence[Case]) -> bool:
         return outcome(after).status == result.status
@@ -101,6 +122,9 @@ class Rechecks:
         self._stateful: dict[str, bool] = {}
 
     def __call__(self, case: Case, result: Result, workers: Workers, earlier: Sequence[Case]) -> None:
+        if result.reason.endswith(EXPERIMENT):
+            with contextlib.suppress(InputError):
+                recover(self.checker, case, result, self.placement, workers.threads)
         users = self.checker.name.partition(":")[0] in registry.USERS
         if self.checker.name == "reference" or not is_worth_rechecking(result) or not (earlier or case.after or users):
             return

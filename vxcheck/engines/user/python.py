@@ -85,7 +85,7 @@ class PythonEngine(Engine):
     def _calls(self, graph: Graph) -> list[tuple[str, Node]]:
         """The name of each function to call, with its node. `graph_NAME` takes the whole of the case NAME."""
         fused = "graph_" + re.sub(r"\W", "_", graph.name.split("::", 1)[-1].partition("[")[0])
-        if callable(getattr(self.module, fused, None)):
+        if len(graph.nodes) > 1 and callable(getattr(self.module, fused, None)):
             return [(fused, Node(FUSED, graph.inputs, graph.outputs))]
         return [(node.op.replace(".", "_"), node) for node in graph.nodes]
 
