@@ -32,7 +32,11 @@ def shell(script, folder, **more):
 
 def play(page, folder):
     for language, mark, text in blocks(page):
-        if mark.startswith("file="):
+        if re.search(r"^import onnx$", text, re.MULTILINE):
+            pytest.importorskip("onnx")
+        if mark == "fails":
+            shell(f"code=0; {text.strip()} || code=$?; test $code = 1", folder)
+        elif mark.startswith("file="):
             (folder / mark.removeprefix("file=")).write_text(text)
         elif mark == "run":
             if re.search(r"^cc ", text, re.MULTILINE) and not shutil.which("cc"):

@@ -202,6 +202,10 @@ def test_readmem_errors(read, text, message):
         read(text, "int8", (4,), "mem")
 
 
+def test_indented_json(read):
+    assert read("[\n  [\n    1,\n    2\n  ],\n  [\n    3,\n    4\n  ]\n]").tolist() == [[1, 2], [3, 4]]
+
+
 def test_a_print_states_its_dtype(read):
     assert read("tensor([0.1001, 2.0000], device='cuda:0',\n   dtype=torch.bfloat16)").dtype.name == "bfloat16"
     assert read("tensor([0.1001], dtype=torch.bfloat16, grad_fn=<AddBackward0>)").item() == 0.10009765625
@@ -217,6 +221,7 @@ def test_a_print_states_its_dtype(read):
         ("alignas(16) const unsigned char y[] = { // 9\r\n 0x1f, 010, 7u };\nint y_len = 3;", "uint8", [31, 8, 7]),
         ("const float16_t y[N * 2] = {(float16_t)0.5f, (float16_t)-INFINITY};", "float16", [0.5, -np.inf]),
         ('const char *s = "int z[] = {9};";\nunsigned short int y[2] = {0};', "uint16", [0, 0]),
+        ("int y[2][1] = {\n  {1},\n  {2},\n};", "int32", [[1], [2]]),
         ("const double y[] = {1e+02, 0.010};", "float64", [100, 0.01]),
     ],
 )  # fmt: skip

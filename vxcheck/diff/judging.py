@@ -21,7 +21,7 @@ from vxcheck.verdict.result import INVALID, Finding, Layer, Result, Stats, Statu
 ENGINE = "diff"
 EXPLAINED = 100
 """This many failures are diagnosed: the first ones have the cause, and diagnosis is the slow part."""
-_SAYING_LITTLE = frozenset({"unknown", "tolerance", "precision", "rounding"})
+_OF_ROUNDING = frozenset({"unknown", "tolerance", "precision", "rounding"})
 
 
 @dataclass
@@ -103,8 +103,11 @@ def _causes(dumps: tuple[Dump, Dump], actual: Tensor, expected: Expected, stats:
         remedy = "name dumps .bin if raw or .txt if text, and leave other files out in a --map file, as 'NAME: null'"
         return [Finding("format", f"{problem}; {remedy}")]
     own, found = list(hints(dumps, actual, expected, stats)), from_tensors(actual, expected, stats)
-    if not own and _SAYING_LITTLE.issuperset(finding.kind for finding in found):
-        own += filter(None, [rounding_noise(actual, expected, stats)])
+    is_open = not own and _OF_ROUNDING.issuperset(finding.kind for finding in found)
+    if is_open and (noise := rounding_noise(actual, expected, stats)):
+        # An exact account of the errors, such as truncation, says more than their size does.
+        exact = [each for each in found if "rounded to" in each.text or "truncation" in each.text]
+        return [*exact, noise]
     return merged(own, found)
 
 

@@ -113,6 +113,8 @@ class Reader:
         while line := stream.readline():
             refuse_lfs_pointer(line[:32].encode())
             row = _COMMENT.sub("", line[:4096])
+            if row.strip() and not row.strip().strip("[{ "):
+                return line
             if words := _words(row):
                 if not skipped:
                     self._refuse_index(row, words)
