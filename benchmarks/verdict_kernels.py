@@ -56,6 +56,12 @@ class Loop(NamedTuple):
         return self.total(x) / F(x.shape[-1])
 
 
+def truncated(x: Array, kind: Any) -> Array:
+    """`x` in a 16-bit float type, rounded toward zero."""
+    nearest = x.astype(kind)
+    return (nearest.view(np.uint16) - (np.abs(nearest.astype(F)) > np.abs(x))).view(kind)
+
+
 def matmul(loop: Loop, a: Array, b: Array, bias: Array | None = None) -> Array:
     return loop.total(loop.factor(a)[:, None] * np.ascontiguousarray(loop.factor(b).T), bias)
 
@@ -133,7 +139,7 @@ def _conv_shapes(k: int, m: int, n: int) -> Shapes:
 
 
 _LAST = {"axes": [-1], "keepdims": 0}
-_PADS = {"pads": [1, 1, 1, 1], "kernel_shape": [3, 3]}
+_PADS = {"pads": (1, 1, 1, 1), "kernel_shape": (3, 3)}
 JOBS = (
     Job("MatMul", lambda k, m, n: [(m, k), (k, n)], matmul, PRODUCTS),
     Job(

@@ -7,9 +7,10 @@ import pytest
 from bound_support import called, inexact, limits, value
 
 from vxcheck.bounds import rules, sums
+from vxcheck.bounds.intervals import bound_of
 from vxcheck.errors import Rejected
 from vxcheck.ir.value import Bound, Value
-from vxcheck.reference.apply import Builder, Recording, bound_of
+from vxcheck.reference.apply import Builder, Recording
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, INT8, INT32, INT64, named
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from bound_support import called, inexact, value
 
-from vxcheck.bounds import rules, sums
+from vxcheck.bounds import products, rules, sums
 from vxcheck.ir.value import Value
 from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, FLOAT64, INT32
 from vxcheck.tensor.quant import Quant
@@ -91,7 +91,7 @@ def test_constant_rows_of_a_product_get_what_they_drift_and_little_more(rows, co
     error = serial_error(np.float32(a[-1] * b[-1]).astype(float))
     assert error > 2 * law(0.21 * terms, terms, 0.21 * terms)
     call = called("MatMul", value(a), value(b.T))
-    assert 1 < sums.products(call, np.abs(a) @ np.abs(b.T), terms, [a, b])[-1, -1] / error < 3
+    assert 1 < products.products(call, np.abs(a) @ np.abs(b.T), terms, [a, b])[-1, -1] / error < 3
 
 
 @pytest.mark.parametrize("name", ["Conv", "ConvTranspose"])
@@ -119,23 +119,30 @@ def test_a_convolution_carries_its_inputs_error_with_or_without_a_bias(bias):
 
 def test_a_narrow_product_may_truncate_and_round_before_its_bias():
     call, magnitude, none = called("Identity", value([-3], FLOAT16)), np.array([5.0]), np.zeros(0)
-    assert sums.products(call, magnitude, 100, [none]) == near([law(5, 100, 3)])
-    assert sums.products(call, magnitude, 100, [none] * 2) - law(5, 100, 3) == near([U / 6 * (300 + 2 * 10 * 5)])
+    assert products.products(call, magnitude, 100, [none]) == near([law(5, 100, 3)])
+    assert products.products(call, magnitude, 100, [none] * 2) - law(5, 100, 3) == near([U / 6 * (300 + 2 * 10 * 5)])
     start = np.array([-2.5 + 2.0**-13])
-    assert sums.products(call, magnitude, 4, [none], start) - law(5, 4, 5.5) == near([2.0**-13])
+    assert products.products(call, magnitude, 4, [none], start) - law(5, 4, 5.5) == near([2.0**-13])
     start = np.array([-2.5 + 2.0**-10])
-    assert sums.products(call, magnitude, 4, [none], start) == near([law(5, 4, 5.5)])
-    assert sums.products(call, magnitude, 100, [none, np.ones(100)]) < 2 * law(5, 100, 3)
+    assert products.products(call, magnitude, 4, [none], start) == near([law(5, 4, 5.5)])
+    assert products.products(call, magnitude, 100, [none, np.ones(100)]) < 2 * law(5, 100, 3)
 
 
 def test_integer_products_are_exact():
-    assert sums.sum_of_products(lambda call: 1)(called("MatMul", value([[2]], INT32), value([[3]], INT32))) is None
+    assert (
+        products.sum_of_products(products.as_product(lambda call: 1))(
+            called("MatMul", value([[2]], INT32), value([[3]], INT32))
+        )
+        is None
+    )
 
 
 def carried(x, w):
     """What a dot product carries."""
     call = called("MatMul", x, w)
-    return float(sums.carried_products(call, [0, 1], lambda pair: pair[0] @ pair[1], np.abs(x.data) @ np.abs(w.data)))
+    return float(
+        products.carried_products(call, [0, 1], lambda pair: pair[0] @ pair[1], np.abs(x.data) @ np.abs(w.data))
+    )
 
 
 def unsure(data, below, above):
@@ -177,14 +184,14 @@ def test_an_open_operand_opens_only_the_sums_that_read_it():
 def test_a_sum_of_one_operand_carries_its_errors_in_full():
     x = unsure(np.ones((1, 1, 4)), 0.25, 0.25)
     call = called("Identity", x)
-    assert sums.carried_products(call, [0], lambda one: one[0].sum(), np.ones(1)) == 1
+    assert products.carried_products(call, [0], lambda one: one[0].sum(), np.ones(1)) == 1
 
 
 def excess(*factors):
     """What the products of one row of each factor get beyond the law, in roundings of their magnitude."""
     terms = np.prod([np.resize(x, len(factors[0])) for x in factors], 0)
     magnitude, count = np.abs(terms).sum(keepdims=True), len(terms)
-    loss = sums.products(called("Identity", value([terms.sum()])), magnitude, count, factors)
+    loss = products.products(called("Identity", value([terms.sum()])), magnitude, count, factors)
     return ((loss - law(magnitude, count, abs(terms.sum()))) / magnitude / U).item()
 
 
@@ -196,7 +203,7 @@ def test_a_few_dominant_terms_widen_the_bound_of_a_long_product():
 
     assert excess(uneven(100)) == near(4 * (math.sqrt(100 / 2) / 2 - 1))
     assert excess(uneven(34)) == near(4 * (math.sqrt(34 / 2) / 2 - 1))
-    assert sums._unevenness_loss(called("Neg", value([1])), np.ones((1, 40)), np.array([40.0])) == 0
+    assert products._unevenness_loss(called("Neg", value([1])), np.ones((1, 40)), np.array([40.0])) == 0
     assert excess(uneven(32)) == excess(np.resize([1.0, -1], 100)) == 0
 
 
@@ -223,9 +230,9 @@ def test_a_convolutions_terms_are_sampled_across_its_channels():
 
 
 def test_the_sample_of_a_product_stays_small():
-    assert [sums._sample_size(count) for count in (33, 1 << 16, 1 << 30)] == [128, 32, 4]
-    assert sums._patches(np.ones((1, 64, 9)), 64).shape == (16, 64)
-    assert sums._whole_rows(np.ones(70), 33).shape == (2, 33)
+    assert [sums.sample_size(count) for count in (33, 1 << 16, 1 << 30)] == [128, 32, 4]
+    assert products._patches(np.ones((1, 64, 9)), 64).shape == (16, 64)
+    assert products._whole_rows(np.ones(70), 33).shape == (2, 33)
 
 
 def test_a_convolution_of_no_images_has_an_empty_bound():
@@ -240,9 +247,9 @@ def test_a_large_pool_is_sampled_without_weights():
 def test_a_narrow_sum_near_a_tie_may_round_to_its_farther_neighbour():
     def bound(total, further, dtype=FLOAT16):
         call = called("Identity", value([total], dtype))
-        return sums.products(call, np.zeros(1), 1, [np.zeros(0)], np.zeros(1), further).item() / step
+        return products.products(call, np.zeros(1), 1, [np.zeros(0)], np.zeros(1), further).item() / step
 
     step = 2.0**-10
     assert bound(1 + 0.2 * step, 0.1 * step) == near(0.3)
     assert bound(1 + 0.4 * step, 0.15 * step) == bound(1 + 0.6 * step, 0.15 * step) == near(0.6)
-    assert bound(1e5, 0.0) < 100 and bound(1, step, FLOAT32) < 0.001
+    assert bound(1e5, 0.0) < 100 and bound(1, 0.0, FLOAT32) < 0.001

@@ -1,5 +1,7 @@
 """Many kernels take erf from formula 7.1.26 of Abramowitz and Stegun, in float32."""
 
+from vxcheck.spec.profile import load
+
 KERNELS = """
     import numpy as np
     def Erf(x):
@@ -21,5 +23,7 @@ SPEC = """
 
 def test_the_formula_passes_and_a_shorter_constant_fails(check, write):
     right, wrong = write(KERNELS, "right.py"), write(KERNELS.replace("0.254829592", "0.25483195"), "wrong.py")
-    assert {result.status for result in check(SPEC, f"python:{right}").values()} == {"pass"}
-    assert {result.status for result in check(SPEC, f"python:{wrong}", explain=False).values()} == {"fail"}
+    assert {result.status for result in check(SPEC, f"python:{right}", profile=load("torch")).values()} == {"pass"}
+    assert {
+        result.status for result in check(SPEC, f"python:{wrong}", profile=load("torch"), explain=False).values()
+    } == {"fail"}

@@ -1,5 +1,7 @@
 """What real kernels do to narrow products: Winograd's F(4x4, 3x3) in float32, and rounding before the bias."""
 
+from vxcheck.spec.profile import load
+
 KERNEL = """
     import numpy as np
     # The transforms for the points 0, 1, -1, 2, -2 and infinity.
@@ -28,8 +30,13 @@ SPEC = """
 
 def test_it_passes_in_float32_and_fails_with_float16_tiles(check, write):
     coarse = KERNEL.replace("@ DATA.T", "@ DATA.T\n        tiles = tiles.astype(x.dtype).astype('f')")
-    assert {result.status for result in check(SPEC, f"python:{write(KERNEL, 'a.py')}").values()} == {"pass"}
-    assert {r.status for r in check(SPEC, f"python:{write(coarse, 'b.py')}", explain=False).values()} == {"fail"}
+
+    def statuses(kernel, name, profile):
+        results = check(SPEC, f"python:{write(kernel, name)}", profile=load(profile), explain=False)
+        return {result.status for result in results.values()}
+
+    assert statuses(KERNEL, "a.py", "cuda") == {"pass"} and "fail" in statuses(KERNEL, "a.py", "default")
+    assert statuses(coarse, "b.py", "cuda") == {"fail"}
 
 
 def test_a_sum_near_a_tie_may_round_to_either_neighbour_before_its_bias(check, write):
@@ -37,11 +44,11 @@ def test_a_sum_near_a_tie_may_round_to_either_neighbour_before_its_bias(check, w
     spec = """
         op: Gemm
         inputs:
-          - {dtype: float16, data: [[1, 0x1p-11, -0x1p-21]]}
+          - {dtype: float16, data: [[1, 0x1p-11, -0x1p-21], [5, 0, 0]]}
           - {dtype: float16, data: [[1], [1], [1]]}
           - {dtype: float16, data: [-1]}
         golden: reference
         """
     for answer, status in (("0", "pass"), ("2**-10", "pass"), ("2**-10 + 2**-20", "fail")):
-        kernel = write(f"import numpy as np\ndef Gemm(a, b, c): return np.float16([[{answer}]])", "k.py")
+        kernel = write(f"import numpy as np\ndef Gemm(a, b, c): return np.float16([[{answer}], [4]])", "k.py")
         assert check(spec, f"python:{kernel}")["case"].status == status

@@ -6,14 +6,14 @@ import networks
 import numpy as np
 import pytest
 
-from vxcheck.engines.registry import load
+from vxcheck.engines.registry import load, profile_of
 from vxcheck.ir import registry
 from vxcheck.ir.draw import Sample, as_graph
 from vxcheck.reference.evaluate import evaluate
 from vxcheck.spec.tolerance import AUTO
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, named
 from vxcheck.tensor.tensor import Tensor
-from vxcheck.verdict.compare import mismatches
+from vxcheck.verdict.compare import compare
 from vxcheck.verdict.trial import derived
 
 
@@ -24,7 +24,7 @@ def reference(name, *inputs, accumulator=None, **attrs):
 
 def passes(output, value):
     output = Tensor(value.dtype.store(np.reshape(output, value.shape)))
-    return not mismatches(output, derived(value, AUTO, None, "reference", "")).any()
+    return compare(output, derived(value, AUTO, None, "reference", "")).passed
 
 
 def serial(terms, dtype=None):
@@ -130,7 +130,7 @@ def test_fused_and_folded_networks_pass(build, dtype, engine):
     pytest.importorskip(engine)
     for depth in (1, 6):
         graph, inputs = build(dtype, depth, seed=depth)
-        evaluation = evaluate(graph, inputs, bounds=True)
+        evaluation = evaluate(graph._replace(profile=profile_of(engine)), inputs, bounds=True)
         assert passes(load(engine).prepare(evaluation.graph)(inputs)[0], evaluation.outputs[0])
 
 

@@ -184,7 +184,7 @@ def test_each_side_of_a_margin(margin):
     ("rest", "output", "found", "text", "mismatched"),
     [
         ("golden: [11, 23]", [11, 22], ["golden"], "suspect: at [1] it has 23, outside", 1),
-        ("golden: [11, 23]", [11, 23], ["golden"], "contradicts the golden too: at [1]", 1),
+        ("golden: [11, 23]", [11, 23], ["golden"], "the golden's values, and the reference does not: at [1]", 1),
         ("golden: [11, 23]", [NAN, 22], ["nonfinite", "golden"], "contradicts the golden too", 1),
         ("golden: [11, 22, 0]", [11, 22], ["golden"], "it is float32 [3], and the reference gives float32 [2]", 0),
         ("golden: {dtype: int32, data: [11, 22]}", [11, 22], ["golden"], "it is int32 [2]", 0),

@@ -44,16 +44,21 @@ def test_a_run_passes_only_if_every_engine_checked_something():
         assert (report.exit_code, report.trouble, report.passed, bool(report)) == (code, trouble, not code, not code)
 
 
+def test_an_inconclusive_case_keeps_a_run_from_passing():
+    assert exit_code([result("pass"), result("inconclusive")]) == 3
+    assert exit_code([result("fail"), result("inconclusive")]) == 1
+
+
 def test_results_are_counted_and_grouped():
-    results = [result(status, op=op) for op in ("Sub", "Add") for status in CODES]
+    results = [result(status, op=op) for op in ("Sub", "Add") for status in STATUSES]
     assert list(Report(results).summary.items()) == [(status, 2) for status in STATUSES]
-    assert set(STATUSES) == set(CODES)
-    assert list(Report(results).by_op().items()) == [("Add", {"e": results[10:]}), ("Sub", {"e": results[:10]})]
+    assert set(STATUSES) == {*CODES, "inconclusive"}
+    assert list(Report(results).by_op().items()) == [("Add", {"e": results[11:]}), ("Sub", {"e": results[:11]})]
 
 
 @pytest.mark.parametrize("status", CODES)
 def test_xfail_covers_only_failures(status):
-    expected = {"pass": "xpass", "fail": "xfail", "crash": "xfail", "timeout": "xfail"}.get(status, status)
+    expected = {"pass": "xpass", "fail": "xfail"}.get(status, status)
     assert expect_failure(result(status), "why").status == expected
     assert expect_failure(result(status), None).status == status
 

@@ -12,15 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vxcheck.bounds.noise import ROUNDING
 from vxcheck.tensor.dtypes import FLOAT32, Array, DType
 
 SHORT = 16
 """Up to this many terms, the worst case is hardly wider than the square-root law, and nothing is measured."""
 BLOCK = 1 << 16
 """Elements measured at once, so that temporaries stay in cache."""
-_DEVIATIONS = 6 / math.sqrt(12)
-"""Six standard deviations of one rounding, in ULP."""
-_MARGIN = 1.5
+DEVIATIONS = 6
+"""How many standard deviations `Drift.wander` is."""
+MARGIN = 1.5
+"""On a drift that is measured in one order, for the orders that are not."""
 LONG = 1024
 """From this length on, a pattern in the terms may bias each lane of a vectorised sum in its own way."""
 
@@ -42,13 +44,13 @@ def residue(terms: Array, step: Array) -> Array:
     return terms - np.rint(terms / step) * step
 
 
-def _serial_error(terms: Array, partial: Array, accumulator: DType) -> Array:
+def serial_error(terms: Array, partial: Array, accumulator: DType) -> Array:
     """The error of a serial sum after each term."""
     if accumulator is FLOAT32:
-        error = np.abs(np.cumsum(terms, -1, np.float32) - partial)
+        error = np.cumsum(terms, -1, np.float32) - partial
         if np.isfinite(error[..., -1]).all():
             return error
-    return np.abs(np.cumsum(residue(terms, accumulator.ulp(partial)), -1))
+    return -np.cumsum(residue(terms, accumulator.ulp(partial)), -1)
 
 
 def _steps(terms: Array, partial: Array, accumulator: DType) -> tuple[Array, Array]:
@@ -65,8 +67,8 @@ def running(terms: Array, accumulator: DType) -> Drift:
     partial = np.cumsum(terms, -1)
     steps, largest = _steps(terms, partial, accumulator)
     wander = np.sqrt(np.cumsum(steps * steps, -1)) * largest
-    bias = np.maximum.accumulate(_serial_error(terms, partial, accumulator), -1)
-    return Drift(_DEVIATIONS * wander, _MARGIN * bias)
+    bias = np.maximum.accumulate(np.abs(serial_error(terms, partial, accumulator)), -1)
+    return Drift(DEVIATIONS * ROUNDING * wander, MARGIN * bias)
 
 
 def total(terms: Array, accumulator: DType) -> Drift:
@@ -78,7 +80,7 @@ def total(terms: Array, accumulator: DType) -> Drift:
 
 def _total(terms: Array, accumulator: DType) -> Drift:
     partial = np.cumsum(terms, 1)
-    bias = _serial_error(terms, partial, accumulator).max(1)
+    bias = np.abs(serial_error(terms, partial, accumulator)).max(1)
     steps, largest = _steps(terms, partial, accumulator)
     # A serial sum may be lucky where another order is not.
     bias = np.maximum(bias, np.abs(residue(terms, accumulator.ulp(largest / accumulator.unit / 4)).sum(1)))
@@ -89,4 +91,4 @@ def _total(terms: Array, accumulator: DType) -> Drift:
         step = accumulator.ulp(split.sum(2, keepdims=True) * 0.75)
         bias = np.maximum(bias, np.abs(residue(split, step).sum(2)).sum(1) / np.sqrt(lanes))
     wander = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * largest[:, 0]
-    return Drift(_DEVIATIONS * wander, _MARGIN * bias)
+    return Drift(DEVIATIONS * ROUNDING * wander, MARGIN * bias)

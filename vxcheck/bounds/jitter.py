@@ -9,16 +9,19 @@ from __future__ import annotations
 
 import numpy as np
 
+from vxcheck.bounds.noise import FUNCTION
 from vxcheck.bounds.rules import sampled
 from vxcheck.bounds.sums import merely_rounded
 from vxcheck.ir.call import Call
-from vxcheck.tensor.dtypes import Array, DType
+from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.generate import words
 
 _FRESH, _STEADY = 8, 4
 TRIALS = _FRESH + _STEADY
 _SPARE = 4093
+"""A prime: each site and step takes its noise from another place in a pool that is this much longer than a state."""
 _MARGIN = 5
+"""Each step is disturbed by the limit of its error, which is over twice its RMS, so this is about `DEVIATIONS`."""
 
 
 def carried(call: Call) -> list[Array | float]:
@@ -51,8 +54,10 @@ class Jitter(Steady):
     approximation or a state that has stopped changing would be.
     """
 
-    def __init__(self, working: DType, stored: DType, rank: int) -> None:
-        self._working, self._stored, self._rank = working, stored, rank
+    def __init__(self, call: Call, rank: int, stores_narrow: bool = True) -> None:
+        self._working, self._rank, self._arithmetic = call.accumulator, rank, call.arithmetic
+        coarser = call.dtype.unit > call.accumulator.unit and call.arithmetic.intermediates != "wide"
+        self._stored = call.dtype if coarser and stores_narrow else call.accumulator
         self._pool = np.empty((TRIALS, 0))
         self._step = self._site = 0
 
@@ -64,14 +69,18 @@ class Jitter(Steady):
         result = a @ b
         size = np.abs(self._first(result))
         summing = np.abs(self._first(a)) @ np.abs(self._first(b)) + np.sqrt(a.shape[-1]) * size
-        return self._disturbed(result, self._working.unit * summing + self._storing(size))
+        loss = self._working.unit * summing + self._storing(size)
+        if operands := self._arithmetic.operands:
+            loss = loss + operands.unit * (np.sqrt(np.square(self._first(a)) @ np.square(self._first(b))) + size)
+        return self._disturbed(result, loss)
 
     def rounded(self, x: Array) -> Array:
         return self._disturbed(x, self._storing(np.abs(self._first(x))))
 
     def approximated(self, x: Array, floor: float = 0.0) -> Array:
         size = np.abs(self._first(x))
-        return self._disturbed(x, 2 * self._working.unit * (size + floor) + self._storing(size))
+        stated = np.maximum((self._arithmetic.ulp or 0) * self._stored.unit * size, (self._arithmetic.abs or 0) / 2)
+        return self._disturbed(x, FUNCTION * self._working.unit * (size + floor) + stated + self._storing(size))
 
     def radius(self, trials: Array, result: Array) -> Array:
         """How far a correct kernel may be from `result`, going by where the trials ended."""

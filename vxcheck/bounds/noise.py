@@ -17,6 +17,8 @@ FUNCTION = 2.0
 """The RMS error of a library's exp, log or reciprocal root, in units of `unit * |y|`: about an ULP."""
 FUNCTION_BIAS = 1.0
 """How much of that may have one sign over a whole tensor, as a polynomial's or a rounded constant's error does."""
+SUM_DEVIATIONS = 7
+"""An element's limit, in standard deviations that are derived: a normal error passes it once in 400 billion."""
 DEVIATIONS = 10
 """An element's limit, in standard deviations that are estimated from disturbed copies.
 

@@ -8,7 +8,8 @@ from functools import reduce
 
 import numpy as np
 
-from vxcheck.ir.call import Call, Loss, Rule
+from vxcheck.bounds.noise import ROUNDING
+from vxcheck.ir.call import Call, Loss, Noise, Rule
 from vxcheck.ir.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, Array, DType
 from vxcheck.tensor.generate import words
@@ -128,18 +129,42 @@ def ulps(call: Call, count: Array | float, magnitude: Array | None = None) -> Ar
     return count * working(call).ulp(call.result if magnitude is None else magnitude)
 
 
+def stores_narrow(call: Call) -> bool:
+    """Whether the kernel may keep the values between its steps in an output type narrower than float32."""
+    return call.dtype.bits < 32 and call.dtype.is_float and call.arithmetic.intermediates != "wide"
+
+
 def narrow(call: Call, value: Array | None = None) -> Array | float:
-    """For an output narrower than float32, one more rounding to its type: of the result, unless of another value."""
-    if call.dtype.bits >= 32 or not call.dtype.is_float:
+    """One more rounding to a narrow output's type: of the result, unless of another value."""
+    if not stores_narrow(call):
         return 0.0
-    return call.dtype.ulp(call.result if value is None else value) / 2
+    return call.dtype.ulp(call.result if value is None else value) * (0.5 if call.arithmetic.store == "nearest" else 1)
 
 
 def rerounded(call: Call, value: Array) -> Array | float:
     """As `narrow`, for a value that the kernel computes straight from the operands, so that its rounding is known."""
-    if call.dtype.bits >= 32 or call.inexact:
+    if not stores_narrow(call) or call.inexact or call.arithmetic.store != "nearest":
         return narrow(call, value)
     return np.nan_to_num(np.abs(call.dtype.round(value) - value), nan=0, posinf=0)
+
+
+def stored_noise(dtype: DType, value: Array, slope: Array | float = 1.0) -> tuple[Array, Array]:
+    """The term of `Noise` for storing `value` in `dtype`, where the result moves by `slope` times that error."""
+    step = dtype.ulp(value)
+    # Values within a quarter of a step of each other round alike.
+    return ROUNDING * step * slope, np.floor(value / step * 4) * step
+
+
+def narrow_noise(call: Call, value: Array, slope: Array | float = 1.0) -> Noise:
+    """What `narrow` allows for one intermediate `value`."""
+    if not stores_narrow(call):
+        return Noise(())
+    truncated = 0.0 if call.arithmetic.store == "nearest" else call.dtype.ulp(value) / 2 * np.abs(slope)
+    return Noise([stored_noise(call.dtype, value, slope)], truncated)
+
+
+def together(*parts: Noise) -> Noise:
+    return Noise([term for part in parts for term in part.random], sum(part.shared for part in parts))
 
 
 def sampled(call: Call, trials: int = 8) -> list[Array | float]:

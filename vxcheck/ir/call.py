@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vxcheck.ir.declare import Op
+from vxcheck.ir.profile import DEFAULT, SOUND, Arithmetic, Profile
 from vxcheck.ir.value import Bound, Typed, Value
 from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, Array, DType
 from vxcheck.tensor.tensor import TensorType
@@ -20,6 +21,15 @@ A radius around the result, or limits of its own. 0.0 means correctly rounded; N
 """
 Rule = Callable[["Call"], Loss | list[Loss]]
 """An error rule. It covers the op's own rounding and what its operands carry. A single loss is the first output's."""
+
+
+class Noise(NamedTuple):
+    """The errors that the worst correct kernel makes in an op's first result, before it stores it."""
+
+    random: Sequence[tuple[Array, Array]]
+    """Independent errors: each one's standard deviation, and a key. Elements with equal keys share the error."""
+    shared: Array | float = 0.0
+    """The limit of the error that may have one sign over the whole tensor."""
 
 
 @dataclass(slots=True)
@@ -34,6 +44,12 @@ class Call:
     """What the case says of each output; it may be shorter than the outputs."""
     opset: int
     stated_accumulator: DType | None = None
+    """The case's, or else the profile's."""
+    profile: Profile = DEFAULT
+    within: tuple[str, ...] = ()
+    """The composites that this call is a step of."""
+    arithmetic: Arithmetic = SOUND
+    """What the profile says of this op and its first operand's dtype."""
     results: list[Array] = field(default_factory=list)
     """The body's results, unrounded. Empty while the body runs."""
     result_dtypes: list[DType] = field(default_factory=list)
@@ -63,6 +79,13 @@ class Call:
     def inexact(self) -> list[int]:
         """The positions of the operands that carry an error."""
         return [i for i, value in enumerate(self.operands) if value is not None and value.bound is not None]
+
+    def arithmetic_for(self, dtype: DType) -> Arithmetic:
+        return self.profile.arithmetic(dtype, self.op.name, *self.within)
+
+    def arithmetic_of(self, step: str) -> Arithmetic:
+        """What the profile says of an op that a kernel for this one is built from."""
+        return self.profile.arithmetic(self.dtype, step)
 
     def operand(self, position: int) -> Value:
         value = self.operands[position]

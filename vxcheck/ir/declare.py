@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,12 +18,14 @@ from vxcheck.ir.traits import Trait
 from vxcheck.tensor.dtypes import Array
 
 if TYPE_CHECKING:
-    from vxcheck.ir.call import Call, Rule
+    from vxcheck.ir.call import Call, Noise, Rule
     from vxcheck.ir.draw import Drawer
 
 Body = TypeVar("Body", bound=Callable[..., Any])
 DECLARED: dict[str, list[Op]] = {}
 """The versions of each op whose family has been imported, oldest first. Look ops up through `registry`."""
+POSITIVE, FRACTION, UNIT = (0.0, math.inf), (0.0, 1.0), (-1.0, 1.0)
+"""Common ranges of results."""
 
 
 class Operand(NamedTuple):
@@ -47,6 +50,7 @@ class Options(TypedDict, total=False):
     traits: Trait
     weights: int
     range: tuple[float, float]
+    noise: Callable[[Call], Noise | None]
     integer_kernel: Callable[[Call], Sequence[Array] | None]
 
 
@@ -81,10 +85,12 @@ class Op:
     """The position of the operand that holds a layer's weights."""
     range: tuple[float, float] | None = None
     """The least and the most that the first result can be. No interval reaches past them."""
+    noise: Callable[[Call], Noise | None] | None = None
+    """The usual size of the op's own errors, where that is well within its rule's limit, as for a sum."""
     integer_kernel: Callable[[Call], Sequence[Array] | None] | None = None
     """The stored results of a quantised call as the op's own library computes them; None where it has no such kernel.
 
-    They are always accepted, and under `rounding: bit_exact` nothing else is.
+    A dialect's own are always accepted, and under `rounding: bit_exact` nothing else is.
     """
 
     @cached_property

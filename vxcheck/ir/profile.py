@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from vxcheck.tensor.dtypes import DType
 
+Store = Literal["nearest", "truncate", "either"]
 BIT_EXACT = "bit_exact"
 """As a `rounding`: the integer kernel that the op's own library defines."""
 
@@ -23,18 +24,29 @@ class Arithmetic(NamedTuple):
     """Whether the values between the steps of a narrow op are stored in its narrow type."""
     partial_sums: Literal["wide", "narrow"] = "wide"
     """Whether a long product may be split, and its parts stored in the output's type."""
-    store: Literal["nearest", "truncate"] = "nearest"
+    store: Store = "nearest"
+    """How a float result is rounded to its type."""
     subnormals: Literal["flush_results", "keep", "flush"] = "flush_results"
     winograd: bool = False
+    folds: bool = False
+    """Whether a scale that follows a layer may be folded into its narrow weights, which rounds them again."""
     ulp: float | None = None
     abs: float | None = None
-    """The accuracy of a function: it may be off by `ulp` ULP of its working type, or by `abs`."""
+    """The accuracy of a function: it may be off by `ulp` ULP of its result's type, or by `abs`."""
     rounding: str | None = None
     """The one rule by which quantised results are rounded."""
     ties: Literal["either", "first", "last"] = "either"
-    nan: Literal["either", "propagate", "ignore"] = "either"
+    nan: Literal["either", "propagate", "ignore", "any"] = "either"
     tolerance: Any = None
     """A spec's `Tolerance`, which takes the place of `auto`."""
+
+    @property
+    def chooses(self) -> bool:
+        """Whether it picks one of several sound results, which need not be the reference's usual one."""
+        return self.intermediates == "narrow" or self.ties != "either" or self.nan in ("propagate", "ignore")
+
+
+SOUND = Arithmetic()
 
 
 class Clause(NamedTuple):
@@ -62,8 +74,14 @@ class Profile:
     def __hash__(self) -> int:
         return hash(self.name)
 
+    @property
+    def chooses(self) -> bool:
+        return any(Arithmetic(**clause.settings).chooses for clause in self.clauses)
+
     def arithmetic(self, dtype: DType | None, *ops: str) -> Arithmetic:
         """For a step of a lowering, `ops` names the step and the op that it belongs to."""
+        if not self.clauses:
+            return SOUND
         if (key := (dtype, ops)) not in self._found:
             settings = (item for each in self.clauses if each.covers(ops, dtype) for item in each.settings.items())
             self._found[key] = Arithmetic(**dict(settings))

@@ -37,10 +37,16 @@ class Trait(Flag):
     SLIDES = auto()
     """A window slides over an image, with ONNX's `pads`, `strides` and `dilations`."""
     NORMALISES = auto()
+    COSTLY = auto()
+    """The reference loops over an axis in Python, so long ones are slow."""
+    CLAMPS = auto()
+    """Each element is limited to a range: Relu, Clip."""
+    JUMPS = auto()
+    """A float result can change by a whole step for the least change of an operand: Floor, Mod."""
 
 
 _OF_EVERY_STEP = Trait.MOVES | Trait.KEEPS_ORDER
-_OF_OPERANDS = Trait.JOINS | Trait.ORDERED | Trait.CONVERTS | Trait.KEEPS_SCALE | Trait.SLIDES
+_OF_OPERANDS = Trait.JOINS | Trait.ORDERED | Trait.CONVERTS | Trait.KEEPS_SCALE | Trait.SLIDES | Trait.CLAMPS
 
 
 def inherited(steps: Iterable[Trait]) -> Trait:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import reduce
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
 from vxcheck.ir.accumulator import Accumulator
+from vxcheck.ir.profile import Store
 from vxcheck.ir.signature import INDICES
 from vxcheck.tensor.dtypes import FLOAT32, Array, DType
 from vxcheck.tensor.tensor import Tensor, TensorType
@@ -55,6 +56,12 @@ class Value:
     """The tensor's name while a lowering is recorded."""
     accumulator: Accumulator | None = None
     """In a quantised call, the integers that a kernel holds for a result."""
+    store: Store | Literal["never"] = "nearest"
+    """How a kernel rounds it to `dtype`."""
+    widened_from: DType | None = None
+    """The float8 type that it was converted from, in which a fused product reads it."""
+    copies: Any = None
+    """Its disturbed copies, a `bounds.spread.Copies`."""
 
     @staticmethod
     def of(tensor: Tensor) -> Value:
@@ -88,9 +95,16 @@ class Value:
         if self.bound is None:
             return self.data, self.data
         low, high = self.bound.hull()
-        if not self.dtype.is_float:
+        if not self.dtype.is_float or self.store == "never":
             return low, high
-        return np.fmin(low, self.dtype.round(low)), np.fmax(high, self.dtype.round(high))
+        least, most = self._stored(low, high)
+        return np.fmin(low, least), np.fmax(high, most)
+
+    def _stored(self, low: Array, high: Array) -> tuple[Array, Array]:
+        nearest, truncated = self.dtype.round, self.dtype.truncate
+        if self.store == "either":
+            return np.minimum(nearest(low), truncated(low)), np.maximum(nearest(high), truncated(high))
+        return (truncated(low), truncated(high)) if self.store == "truncate" else (nearest(low), nearest(high))
 
     def accepted(self) -> Bound | None:
         """The stored values that a correct kernel may give, in their wide type. None: only `tensor()`."""
@@ -98,9 +112,8 @@ class Value:
             return self.steps
         if self.bound is None or not self.dtype.is_float:
             return self.bound
-        rounded = self.dtype.round
-        also = tuple((rounded(low), rounded(high)) for low, high in self.bound.also)
-        low, high = rounded(self.bound.low), rounded(self.bound.high)
+        also = tuple(self._stored(low, high) for low, high in self.bound.also)
+        low, high = self._stored(self.bound.low, self.bound.high)
         if not self.dtype.has_inf:
             # Without an infinity, kernels either saturate or give NaN.
             over = np.isinf(low) | np.isinf(high)

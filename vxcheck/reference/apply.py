@@ -8,17 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from vxcheck.bounds import spread
+from vxcheck.bounds.intervals import bound_results, flushed_operand
 from vxcheck.errors import InputError, Rejected
 from vxcheck.ir import registry
-from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.call import Call
 from vxcheck.ir.declare import Op
 from vxcheck.ir.graph import DEFAULT_OPSET, Node
+from vxcheck.ir.profile import DEFAULT, SOUND, Profile
 from vxcheck.ir.signature import Types
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound, Typed, Value
 from vxcheck.reference import accumulate
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import FLOAT32, INT64, Array, DType
-from vxcheck.tensor.quant import saturate
 from vxcheck.tensor.tensor import Tensor, TensorType
 
 
@@ -53,6 +56,9 @@ class Builder:
     """Whether results are on their way to a quantised tensor, and so need their accumulators."""
     applied: list[Op] = field(default_factory=list)
     """The ops with a body of their own that have been applied, in order."""
+    profile: Profile = DEFAULT
+    within: tuple[str, ...] = ()
+    """The composites whose steps are being applied."""
 
     def __getattr__(self, name: str) -> Any:
         if not name[0].isupper():
@@ -81,7 +87,11 @@ class Builder:
     ) -> list[Value]:
         """Apply an ONNX op, and record it as one node whatever its body is."""
         inner = replace(self, recording=None) if self.recording else self
-        results = inner.apply(bind(op, operands, attrs, wanted, (), opset, self.accumulator))
+        call = bind(op, operands, attrs, wanted, (), opset, self.accumulator, False, self.profile, self.within)
+        results = inner.apply(call)
+        if call.arithmetic.intermediates == "wide":
+            for value in results:
+                value.store = "never"
         if self.recording:
             results = [self.recording.name(replace(value)) for value in results]
             names = tuple(value.name if value else "" for value in operands)
@@ -96,7 +106,7 @@ class Builder:
         op = call.op
         try:
             if op.error is None:
-                inner = replace(self, opset=max(DEFAULT_OPSET, op.since))
+                inner = replace(self, opset=max(DEFAULT_OPSET, op.since), within=(*self.within, op.name))
                 extra = {"call": call} if op.takes_call else {}
                 out = op.body(inner, *call.operands, **call.attrs, **extra)
                 values = [replace(value) for value in (out if isinstance(out, tuple | list) else [out])]
@@ -111,9 +121,11 @@ class Builder:
             raise Rejected(f"the operands do not fit: {error}") from error
         if self.quantised:
             accumulate.attach(call, values)
+        if call.profile.clauses:
+            _obey_profile(call, values)
         if op.error and self.bounds:
-            for value, loss in zip(values, _listed(op.error(call))):
-                value.bound = bound_of(value, loss)
+            bound_results(call, values)
+            spread.follow(call, values, self.quantised)
         if op.undefined:
             for value, mask in zip(values, _listed(op.undefined(call))):
                 value.undefined = mask
@@ -139,6 +151,8 @@ def bind(
     opset: int,
     accumulator: DType | None,
     real: bool = False,
+    profile: Profile = DEFAULT,
+    within: tuple[str, ...] = (),
 ) -> Call:
     """A call whose operands have been checked. In a `real` one, which is quantised, all numbers count as floats."""
     bound: list[Value | None] = []
@@ -166,7 +180,25 @@ def bind(
                 raise Rejected(f"inputs '{first}' and '{name}' must have one dtype, not {dtype} and {value.dtype}")
         bound.append(value)
     bound += [None for operand in op.operands[len(bound) :] if not operand.variadic]
-    return Call(op, bound, op.with_defaults(attrs), wanted, declared, opset, accumulator)
+    arithmetic = SOUND
+    if profile.clauses:
+        leading = next(filter(None, bound), None)
+        arithmetic = profile.arithmetic(leading.type.dtype if leading else None, op.name, *within)
+        if leading and leading.widened_from and Trait.PRODUCT in op.traits:
+            accumulator = accumulator or profile.arithmetic(leading.widened_from, op.name, *within).accumulator
+        if arithmetic.subnormals == "flush" and op.error and Trait.MOVES not in op.traits:
+            bound = [value and flushed_operand(value) for value in bound]
+    accumulator = accumulator or arithmetic.accumulator
+    return Call(op, bound, op.with_defaults(attrs), wanted, declared, opset, accumulator, profile, within, arithmetic)
+
+
+def _obey_profile(call: Call, values: list[Value]) -> None:
+    for value in values:
+        value.store = call.arithmetic_for(value.dtype).store
+    leading = call.operands[0] if call.operands else None
+    if leading and values and (call.op.stored or call.op.traits & (Trait.CONVERTS | Trait.MOVES | Trait.SCALES)):
+        held = leading.widened_from or leading.type.dtype
+        values[0].widened_from = held if held.is_float and held.bits == 8 else None
 
 
 def _retyped(value: Value, dtype: DType) -> Value:
@@ -188,37 +220,6 @@ def _result(out: Array | Typed, call: Call) -> Value:
         if value is not None and (value.dtype.is_float if is_float else value.dtype.wide == data.dtype):
             return Value(data.astype(value.dtype.wide, copy=False), value.dtype)
     return Value(data.astype(np.float64), FLOAT32) if is_float else Value(data, dtypes.of(data.dtype))
-
-
-def bound_of(value: Value, loss: Loss) -> Bound | None:
-    """A rule's loss as limits around an unrounded result."""
-    if loss is None:
-        return None
-    data, dtype = value.data, value.dtype
-    if not dtype.is_float:
-        return loss if isinstance(loss, Bound) else _integer_limits(data, dtype, loss)
-    low, high, also = loss if isinstance(loss, Bound) else _around(data, loss)
-    if dtype.emin <= FLOAT32.emin and (flushed := (np.abs(data) < dtype.tiny) & (data != 0)).any():
-        # Most accelerators flush subnormal results to zero.
-        low, high = np.where(flushed, np.minimum(low, 0), low), np.where(flushed, np.maximum(high, 0), high)
-    return Bound(low, high, also)
-
-
-def _around(data: Array, radius: Array | float) -> Bound:
-    low, high = np.asarray(data - radius), np.asarray(data + radius)
-    if np.isfinite(high.sum()):
-        return Bound(low, high)
-    finite = np.isfinite(data)
-    radius = np.where(finite, np.where(np.isnan(radius), np.inf, radius), 0.0)
-    return Bound(np.where(finite, data - radius, data), np.where(finite, data + radius, data))
-
-
-def _integer_limits(data: Array, dtype: DType, loss: Array | float) -> Bound | None:
-    if not np.any(loss):
-        return None
-    radius = np.floor(loss)
-    low, high = (np.where(radius == 0, data, saturate(data + sign * radius, dtype)) for sign in (-1, 1))
-    return Bound(low, high)
 
 
 def _probe_undefined(call: Call, values: list[Value]) -> None:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from vxcheck.bounds.intervals import folded_weights
 from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.ir import registry
 from vxcheck.ir.call import Call
@@ -16,11 +18,12 @@ from vxcheck.ir.profile import BIT_EXACT
 from vxcheck.ir.traits import Trait, inherited
 from vxcheck.ir.value import Bound, Value
 from vxcheck.reference.apply import Builder, bind
-from vxcheck.reference.chains import Chain
 from vxcheck.reference.lossless import apply_stored, deferred
 from vxcheck.reference.quantised import (
     Requantisation,
     by_named_rule,
+    carries,
+    from_kernel,
     is_bit_exact,
     own_requantisation,
     pending,
@@ -54,9 +57,10 @@ class Evaluation(NamedTuple):
 def evaluate(graph: Graph, inputs: Mapping[str, Tensor], bounds: bool = False) -> Evaluation:
     """Raises `Rejected` for an invalid graph and `Unsupported` for one with a custom op."""
     values = {name: deferred(tensor) for name, tensor in {**graph.constants, **inputs}.items()}
-    builder = Builder(bounds, graph.accumulator)
+    # A profile's choice among sound results is made by the error rules.
+    bounds = bounds or graph.profile.chooses
     nodes, steps, converts = [], [], False
-    chain = Chain(graph) if bounds and len(graph.nodes) > 1 else None
+    last_reader = {name: i for i, node in enumerate(graph.nodes) for name in node.inputs if name not in graph.outputs}
     with np.errstate(all="ignore"):
         for node in graph.nodes:
             if registry.is_custom(node.op):
@@ -66,31 +70,50 @@ def evaluate(graph: Graph, inputs: Mapping[str, Tensor], bounds: bool = False) -
                 registry.lookup(node.op, graph.opset).check_complete(names, node.attrs, graph.opset)
             try:
                 call, real = bind_node(graph, node, values)
-                if chain:
-                    chain.before(node, call)
-                builder.quantised = real and any(t and t.quant for t in call.declared)
-                builder.bounds = bounds and not (builder.quantised and is_bit_exact(call))
-                builder.applied = []
-                settled = apply_stored(call, bounds)
-                results = settled or builder.apply(call)
+                if bounds and call.arithmetic.folds and call.op.weights is not None and _is_scaled(graph, node):
+                    call.operands[1:] = [x and folded_weights(x) for x in call.operands[1:]]
+                builder = Builder(bounds, graph.accumulator, profile=graph.profile)
+                results = _results(graph, node, call, real, builder)
                 names = _output_names(node, len(results))
-                own = call.op.integer_kernel(call) if real and call.op.integer_kernel else None
-                for position, (name, value) in enumerate(zip(names, results)):
-                    values[name] = value if settled else _settle(graph, name, call, value, real, bounds)
-                    if own is not None:
-                        bit_exact = graph.profile.arithmetic(call.operand(0).type.dtype, node.op).rounding == BIT_EXACT
-                        values[name] = with_kernel_result(values[name], own[position], bit_exact)
-                    converts |= values[name].dtype is not value.dtype
-                if chain:
-                    chain.after(node, call, names, values)
+                values.update(zip(names, results))
+                converts |= any(value.dtype is not own for value, own in zip(results, call.result_dtypes))
             except Rejected as error:
                 raise Rejected(f"{node.op}: {error}") from error
+            for name in node.inputs:
+                if name and last_reader.get(name) == len(nodes):
+                    values[name].copies = None
             nodes.append(node._replace(outputs=names))
             steps.append(builder.applied or [call.op])
     types = {name: value.type for name, value in values.items()}
     outputs = _expand(graph.outputs, values)
     graph = graph._replace(nodes=tuple(nodes), outputs=outputs, types=types, converts=converts)
     return Evaluation(graph, values, steps)
+
+
+def _results(graph: Graph, node: Node, call: Call, real: bool, builder: Builder) -> list[Value]:
+    """The node's results, as their tensors store them."""
+    bounds, kernel = builder.bounds, call.op.integer_kernel if real else None
+    if settled := apply_stored(call, bounds):
+        return settled
+    if kernel and call.arithmetic.rounding == BIT_EXACT and not any(map(carries, call.operands)):
+        # The kernel's result is the only right one, so no bound is needed.
+        builder.bounds = False
+        results = builder.apply(call)
+        if (own := kernel(call)) is not None:
+            return [from_kernel(declared, *pair) for declared, *pair in zip(call.declared, own, results)]
+    builder.quantised = real and any(t and t.quant for t in call.declared)
+    builder.bounds, builder.applied = bounds and not (builder.quantised and is_bit_exact(call)), []
+    results = builder.apply(call)
+    # A dialect's own kernel is always right. One that an ONNX op borrows is a vendor's shortcut.
+    own = kernel(call) if kernel and (call.arithmetic.rounding == BIT_EXACT or not call.op.dialect.is_onnx) else None
+    names = _output_names(node, len(results))
+    results = [_settle(graph, name, call, value, real, bounds) for name, value in zip(names, results)]
+    return results if own is None else [with_kernel_result(*pair) for pair in zip(results, own)]
+
+
+def _is_scaled(graph: Graph, node: Node) -> bool:
+    readers = (each for each in graph.nodes if node.outputs[0] in each.inputs and not registry.is_custom(each.op))
+    return any(Trait.SCALES in registry.lookup(reader.op, graph.opset).traits for reader in readers)
 
 
 def bind_node(graph: Graph, node: Node, values: Mapping[str, Value]) -> tuple[Call, bool]:
@@ -105,7 +128,7 @@ def bind_node(graph: Graph, node: Node, values: Mapping[str, Value]) -> tuple[Ca
         any(value is not None and value.quantised for value in operands) or any(t and t.quant for t in declared)
     )
     wanted = op.least_outputs if has_run else len(node.outputs)
-    return bind(op, operands, node.attrs, wanted, declared, graph.opset, graph.accumulator, real), real
+    return bind(op, operands, node.attrs, wanted, declared, graph.opset, graph.accumulator, real, graph.profile), real
 
 
 def _typed_members(graph: Graph, node: Node) -> tuple[str, ...]:
@@ -171,8 +194,15 @@ def _settle(graph: Graph, name: str, call: Call, value: Value, real: bool, bound
     """A result as its tensor stores it."""
     declared = graph.types.get(name)
     if declared and declared.quant and not call.op.stored:
-        return quantise(call, value, declared.dtype, declared.quant, bounds)
+        return _quantised(call, value, declared.dtype, declared.quant, bounds)
     value.stored = value.steps = value.accumulator = None
+    if (
+        call.arithmetic.rounding
+        and value.data is call.result
+        and not (declared and declared.quant and declared.quant.rounding)
+    ):
+        rule = _promised_rule(call, own_requantisation(call))
+        value = by_named_rule(call, value, rule) if rule else value
     if declared and declared.quant:
         rule = declared.quant.rounding
         return _labelled(by_named_rule(call, value, rule) if rule else value, declared.quant)
@@ -184,8 +214,28 @@ def _settle(graph: Graph, name: str, call: Call, value: Value, real: bool, bound
     if declared and declared.dtype is not value.dtype and retyped:
         value = _convert(value, declared, bounds)
     if value.dtype.is_float:
-        value.data = value.dtype.round(value.data)
+        value.data = (value.dtype.truncate if value.store == "truncate" else value.dtype.round)(value.data)
     return value
+
+
+def _quantised(call: Call, value: Value, dtype: DType, quant: Quant, bounds: bool) -> Value:
+    rule = None
+    if call.arithmetic.rounding and not quant.rounding:
+        rule = _promised_rule(call, pending(value, dtype, quant))
+    result = quantise(call, value, dtype, replace(quant, rounding=rule) if rule else quant, bounds)
+    # The engine is given the case's own types.
+    result.stored = Tensor(result.tensor().data, quant)
+    if result.steps and (result.steps.low != result.steps.high).any():
+        result.copies = value.copies
+    return result
+
+
+def _promised_rule(call: Call, result: Requantisation | None) -> str | None:
+    """The profile's rounding rule, where it fixes the result: on an accumulator of whole counts."""
+    rule = call.arithmetic.rounding
+    if rule is None or rule == BIT_EXACT or result is None or result.accumulator is None:
+        return None
+    return None if result.accumulator.flaw or result.refusal(rule) else rule
 
 
 def _states_real(declared: TensorType | None, takes_declared: bool) -> bool:
@@ -215,4 +265,5 @@ def _convert(value: Value, declared: TensorType, bounds: bool) -> Value:
     if dtype.is_integer and value.dtype.is_float:
         # Either neighbour of a tie.
         low, high = np.nextafter(low, -np.inf), np.nextafter(high, np.inf)
-    return Value(cast(value.data), dtype, Bound(cast(low), cast(high)) if bounds else None, value.undefined)
+    bound = Bound(cast(low), cast(high)) if bounds else None
+    return Value(cast(value.data), dtype, bound, value.undefined)

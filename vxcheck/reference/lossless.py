@@ -11,6 +11,7 @@ import numpy as np
 
 from vxcheck.errors import Rejected
 from vxcheck.ir.call import Call
+from vxcheck.ir.profile import SOUND
 from vxcheck.ir.value import Typed, Value
 from vxcheck.tensor.dtypes import FLOAT16, FLOAT32
 from vxcheck.tensor.tensor import Tensor, TensorType
@@ -45,6 +46,8 @@ def _stays(declared: TensorType | None, result: Value) -> bool:
 def apply_stored(call: Call, bounds: bool) -> list[Value] | None:
     """The results of a `lossless` or `unwidened` op on exact operands, as stored; None for any other call."""
     if not (call.op.lossless or (call.op.unwidened and not bounds)):
+        return None
+    if call.profile.clauses and (call.arithmetic != SOUND or not call.op.lossless):
         return None
     inputs = []
     for value in call.operands:

@@ -28,6 +28,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vxcheck.bounds.spread import QUANTISED_BIAS
 from vxcheck.errors import InputError
 from vxcheck.ir.accumulator import Accumulator
 from vxcheck.ir.call import Call
@@ -45,7 +46,7 @@ from vxcheck.tensor.requantise import (
     short_factors,
     shortened,
 )
-from vxcheck.tensor.tensor import Tensor
+from vxcheck.tensor.tensor import Tensor, TensorType
 
 _SLACK = 4 * FLOAT32.unit
 """Kernels form the multiplier, convert the sum and multiply the two in float32."""
@@ -265,11 +266,11 @@ def by_named_rule(call: Call, value: Value, rule: str) -> Value:
     if result is None or value.data is not call.result:
         raise InputError(f"rounding '{rule}' has no meaning for this output of {call.op.name}; remove it")
     check_rule(call.op.name, result, rule)
-    carried = any(map(_carries, call.operands))
+    carried = any(map(carries, call.operands))
     return Value(result.value(rule), value.dtype, value.bound if carried else None, value.undefined)
 
 
-def _carries(value: Value | None) -> bool:
+def carries(value: Value | None) -> bool:
     """Whether a correct kernel may have been given other values for an operand."""
     if value is None or value.bound is None:
         return False
@@ -280,7 +281,7 @@ def _carries(value: Value | None) -> bool:
 
 def is_bit_exact(call: Call) -> bool:
     """Whether each result names its rule and has only one right value, so that no bound is needed."""
-    return all(t and t.quant and t.quant.rounding for t in call.declared) and not any(map(_carries, call.operands))
+    return all(t and t.quant and t.quant.rounding for t in call.declared) and not any(map(carries, call.operands))
 
 
 def quantise(call: Call, value: Value, dtype: DType, quant: Quant, bounds: bool) -> Value:
@@ -291,7 +292,7 @@ def quantise(call: Call, value: Value, dtype: DType, quant: Quant, bounds: bool)
     stored = result.value(rule)
     data = result.dequantise(stored)
     out = Value(data, FLOAT32, Bound(data, data), value.undefined, Tensor(dtype.store(stored), quant))
-    carried = bounds and any(map(_carries, call.operands))
+    carried = bounds and any(map(carries, call.operands))
     if bounds and (carried or not rule):
         out.steps = _accepted(result, value.bound, carried, rule)
         if value.bound and not carried and result.accumulator is None:
@@ -302,15 +303,22 @@ def quantise(call: Call, value: Value, dtype: DType, quant: Quant, bounds: bool)
     return out
 
 
-def with_kernel_result(value: Value, stored: Array, alone: bool) -> Value:
-    """`value`, where only what its op's own integer kernel gives is accepted, or also anything between the two."""
-    dtype, _, quant = value.type
-    own = Value.of(Tensor(dtype.store(stored), quant))
+def from_kernel(declared: TensorType | None, stored: Array, value: Value) -> Value:
+    """What an op's integer kernel gives, in the place of the real result `value`."""
+    assert declared
+    own = Value.of(Tensor(declared.dtype.store(stored), declared.quant))
     own.undefined = value.undefined
-    if alone:
-        return own
+    return own
+
+
+def with_kernel_result(value: Value, stored: Array) -> Value:
+    """`value`, where what its op's integer kernel gives is accepted too, and anything between the two."""
+    own = from_kernel(value.type, stored, value)
+    if value.copies and np.mean(stored != value.tensor().data) > QUANTISED_BIAS:
+        # A coarse table's errors are not those of a rounding.
+        value.copies = None
     if value.steps:
-        value.steps = _reaching(value.steps, np.asarray(stored, dtype.wide))
+        value.steps = _reaching(value.steps, np.asarray(stored, value.type.dtype.wide))
     if value.bound or not value.quantised:
         value.bound = _reaching(value.bound or Bound(value.data, value.data), own.data)
     return value

@@ -164,6 +164,7 @@ _READERS: dict[str, Callable[[str, Any], Any]] = {
     "operands": _precision,
     "accumulator": _precision,
     "winograd": _one_of(True, False),
+    "folds": _one_of(True, False),
     "ulp": _size,
     "abs": _size,
     "rounding": _one_of(*ROUNDINGS, BIT_EXACT),

@@ -97,6 +97,12 @@ class DType:
             y = np.rint(x / step) * step
             return np.where(np.abs(y) > self.max, np.copysign(np.inf, y), y)
 
+    def truncate(self, x: Array) -> Array:
+        """As `round`, but toward zero. What lies a whole step past the largest number still gives an infinity."""
+        with np.errstate(all="ignore"):
+            step = self.ulp(x)
+            return self.round(np.trunc(x / step) * step)
+
     def store(self, x: Array) -> Array:
         """Computed values as stored ones. Floats round once; integers wrap."""
         x = np.asarray(x)

@@ -38,13 +38,50 @@ def compare(actual: Tensor, expected: Expected) -> Stats:
         stats.passed, stats.problem = False, problem
     elif expected.source != "any" and want.size:
         tally = _Pair(actual.data, expected, limits).tally()
-        if not tally.compared:
+        if not tally.compared and expected.counted is not None and not expected.counted.any():
             raise InputError(
                 f"all {want.size:,} elements{f' of {expected.name}' if expected.name else ''} are left out, so "
                 "nothing is compared; use a smaller margin, a larger tensor or inputs whose result the op defines"
             )
         _fill(stats, tally, expected)
+        if stats.passed and expected.accepted and expected.tolerance.kind == "auto":
+            stats.problem = _as_a_whole(actual, expected) if stats.differing else ""
+            stats.passed = not stats.problem
+            stats.inconclusive = "" if stats.problem else _why_inconclusive(expected, tally.compared)
     return stats
+
+
+def _as_a_whole(actual: Tensor, expected: Expected) -> str:
+    if expected.whole is None or expected.accepted is None:
+        return ""
+    from vxcheck.verdict.whole import excess
+
+    return excess(Tensor(actual.data, expected.value.quant), expected.value, expected.accepted, expected.whole)
+
+
+@np.errstate(all="ignore")
+def _why_inconclusive(expected: Expected, compared: int) -> str:
+    """Why a pass says nothing, where zeros would pass too although the result is mostly not zero; else empty."""
+    assert expected.accepted
+    value, (low, high, _) = expected.value, expected.accepted
+    remedy = "use inputs that neither cancel nor overflow, check a graph's layers one by one, or state a tolerance"
+    if not compared:
+        return f"any value would pass, since no element has a bound; {remedy}"
+    zero = value.quant.broadcast(value.shape)[1] if value.quant else np.zeros(())
+    if value.dtype.kind == "bool" or (expected.counted is None and not zero.ndim and low.item(low.argmax()) > zero):
+        return ""
+    counted = np.broadcast_to(True if expected.counted is None else expected.counted, value.shape)
+    wide = Tensor(value.data).real()
+    if (counted & ((low > zero) | (high < zero) | (low != low)) & (wide != zero)).any():
+        return ""
+    # Zero is a right answer one step from a tie, and for a subnormal that may be flushed.
+    large = counted & (np.abs(wide - zero) > (value.dtype.tiny if value.dtype.is_float else 1))
+    zeros = Tensor(np.broadcast_to(value.dtype.store(zero), value.shape), value.quant)
+    if 2 * np.count_nonzero(large) <= np.count_nonzero(counted) or _as_a_whole(zeros, expected):
+        return ""
+    times = np.median((np.subtract(high, low, dtype=np.float64) / 2 / np.abs(wide - zero))[large])
+    width = f"about {times:.2g} times the result" if times < math.inf else "unlimited"
+    return f"zeros would pass too, since what a correct kernel may lose here is {width}; {remedy}"
 
 
 def mismatches(actual: Tensor, expected: Expected) -> Array:

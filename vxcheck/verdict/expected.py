@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from vxcheck.ir.value import Bound
 from vxcheck.spec.tolerance import AUTO, Tolerance
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
+
+if TYPE_CHECKING:
+    from vxcheck.verdict.whole import WholeTest
 
 
 class Expected(NamedTuple):
@@ -24,3 +27,5 @@ class Expected(NamedTuple):
     source: str = "typed"
     """typed, file, frozen, reference, an engine's name, or `any`, for which only dtype and shape count."""
     name: str = ""
+    whole: WholeTest | None = None
+    """Beside `accepted`, the limits of the errors' RMS, bias and gain."""

@@ -19,6 +19,7 @@ from vxcheck.spec.tolerance import AUTO, EXACT
 from vxcheck.tensor.dtypes import BY_NAME, Array
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare, mismatches
+from vxcheck.verdict.compare_limits import left_open
 from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.picture import picture
 from vxcheck.verdict.result import Finding, Stats
@@ -114,12 +115,14 @@ def _agrees(trial: Trial, golden: Tensor, actual: Tensor, stats: Stats, expected
 def outside_bound(trial: Trial, golden: Tensor, expected: Expected) -> Array:
     """Where the reference contradicts a golden of the right type.
 
-    A golden knows nothing of the engine's profile, so it may meet the default one instead. And whoever types
-    1.3 - 1.2 = 0.1 is right about the decimals, though their float32 values give 0.099999905.
+    A golden may come from any engine, so it may meet the profile `lenient` instead. And whoever types 1.3 - 1.2 = 0.1
+    is right about the decimals, though their float32 values give 0.099999905.
     """
     wrong, graph = mismatches(golden, expected), trial.case.graph._replace(profile=DEFAULT)
-    if wrong.any() and trial.graph.profile.clauses:
-        value = evaluate(trial.graph._replace(profile=DEFAULT), trial.inputs, bounds=True).values[expected.name]
+    if wrong.any() and trial.reference:
+        from vxcheck.spec.profile import load
+
+        value = evaluate(trial.graph._replace(profile=load("lenient")), trial.inputs, bounds=True).values[expected.name]
         wrong &= mismatches(golden, derived(value, AUTO, expected.counted, expected.source, expected.name))
     if expected.source != "typed" or not golden.dtype.is_float or not wrong.any():
         return wrong
@@ -211,6 +214,10 @@ def where_it_counts(trial: Trial, name: str, mask: Array) -> str:
         value if value and value.shape == mask.shape else None, golden.margin if golden else NO_MARGIN, mask.shape
     )
     mask = mask if kept is None else mask & kept
+    if value and value.shape == mask.shape and mask.any() and (accepted := value.accepted()):
+        # An element that may hold anything may also stay as it was.
+        is_open = left_open([accepted[:2], *accepted.also], value.type.dtype)
+        mask = mask if is_open is None else mask & ~is_open
     if not mask.any():
         return ""
     first = [int(i) for i in np.unravel_index(int(mask.argmax()), mask.shape)]

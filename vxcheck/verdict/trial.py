@@ -16,7 +16,7 @@ from vxcheck.spec.case import NO_MARGIN, Case, Golden, Margin, members
 from vxcheck.spec.tolerance import AUTO, EXACT, Tolerance
 from vxcheck.tensor.dtypes import BY_NAME, Array
 from vxcheck.tensor.tensor import Tensor, TensorType
-from vxcheck.verdict import type_inference
+from vxcheck.verdict import type_inference, whole
 from vxcheck.verdict.compare import mismatches
 from vxcheck.verdict.expected import Expected
 
@@ -68,6 +68,8 @@ def with_profile(case: Case, profile: Profile) -> Case:
 def prepare(case: Case, bounds: bool = True) -> Trial:
     """Bounds are derived only if `bounds` is set and some output's tolerance is `auto`."""
     inputs = case.make_inputs()
+    if case.graph.profile.clauses:
+        case = _with_promised_tolerance(case, inputs)
     constants = {name: inputs[name] for name, recipe in case.inputs.items() if recipe.const}
     graph = case.graph._replace(constants=constants) if constants else case.graph
     bounds = bounds and any(g.tolerance.kind == "auto" and g.recipe.source != "any" for g in case.goldens.values())
@@ -82,6 +84,17 @@ def prepare(case: Case, bounds: bool = True) -> Trial:
             raise InputError(f"{refusal}; fix the case, or write golden: rejected", case.where) from None
         return Trial(case, type_inference.settle(case, graph, inputs), inputs, None, refusal)
     return Trial(case, reference.graph, inputs, reference)
+
+
+def _with_promised_tolerance(case: Case, inputs: Mapping[str, Tensor]) -> Case:
+    """A profile's tolerance replaces `auto` for an op alone, and for a graph all of whose ops have that tolerance."""
+    graph = case.graph
+    leading = inputs.get(next(iter(graph.nodes[0].inputs), ""))
+    promised = {graph.profile.arithmetic(leading and leading.dtype, node.op).tolerance for node in graph.nodes}
+    if len(promised) > 1 or (tolerance := promised.pop()) is None:
+        return case
+    auto = {name: g._replace(tolerance=tolerance) for name, g in case.goldens.items() if g.tolerance.kind == "auto"}
+    return case._replace(goldens={**case.goldens, **auto})
 
 
 def _completed(case: Case, graph: Graph, settled: Graph) -> Graph:
@@ -183,7 +196,8 @@ def derived(value: Value, tolerance: Tolerance, mask: Array | None, source: str,
     if tolerance.kind != "auto":
         return Expected(value.tensor(), tolerance, None, mask, source, name)
     accepted = value.accepted()
-    return Expected(value.tensor(), tolerance if accepted else EXACT, accepted, mask, source, name)
+    test = whole.test_of(value, mask) if accepted else None
+    return Expected(value.tensor(), tolerance if accepted else EXACT, accepted, mask, source, name, test)
 
 
 def _check_stated(golden: Golden, found: TensorType, whose: str) -> None:

@@ -11,21 +11,20 @@ from vxcheck.bounds.rules import exact, first, narrow, one_rounding, opened, poi
 from vxcheck.errors import require
 from vxcheck.ir.blocks import blockwise, unary_op
 from vxcheck.ir.call import Call, Loss
-from vxcheck.ir.declare import op
+from vxcheck.ir.declare import FRACTION, POSITIVE, UNIT, op
 from vxcheck.ir.draw import Draw, Drawer, Sample, elementwise
 from vxcheck.ir.signature import Float, Numeric
 from vxcheck.ir.traits import Trait
 from vxcheck.ops.onnx.arithmetic import broadcast_to
 from vxcheck.ops.onnx.unary import Signed, at, polynomial, ranged
 from vxcheck.reference import accumulate
+from vxcheck.reference.integer_kernel import borrowed
 from vxcheck.tensor.dtypes import FLOAT32, INT64, Array
 from vxcheck.tensor.quant import saturate
 
 Approximation = Literal["none", "tanh"]
-_SIGMOID_FLOOR = 3.5
-"""Roundings of 1 by which a polynomial sigmoid may be off, however small its value."""
 _NORMAL_FLOOR = 6.5
-"""The same for the normal distribution function."""
+"""Roundings of 1 by which (1 + erf) / 2 may be off, however small it is: half of erf's 12, and the sum's own."""
 _GELU_LEAST = {"none": -0.7517915246935645, "tanh": -0.7524614220710163}
 _SWISH_LEAST = -1.2784645427610738
 _MISH_LEAST = -1.1924312145154952
@@ -40,7 +39,7 @@ def _logistic(x: Array) -> Array:
     return 1 / (1 + np.exp(-x))
 
 
-@op(error=exact, draw=elementwise(), since=6, lossless=True, traits=Trait.KEEPS_SCALE)
+@op(error=exact, draw=elementwise(), since=6, lossless=True, traits=Trait.KEEPS_SCALE | Trait.CLAMPS)
 def Relu(X: Signed) -> Array:
     """max(X, 0). NaN stays NaN."""
     return np.maximum(X, 0)
@@ -90,7 +89,7 @@ def _either_side(call: Call, loss: Loss, x: Array, threshold: float) -> Loss:
     return opened(call, loss, np.isnan(x) | ((x == rounded) & (rounded != threshold)))
 
 
-@unary_op(error=_threshold_error, draw=elementwise(alpha=(*_ALPHAS, -1.0)), since=10)
+@unary_op(error=_threshold_error, draw=elementwise(alpha=(*_ALPHAS, -1.0)), since=10, traits=Trait.JUMPS)
 def ThresholdedRelu(X: Float, *, alpha: float = 1.0) -> Array:
     """X above alpha, else 0."""
     return np.where(alpha < X, X, 0.0)
@@ -108,7 +107,13 @@ def _shrink_error(call: Call) -> Loss:
     return opened(call, loss, (real < call.dtype.min) | (real > call.dtype.max))
 
 
-@op(error=_shrink_error, draw=elementwise(lambd=(None, 1.5, 2.0), bias=(None, 1.0, 1.5)), since=9, outputs="output")
+@op(
+    error=_shrink_error,
+    draw=elementwise(lambd=(None, 1.5, 2.0), bias=(None, 1.0, 1.5)),
+    since=9,
+    outputs="output",
+    traits=Trait.JUMPS,
+)
 def Shrink(input: Numeric, *, bias: float = 0.0, lambd: float = 0.5) -> Array:
     """x + bias below -lambd, x - bias above lambd, else 0. Integers round toward zero."""
     below, above = input < -lambd, input > lambd
@@ -161,7 +166,12 @@ def _hard_sigmoid_loss(call: Call) -> Array:
     return _line_loss(call, call.attrs["alpha"], call.attrs["beta"])
 
 
-@unary_op(error=pointwise(_hard_sigmoid_loss), draw=elementwise(alpha=_ALPHAS, beta=(None, 0.25, 0.6)), since=6)
+@unary_op(
+    error=pointwise(_hard_sigmoid_loss),
+    draw=elementwise(alpha=_ALPHAS, beta=(None, 0.25, 0.6)),
+    since=6,
+    range=FRACTION,
+)
 def HardSigmoid(X: Float, *, alpha: float = 0.2, beta: float = 0.5) -> Array:
     """alpha * X + beta, limited to 0 to 1."""
     return np.clip(alpha * X + beta, 0, 1)
@@ -187,24 +197,45 @@ def _hard_swish_error(call: Call) -> Loss:
     return _gated_error(call, gate, -1.5)
 
 
-@unary_op(error=_hard_swish_error, draw=elementwise(), since=14)
+@unary_op(error=_hard_swish_error, draw=elementwise(), since=14, integer_kernel=borrowed("tflite.HARD_SWISH"))
 def HardSwish(X: Float) -> Array:
     """X times (X / 6 + 0.5, limited to 0 to 1)."""
     return X * np.clip(X / 6 + 0.5, 0, 1)
 
 
+def _logistic_loss(call: Call, x: Array, value: Array) -> Array:
+    """The exponential's error, scaled by its share of the divisor; the sum's rounding; and a division's 2 ULP."""
+    work = working(call)
+    relative = work.unit * ((6 + 1.25 * np.minimum(np.abs(x), 1000)) * (1 - value) + 5)
+    # Where exp(-x) overflows, the quotient is zero.
+    return np.asarray(value * relative + 4 * work.tiny * (work.bits >= 32) + (x < -math.log(work.max)) * value)
+
+
 def _sigmoid_loss(call: Call) -> Array:
-    """3.5 roundings of 1, however small the result: polynomial kernels are no better in the tails."""
-    return _SIGMOID_FLOOR * working(call).unit + ulps(call, 1) + narrow(call)
+    """What exp, a sum and a division lose, relative to the result. A polynomial's floor is a profile's `abs`."""
+    return _logistic_loss(call, call.inputs[0], call.result) + narrow(call)
 
 
-@unary_op(error=pointwise(_sigmoid_loss, exact), draw=ranged(-20, 20), since=6)
+@unary_op(
+    error=pointwise(_sigmoid_loss, exact),
+    draw=ranged(-20, 20),
+    since=6,
+    range=FRACTION,
+    integer_kernel=borrowed("tflite.LOGISTIC"),
+)
 def Sigmoid(X: Float) -> Array:
     """1 / (1 + exp(-X))."""
     return _logistic(X)
 
 
-@unary_op(error=pointwise(polynomial, exact), draw=elementwise(), since=6, outputs="output")
+@unary_op(
+    error=pointwise(polynomial, exact),
+    draw=elementwise(),
+    since=6,
+    outputs="output",
+    range=UNIT,
+    integer_kernel=borrowed("tflite.TANH"),
+)
 def Tanh(input: Float) -> Array:
     """The hyperbolic tangent."""
     return np.tanh(input)
@@ -215,7 +246,7 @@ def _softplus_loss(call: Call) -> Array:
     return ulps(call, 4) + 4 * working(call).unit + narrow(call)
 
 
-@unary_op(error=pointwise(_softplus_loss, exact), draw=ranged(-30, 30))
+@unary_op(error=pointwise(_softplus_loss, exact), draw=ranged(-30, 30), range=POSITIVE)
 def Softplus(X: Float) -> Array:
     """log(1 + exp(X)), without overflow."""
     return np.maximum(X, 0) + np.log1p(np.exp(-np.abs(X)))
@@ -226,7 +257,7 @@ def _softsign_error(call: Call) -> Loss:
     return opened(call, widen(first(exact(call)), ulps(call, 3) + 2 * narrow(call)), np.isinf(call.inputs[0]))
 
 
-@unary_op(error=_softsign_error, draw=elementwise(), outputs="output")
+@unary_op(error=_softsign_error, draw=elementwise(), outputs="output", range=UNIT)
 def Softsign(input: Float) -> Array:
     """x / (1 + |x|)."""
     return input / (1 + np.abs(input))
@@ -247,11 +278,11 @@ def Mish(X: Float) -> Array:
 def _swish_error(call: Call) -> Loss:
     """3 ULP, and x times the error of a sigmoid."""
     alpha = call.attrs["alpha"]
-    gate = _SIGMOID_FLOOR * working(call).unit
-    if call.dtype.bits < 32:
-        scaled = alpha * call.inputs[0]
-        value = _logistic(scaled)
-        gate = gate + narrow(call, value) + (alpha != 1) * 2 * narrow(call, scaled) * value * (1 - value)
+    scaled = alpha * call.inputs[0]
+    value = _logistic(scaled)
+    gate = _logistic_loss(call, scaled * (1 if alpha == 1 else 2), value) + narrow(call, value)
+    gate = gate + (alpha != 1) * 2 * narrow(call, scaled) * value * (1 - value)
+    gate = gate + (call.arithmetic_of("Sigmoid").abs or 0)
     return _gated_error(call, gate, _SWISH_LEAST / (alpha or 1))
 
 
@@ -289,7 +320,12 @@ def _gelu_error(call: Call) -> Loss:
     return _gated_error(call, gate, _GELU_LEAST[approximate])
 
 
-@unary_op(error=_gelu_error, draw=elementwise(approximate=(None, "tanh", "none")), since=20)
+@unary_op(
+    error=_gelu_error,
+    draw=elementwise(approximate=(None, "tanh", "none")),
+    since=20,
+    integer_kernel=borrowed("tflite.GELU", lambda call: {"approximate": call.attrs["approximate"] == "tanh"}),
+)
 def Gelu(X: Float, *, approximate: Approximation = "none") -> Array:
     """X times the normal distribution function at X, or times its approximation by tanh."""
     if approximate == "none":

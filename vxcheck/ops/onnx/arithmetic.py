@@ -154,7 +154,7 @@ def _draw_mod(d: Draw) -> Sample:
     return Sample(inputs, {"fmod": 1} if inputs[0].dtype.is_float and d.op.since < 28 else d.options("fmod"))
 
 
-@binary(error=_remainder_error, draw=_draw_mod, since=28, traits=Trait.ORDERED)
+@binary(error=_remainder_error, draw=_draw_mod, since=28, traits=Trait.ORDERED | Trait.JUMPS)
 def Mod(A: Numeric, B: Numeric, *, fmod: Flag = 0) -> Array:
     """The remainder of A / B, with the sign of B, or of A if `fmod` is 1. An integer divisor cannot be zero."""
     broadcast(A, B)
@@ -162,7 +162,7 @@ def Mod(A: Numeric, B: Numeric, *, fmod: Flag = 0) -> Array:
     return np.fmod(A, B) if fmod else np.mod(A, B)
 
 
-@binary(error=_remainder_error, draw=_draw_mod, since=10, traits=Trait.ORDERED)
+@binary(error=_remainder_error, draw=_draw_mod, since=10, traits=Trait.ORDERED | Trait.JUMPS)
 def Mod_10(A: Numeric, B: Numeric, *, fmod: Flag = 0) -> Array:
     """The remainder of A / B, with the sign of B, or of A if `fmod` is 1, as it must be for floats."""
     require(fmod or A.dtype.kind != "f", "fmod must be 1 for floats before opset 28")
@@ -295,7 +295,14 @@ def _draw_clip(d: Draw) -> Sample:
     return Sample([x, *(d.tensor((), dtype) if d.flag(0.8) else None for _ in range(2))])
 
 
-@op(error=_clip_error, draw=_draw_clip, since=11, unwidened=True, outputs="output", traits=Trait.KEEPS_SCALE)
+@op(
+    error=_clip_error,
+    draw=_draw_clip,
+    since=11,
+    unwidened=True,
+    outputs="output",
+    traits=Trait.KEEPS_SCALE | Trait.CLAMPS,
+)
 def Clip(input: Numeric, min: Numeric | None = None, max: Numeric | None = None) -> Array:
     """The input limited to `min` and then to `max`, so `max` wins where they cross. NaN stays NaN."""
     for name, limit in (("min", min), ("max", max)):

@@ -83,6 +83,10 @@ def converted(x: Array, source: DType, to: DType, saturate: int = 1, round_mode:
     return x.astype(to.numpy) if to.native and source.is_float else narrowed(_as_float(x, to), to, saturate)
 
 
+def _infinity_is_nan(to: DType) -> bool:
+    return to.name.endswith("fnuz")
+
+
 def _cast_error(call: Call) -> Loss:
     """Correctly rounded, directly or by way of float32. A value that has no place in the type may become anything.
 
@@ -110,6 +114,8 @@ def _float_limits(call: Call, value: Value) -> Loss:
     ends = [end.astype(np.float64) for end in (value.span() if value.bound else (value.data,))]
     routes = ends + ([FLOAT32.round(end) for end in ends] if to.bits < 32 and not _holds(FLOAT32, value.dtype) else [])
     outcomes = [call.result, *(converted(x, value.dtype, to, saturate, round_mode) for x in routes)]
+    if call.op.since < 24 and _infinity_is_nan(to):
+        outcomes[1:] = [np.where(np.isinf(value.data), np.nan, each) for each in outcomes[1:]]
     if to.bits > 8:
         # A fused kernel may skip the rounding, and most accelerators flush subnormal results.
         outcomes += ends
@@ -146,9 +152,11 @@ casting = partial(op, error=_cast_error, outputs="output", unwidened=True)
 def Cast_11(input: Anything, *, to: DType, saturate: Flag = 1, call: Call) -> Typed:
     """Converts to the type `to`. Floats round to nearest even, or truncate to integers; integers wrap.
 
-    With `saturate`, what is too large for a float8 type, infinities too, becomes its largest value.
+    With `saturate`, what is too large for a float8 type becomes its largest value. So does an infinity, except in
+    the FNUZ types, where it becomes NaN until opset 24.
     """
-    return Typed(converted(input, call.operand(0).dtype, to, saturate), to)
+    y = converted(input, call.operand(0).dtype, to, saturate)
+    return Typed(np.where(np.isinf(input), np.nan, y) if _infinity_is_nan(to) else y, to)
 
 
 @casting(draw=_draw_cast, since=24, traits=Trait.KEEPS_SCALE | Trait.CONVERTS)
@@ -164,7 +172,7 @@ def Cast(input: Anything, *, to: DType, saturate: Flag = 1, round_mode: RoundMod
 @casting(draw=_draw_cast_like, since=15, added={"saturate": 19}, traits=Trait.CONVERTS)
 def CastLike_15(input: Anything, target_type: Other, *, saturate: Flag = 1, call: Call) -> Typed:
     """Cast to the dtype of `target_type`, whose values are not read."""
-    return Cast(input, to=call.operand(1).dtype, saturate=saturate, call=call)
+    return Cast_11(input, to=call.operand(1).dtype, saturate=saturate, call=call)
 
 
 @casting(draw=_draw_cast_like, since=24, traits=Trait.CONVERTS)
@@ -197,7 +205,7 @@ def _bit_cast_error(call: Call) -> Loss:
     outputs="output",
     stored=True,
     lossless=True,
-    traits=Trait.KEEPS_ORDER,
+    traits=Trait.KEEPS_ORDER | Trait.JUMPS,
 )
 def BitCast(input: Anything, *, to: DType, call: Call) -> Typed:
     """The same bits, read as another type of the same width."""

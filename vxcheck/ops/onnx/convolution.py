@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from vxcheck.bounds.rules import exact, first, narrow, ulps, widen
-from vxcheck.bounds.sums import sum_of_products, summation
+from vxcheck.bounds.products import as_product, sum_of_products
+from vxcheck.bounds.rules import exact, first, narrow, ulps, widen, working
+from vxcheck.bounds.sums import summation
 from vxcheck.errors import Rejected, require
 from vxcheck.ir.call import Call, Loss, Rule
 from vxcheck.ir.declare import op
@@ -20,7 +21,7 @@ from vxcheck.ir.traits import Trait
 from vxcheck.ops.onnx import windows
 from vxcheck.ops.onnx.windows import AutoPad, Window
 from vxcheck.reference import accumulate
-from vxcheck.tensor.dtypes import FLOAT32, Array
+from vxcheck.tensor.dtypes import Array
 
 _BLOCK = 1 << 16
 """How many elements of unrolled patches are made at a time, so that they stay in the cache."""
@@ -99,18 +100,20 @@ def filter_size(call: Call) -> int:
 
 
 def _winograd_loss(call: Call, magnitude: Array) -> Array | float:
-    """cuDNN and others take a 3x3 filter through Winograd's transform in float32, which mixes a tile's pixels.
-
-    Beside a narrow output's own rounding that is small. In float32 it is not, and would hide TF32.
-    """
+    """Winograd's transform, in float32, mixes the pixels of a tile. It serves filters of stride and dilation 1."""
     steps = (*(call.attrs["strides"] or ()), *(call.attrs["dilations"] or ()))
-    if call.dtype.bits >= 32 or call.operand(1).shape[2:] != (3, 3) or max(steps, default=1) > 1:
+    if not call.arithmetic.winograd or max(call.operand(1).shape[2:]) < 2 or max(steps, default=1) > 1:
         return 0.0
-    return _WINOGRAD * FLOAT32.unit * magnitude.max((2, 3), keepdims=True, where=np.isfinite(magnitude), initial=0)
+    image = tuple(range(2, magnitude.ndim))
+    return _WINOGRAD * working(call).unit * magnitude.max(image, keepdims=True, where=np.isfinite(magnitude), initial=0)
+
+
+_convolution = as_product(filter_size, (0, 1), 2, _winograd_loss)
 
 
 @op(
-    error=sum_of_products(filter_size, (0, 1), 2, _winograd_loss),
+    error=sum_of_products(_convolution, 2),
+    noise=lambda call: _convolution(call).noise(call),
     draw=_draw_conv,
     accumulate=accumulate.convolution,
     traits=Trait.SUMS | Trait.CONVOLVES | Trait.SLIDES,
@@ -166,12 +169,13 @@ def _folding(
     **operands: Any,
 ) -> Rule:
     """The rule of an op that adds `overlap` partial sums of `channels` terms each into its output."""
-    whole = sum_of_products(lambda call: overlap(call) * channels(call), **operands)
+    whole = sum_of_products(as_product(lambda call: overlap(call) * channels(call), **operands), operands.get("bias"))
 
     def rule(call: Call) -> Loss:
-        """That of a sum of products. A narrow kernel may add overlapping patches in the output's own type."""
+        """That of a sum of products. Under `partial_sums: narrow`, patches are added in the output's own type."""
         loss = first(whole(call))
-        if not call.dtype.is_float or call.dtype.bits >= call.accumulator.bits or overlap(call) == 1:
+        is_narrow = call.dtype.is_float and call.dtype.bits < call.accumulator.bits
+        if not is_narrow or call.arithmetic.partial_sums == "wide" or overlap(call) == 1:
             return loss
         return widen(
             loss, call.dtype.unit * (2 * partial_sizes(call) + 1.5 * math.sqrt(overlap(call)) * np.abs(call.result))
@@ -315,7 +319,14 @@ def _causal_loss(call: Call) -> list[Loss]:
     return [loss, carried[1] if isinstance(carried, list) and {0, 3} & set(call.inexact) else None]
 
 
-@op(error=_causal_loss, draw=_draw_causal, since=27, outputs="output present_state", added={"dilation": 29})
+@op(
+    error=_causal_loss,
+    traits=Trait.SUMS,
+    draw=_draw_causal,
+    since=27,
+    outputs="output present_state",
+    added={"dilation": 29},
+)
 def CausalConvWithState(
     input: Float,
     weight: Float,

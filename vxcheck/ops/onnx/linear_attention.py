@@ -14,8 +14,9 @@ from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import allocatable, shaped
 from vxcheck.ir.signature import FLOATS, Float
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Typed
-from vxcheck.ops.onnx.attention import merge_heads, split_heads
+from vxcheck.ops.onnx.attention_scores import merge_heads, split_heads
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, Array
 
 State = Annotated[Array, FLOATS.apart()]
@@ -92,7 +93,7 @@ def _results(inputs: Sequence[Any], attrs: Mapping[str, Any], call: Call) -> lis
 
 def _linear_error(call: Call) -> list[Loss]:
     """Statistical: five times the RMS change over 12 runs in which every step is disturbed by float32's errors."""
-    math = Jitter(call.accumulator, call.accumulator, 4)
+    math = Jitter(call, 4, stores_narrow=False)
     trials = _recurrence(call.inputs, call.attrs, math, call.wanted == 3)
     return [math.radius(*pair) + more for *pair, more in zip(trials, call.results, carried(call))]
 
@@ -119,7 +120,7 @@ def _draw_linear(d: Draw) -> Sample:
     return Sample(inputs, attrs, d.integer(2, len(d.op.output_names)))
 
 
-@op(error=_linear_error, draw=_draw_linear, since=27, outputs="output present_state")
+@op(error=_linear_error, traits=Trait.SUMS | Trait.COSTLY, draw=_draw_linear, since=27, outputs="output present_state")
 def LinearAttention_27(
     query: Float,
     key: Float,
@@ -139,7 +140,13 @@ def LinearAttention_27(
     return _results((query, key, value, past_state, decay, beta), locals(), call)
 
 
-@op(error=_linear_error, draw=_draw_linear, since=29, outputs="output present_state states?")
+@op(
+    error=_linear_error,
+    traits=Trait.SUMS | Trait.COSTLY,
+    draw=_draw_linear,
+    since=29,
+    outputs="output present_state states?",
+)
 def LinearAttention(
     query: Float,
     key: Float,

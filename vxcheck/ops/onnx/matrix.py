@@ -10,10 +10,10 @@ from typing import Annotated
 import numpy as np
 
 from vxcheck import limits
+from vxcheck.bounds.products import Product
 from vxcheck.bounds.rules import exact, first, narrow, opened, ulps
-from vxcheck.bounds.sums import carried_products, products
 from vxcheck.errors import require
-from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.call import Call, Loss, Noise
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import FLOATS, Flag, Float, Index, Numeric, types
@@ -27,6 +27,8 @@ Factor = Annotated[Array, FLOATS | types("int32 int64 uint32 uint64")]
 Linear = Callable[[Sequence[Array]], Array]
 _SPLIT = 256
 """The shortest sum that a library splits between thread blocks."""
+_PARTS = 3.5
+"""Roundings of A / sqrt(K), which is 0.64 of the terms' norm: 5 standard deviations of the parts' rounding errors."""
 
 
 def _product(a: Array, b: Array) -> Array:
@@ -60,32 +62,31 @@ def _first_half(operand: Array, factor: Array, terms: int) -> Array:
     return operand * mask[:, None] if factor.strides == operand.mT.strides else operand
 
 
-def _linear_error(
+def _as_product(
     call: Call, linear: Linear, factors: Sequence[Array], terms: int, gain: float = 1.0, start: Array | None = None
-) -> Array:
+) -> Product:
     """For gain * linear(operands) + start. `factors` are the first operands, each with its summed axes last."""
-    data = range(len(factors))
-    magnitude = linear([np.abs(x, dtype=np.float64) for x in call.inputs[: len(factors)]])
-    carried = carried_products(call, data, linear, magnitude) * abs(gain)
-    magnitude = magnitude if gain == 1 else magnitude * abs(gain)
-    if not call.dtype.is_float:
-        return np.ceil(carried) + np.zeros(magnitude.shape)
-    loss = products(call, magnitude if start is None else magnitude + np.abs(start), terms, factors, start)
-    if call.dtype.bits < 32 and terms >= _SPLIT and len(factors) > 1:
-        # By default, GPU libraries cut a long sum in a few parts and store each in the output's type.
+
+    def stored_parts(magnitude: Array) -> Array | float:
+        """cuBLAS cuts a long sum in a few parts, and stores each in the output's type."""
+        if call.arithmetic.partial_sums == "wide" or call.dtype.bits >= 32 or terms < _SPLIT or len(factors) < 2:
+            return 0.0
         whole = call.result if start is None else call.result - start
         half = gain * linear([_first_half(call.inputs[0], factors[0], terms), *call.inputs[1 : len(factors)]])
         size = np.abs(half) + np.abs(whole - half)
-        loss += call.dtype.unit * (size + 3.5 * np.maximum(magnitude - size, 0) / math.sqrt(terms))
-    return loss + carried
+        return call.dtype.unit * (size + _PARTS * np.maximum(magnitude - size, 0) / math.sqrt(terms))
+
+    return Product(linear, range(len(factors)), terms, factors, start, gain, stored_parts)
+
+
+def _matmul(call: Call) -> Product:
+    a, b = call.inputs
+    return _as_product(call, lambda x: _product(*x), [a, b.mT if b.ndim > 1 else b], a.shape[-1])
 
 
 def _matmul_error(call: Call) -> Loss:
     """The summation bound for the products that make each element. Integers are exact."""
-    if not call.dtype.is_float and not call.inexact:
-        return None
-    a, b = call.inputs
-    return _linear_error(call, lambda x: _product(*x), [a, b.mT if b.ndim > 1 else b], a.shape[-1])
+    return _matmul(call).loss(call) if call.dtype.is_float or call.inexact else None
 
 
 def _factor(d: Draw, shape: Sequence[int], dtype: DType) -> Tensor:
@@ -106,6 +107,7 @@ def _draw_matmul(d: Draw) -> Sample:
 
 @op(
     error=_matmul_error,
+    noise=lambda call: _matmul(call).noise(call),
     draw=_draw_matmul,
     accumulate=accumulate.matrix_product,
     traits=Trait.ORDERED | Trait.SUMS | Trait.PRODUCT,
@@ -120,18 +122,28 @@ def _oriented(a: Array, b: Array, transA: int, transB: int) -> tuple[Array, Arra
     return a.mT if transA and a.ndim > 1 else a, b.T if transB else b
 
 
-def _gemm_error(call: Call) -> Loss:
-    """The summation bound for the products and C. Integers are exact, or within 1 if alpha or beta is a fraction."""
+def _gemm(call: Call) -> Product:
     alpha, beta, *flags = (call.attrs[name] for name in ("alpha", "beta", "transA", "transB"))
     a, b, c = call.inputs
+    left, right = _oriented(a, b, *flags)
+    start = None if c is None or beta == 0 else beta * c
+    return _as_product(
+        call, lambda x: _product(*_oriented(x[0], x[1], *flags)), [left, right.T], len(right), alpha, start
+    )
+
+
+def _gemm_noise(call: Call) -> Noise | None:
+    return _gemm(call).noise(call) if call.attrs["alpha"] == call.attrs["beta"] == 1 else None
+
+
+def _gemm_error(call: Call) -> Loss:
+    """The summation bound for the products and C. Integers are exact, or within 1 if alpha or beta is a fraction."""
+    alpha, beta, c = call.attrs["alpha"], call.attrs["beta"], call.inputs[2]
     fractions = alpha % 1 != 0 or (beta % 1 != 0 and c is not None)
     if not call.dtype.is_float and not call.inexact:
         return float(fractions)
-    left, right = _oriented(a, b, *flags)
-    start = None if c is None or beta == 0 else beta * c
-    loss = _linear_error(
-        call, lambda x: _product(*_oriented(x[0], x[1], *flags)), [left, right.T], len(right), alpha, start
-    )
+    product = _gemm(call)
+    loss, start = product.loss(call), product.start
     if start is not None and (radius := call.radius(2)) is not None:
         loss = loss + abs(beta) * radius
     if not call.dtype.is_float:
@@ -166,7 +178,7 @@ def _scaled(x: Array, factor: float) -> Array:
     return x * np.array(int(factor) % (1 << 64), np.uint64).astype(x.dtype)
 
 
-gemm = partial(op, error=_gemm_error, draw=_draw_gemm, accumulate=accumulate.matrix_product)
+gemm = partial(op, error=_gemm_error, noise=_gemm_noise, draw=_draw_gemm, accumulate=accumulate.matrix_product)
 
 
 @gemm(since=29, traits=Trait.ORDERED | Trait.SUMS | Trait.PRODUCT, weights=1)
@@ -210,7 +222,7 @@ def _grouped_error(call: Call) -> Loss:
     x, weights, groups, bias = call.inputs
     columns = weights if call.attrs["transB"] else weights.mT
     start = None if bias is None else bias[groups]
-    loss = _linear_error(call, lambda ab: call.rerun([*ab, groups])[0], [x, columns], x.shape[1], start=start)
+    loss = _as_product(call, lambda ab: call.rerun([*ab, groups])[0], [x, columns], x.shape[1], start=start).loss(call)
     if (radius := call.radius(3)) is not None:
         loss = loss + radius[groups]
     low, high = call.operand(2).span()
@@ -224,7 +236,7 @@ def _draw_grouped(d: Draw) -> Sample:
     return Sample([x, weights, groups, d.tensor((count, n), dtype) if d.flag() else None], attrs)
 
 
-@op(error=_grouped_error, draw=_draw_grouped, since=29, outputs="output")
+@op(error=_grouped_error, draw=_draw_grouped, since=29, outputs="output", traits=Trait.SUMS)
 def GroupedMatMul(
     input: Float, weights: Float, group_indices: Index, bias: Float | None = None, *, transB: Flag = 0
 ) -> Array:
@@ -250,8 +262,8 @@ def _summed_letters(equation: str) -> tuple[list[str], list[str]]:
     return left.split(","), [c for c in letters if (c not in right if arrow else left.count(c) > 1)]
 
 
-def _einsum_error(call: Call) -> Loss:
-    """The summation bound for the products that make each element; a narrow kernel may round each partial product."""
+def _einsum(call: Call) -> tuple[Product, int]:
+    """The product, and how many partial products a kernel may store on the way."""
     terms, letters = _summed_letters(call.attrs["equation"])
     sizes: dict[str, int] = {}
     factors = []
@@ -260,14 +272,25 @@ def _einsum_error(call: Call) -> Loss:
         sizes |= {c: n for c, n in zip(named, x.shape) if n != 1}
         axes = [named.index(c) for c in letters if c in named]
         factors.append(np.moveaxis(x, axes, range(-len(axes), 0)))
-    if len(terms) == 1 and not letters:
+    stages = len(terms) - 2 + sum(any(c in term and "".join(terms).count(c) == 1 for c in letters) for term in terms)
+    return _as_product(call, lambda x: call.rerun(x)[0], factors, math.prod(sizes.get(c, 1) for c in letters)), stages
+
+
+def _einsum_noise(call: Call) -> Noise | None:
+    product, stages = _einsum(call)
+    return product.noise(call) if len(product.data) == 2 and stages <= 0 else None
+
+
+def _einsum_error(call: Call) -> Loss:
+    """The summation bound for the products that make each element; a narrow kernel may round each partial product."""
+    if len(call.operands) == 1 and not _summed_letters(call.attrs["equation"])[1]:
         return first(exact(call))
     if not call.dtype.is_float and not call.inexact:
         return None
-    loss = _linear_error(call, lambda x: call.rerun(x)[0], factors, math.prod(sizes.get(c, 1) for c in letters))
-    stages = len(terms) - 2 + sum(any(c in term and "".join(terms).count(c) == 1 for c in letters) for term in terms)
-    if len(terms) > 1 and stages > 0 and call.dtype.is_float:
-        loss = loss + stages * call.dtype.unit * call.rerun([np.abs(x) for x in call.inputs])[0]
+    product, stages = _einsum(call)
+    loss = product.loss(call)
+    if len(call.operands) > 1 and stages > 0 and call.dtype.is_float:
+        loss = loss + stages * call.dtype.unit * product.magnitude(call)
     return loss
 
 
@@ -287,7 +310,14 @@ def _draw_einsum(d: Draw) -> Sample:
     return Sample(inputs, {"equation": equation})
 
 
-@op(error=_einsum_error, draw=_draw_einsum, since=12, outputs="Output", traits=Trait.SUMS | Trait.PRODUCT)
+@op(
+    error=_einsum_error,
+    noise=_einsum_noise,
+    draw=_draw_einsum,
+    since=12,
+    outputs="Output",
+    traits=Trait.SUMS | Trait.PRODUCT,
+)
 def Einsum(*Inputs: Numeric, equation: str) -> Array:
     """A sum of products in Einstein's notation. Integers wrap."""
     count = equation.count(",") + 1

@@ -5,21 +5,23 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, cast
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from vxcheck.bounds import noise
 from vxcheck.bounds.moments import ONE_PASS_OFFSET, MomentErrors, Moments, moment_errors, moments
-from vxcheck.bounds.rules import corners, first, narrow, opened, widen, working
+from vxcheck.bounds.rules import corners, first, hull, narrow, narrow_noise, opened, together, widen, working
+from vxcheck.bounds.sums import sum_noise
 from vxcheck.errors import require
 from vxcheck.ir.blocks import blockwise
-from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.call import Call, Loss, Noise
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import FLOATS, Axis, Flag, Float, Ints
 from vxcheck.ir.traits import Trait
-from vxcheck.ir.value import Typed
+from vxcheck.ir.value import Typed, Value
 from vxcheck.ops.onnx.arithmetic import broadcast_to
 from vxcheck.tensor.dtypes import FLOAT32, Array, DType
 from vxcheck.tensor.tensor import Tensor
@@ -29,6 +31,8 @@ Statistic = Annotated[Array, FLOATS.apart()]
 Axes = tuple[int, ...]
 _SAVING = ("BatchNormalization", "GroupNormalization", "InstanceNormalization")
 """Narrow kernels of these save the mean and the reciprocal deviation in their own type, and read them back."""
+_ROW_BIAS = 0.5
+"""The error that all rows' moments may share, in standard deviations. Welford's updates are biased by up to this."""
 _EPSILONS = (None, 1e-2, 1e-12, 0.5)
 
 
@@ -104,7 +108,7 @@ def _standard(
     return Standard(normal, loss, found, errors, inverse_loss)
 
 
-def _affine_loss(call: Call, normal: Array, loss: Array, rank: int | None = None) -> Array:
+def _affine_loss(call: Call, normal: Array, loss: Array, rank: int | None = None) -> Loss:
     """The second stage, whose scale and bias are operands 1 and 2: per channel, if `rank` is given."""
 
     def placed(x: Array | None) -> Array:
@@ -114,14 +118,20 @@ def _affine_loss(call: Call, normal: Array, loss: Array, rank: int | None = None
     scale, bias = np.abs(placed(call.inputs[1])), np.abs(placed(call.inputs[2] if has_bias else None))
     size, by_scale = np.abs(normal), placed(call.radius(1))
     # The operator text rounds the standardised value to the input's type, and then the product.
-    dtype = call.operand(0).dtype
-    loss = loss + (dtype.ulp(normal) / 2 if dtype.bits < 32 else 0)
+    dtype, intermediates = call.operand(0).dtype, call.arithmetic.intermediates
+    is_narrow = dtype.bits < 32 and intermediates != "wide"
+    stored = None
+    if is_narrow and intermediates == "narrow" and call.arithmetic.store == "nearest" and call.op.name not in _SAVING:
+        gain, offset = placed(call.inputs[1]), placed(call.inputs[2] if has_bias else None)
+        stored, loss = hull([dtype.round(normal + sign * loss) * gain + offset for sign in (-1, 1)]), 0 * loss
+    elif is_narrow:
+        loss = loss + dtype.ulp(normal) * (0.5 if call.arithmetic.store == "nearest" else 1)
     loss = np.where(scale + by_scale == 0, 0, loss * (scale + by_scale)) + 2 * working(call).unit * (
         size * scale + bias
     )
     if has_bias and call.inputs[2] is not None:
         loss = loss + narrow(call, size * scale) + placed(call.radius(2))
-    return loss + size * by_scale
+    return widen(stored, loss + size * by_scale)
 
 
 def _draw_values(d: Draw, shape: Axes, dtype: DType) -> Tensor:
@@ -138,6 +148,26 @@ def _layer_error(call: Call) -> list[Loss]:
     return [_affine_loss(call, standard.normal, standard.loss), standard.errors.mean, standard.inverse_loss]
 
 
+def _layer_noise(call: Call, centre: bool = True) -> Noise | None:
+    """Each row shares the errors of its mean and of its deviation."""
+    if call.operand(0).dtype is not call.dtype or _stashed(call) is not call:
+        return None
+    x, scale, *rest = call.inputs
+    exact = replace(call, operands=[Value(x, call.dtype), *call.operands[1:]])
+    axes, unit, bias = _from(call.attrs["axis"], x), working(call).unit, rest[0] if rest else None
+    normal, _, found, errors, inverse_loss = _standard(exact, axes, centre=centre)
+    inverse, scaled = 1 / np.sqrt(found.variance + call.attrs["epsilon"]), normal * scale
+    gain, shift = (size / noise.SUM_DEVIATIONS for size in (inverse_loss / inverse, errors.mean * inverse * scale))
+    own = unit * np.hypot(
+        np.hypot(scaled, noise.RELATIVE * call.result), noise.RELATIVE * 2 * found.mean * inverse * scale
+    )
+    drifts = [sum_noise(call, terms, axes)[1] / found.size for terms in (np.square(found.centred), x * centre)]
+    shared = np.abs(scaled) * (drifts[0] * inverse**2 / 2 + noise.FUNCTION_BIAS * unit + gain * _ROW_BIAS)
+    shared += np.abs(drifts[1] * inverse * scale) + np.abs(shift) * _ROW_BIAS
+    wide = Noise([(scaled * gain, found.variance), (shift, found.mean), (own, normal)], shared)
+    return together(wide, narrow_noise(call, normal, scale), Noise(()) if bias is None else narrow_noise(call, scaled))
+
+
 def _draw_layer(d: Draw) -> Sample:
     dtype, shape = d.dtype(), d.shape(1)
     axis = d.axis(len(shape)) if d.flag(0.6) else None
@@ -149,7 +179,14 @@ def _draw_layer(d: Draw) -> Sample:
     return Sample([*inputs, d.tensor(inputs[1].shape, dtype) if d.flag(0.7) else None], attrs, d.choice([1, 3, 1]))
 
 
-@op(error=_layer_error, draw=_draw_layer, since=17, outputs="Y Mean? InvStdDev?", traits=Trait.SUMS | Trait.NORMALISES)
+@op(
+    error=_layer_error,
+    noise=_layer_noise,
+    draw=_draw_layer,
+    since=17,
+    outputs="Y Mean? InvStdDev?",
+    traits=Trait.SUMS | Trait.NORMALISES,
+)
 def LayerNormalization(
     X: Float,
     Scale: Float,
@@ -179,7 +216,13 @@ def _is_mixed(call: Call) -> bool:
     return call.operand(0).dtype is not call.dtype
 
 
-@op(error=_rms_error, draw=_draw_layer, since=23, traits=Trait.SUMS | Trait.NORMALISES)
+@op(
+    error=_rms_error,
+    noise=partial(_layer_noise, centre=False),
+    draw=_draw_layer,
+    since=23,
+    traits=Trait.SUMS | Trait.NORMALISES,
+)
 def RMSNormalization(
     X: Float, scale: Weight, *, axis: Axis = -1, epsilon: float = 1e-5, stash_type: DType = FLOAT32, call: Call
 ) -> Typed:
@@ -241,7 +284,7 @@ def _group_error(call: Call) -> Loss:
     standard = _standard(call, (2,), shape, offset=math.inf)
     seen = call.result.shape if call.op.since >= 21 else shape
     loss = _affine_loss(call, standard.normal.reshape(seen), standard.loss.reshape(seen), len(seen))
-    return loss.reshape(call.result.shape)
+    return np.reshape(cast(Array, loss), call.result.shape)
 
 
 def _draw_group(d: Draw) -> Sample:
@@ -346,7 +389,7 @@ def _batch_error(call: Call) -> Loss | list[Loss]:
     scaled = np.abs(x - mean) * gain
     # x * s, mean * s and the offset are each rounded at the size of mean * s, however much of them cancels.
     loss = working(call).unit * (5 * scaled + 3 * np.abs(mean) * gain + np.abs(bias)) + narrow(call, scaled)
-    if 0 in call.inexact and call.dtype.bits < 32:
+    if call.arithmetic.folds and 0 in call.inexact and call.dtype.bits < 32:
         # Folded into the layer before, the gain and the offset are worked out in the narrow type.
         loss = loss + call.dtype.unit * (2 * np.abs(x) * gain + 4 * np.abs(mean) * gain + np.abs(bias))
     if call.inexact == [0]:

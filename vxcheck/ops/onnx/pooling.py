@@ -10,10 +10,11 @@ from typing import Annotated, Any, cast
 
 import numpy as np
 
+from vxcheck.bounds.products import as_product, products, sum_of_products
 from vxcheck.bounds.rules import exact, first, narrow, opened, ulps, widen, working
-from vxcheck.bounds.sums import products, sum_of_products, summed
+from vxcheck.bounds.sums import mean_noise, summed
 from vxcheck.errors import require
-from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.call import Call, Loss, Noise
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Drawer, Sample
 from vxcheck.ir.operands import allocatable, vector
@@ -108,11 +109,20 @@ def _spatial_axes(x: Array) -> Ints:
     return tuple(range(2, x.ndim))
 
 
+_window_sums = as_product(_taps, data=(0,))
+
+
+def _average_noise(call: Call) -> Noise:
+    if "kernel_shape" in call.attrs:
+        return _window_sums(call).noise(call)
+    return mean_noise(call, call.inputs[0], _spatial_axes(call.inputs[0]))
+
+
 def _average_loss(call: Call) -> Loss:
     """That of a sum, and of dividing it. A window wholly in the padding is open unless pads count."""
     x, terms = call.inputs[0], _taps(call)
     if "kernel_shape" in call.attrs:
-        loss = first(sum_of_products(_taps, data=(0,))(call))
+        loss = first(sum_of_products(_window_sums)(call))
     else:
         loss = summed(call, x, _spatial_axes(x)) / terms
         if (radius := call.radius(0)) is not None:
@@ -128,6 +138,7 @@ def _average_loss(call: Call) -> Loss:
 
 @op(
     error=_average_loss,
+    noise=_average_noise,
     draw=_drawer("ceil_mode", "count_include_pad"),
     since=7,
     accumulate=accumulate.window_mean,
@@ -159,7 +170,13 @@ def average_pool_whole_window(X: Array, **attrs: Any) -> Array:
     return pool(X, window, np.add) / math.prod(window.kernel)
 
 
-@op(error=_average_loss, draw=_global_drawer(), accumulate=accumulate.mean, traits=Trait.SUMS | Trait.POOLS)
+@op(
+    error=_average_loss,
+    noise=_average_noise,
+    draw=_global_drawer(),
+    accumulate=accumulate.mean,
+    traits=Trait.SUMS | Trait.POOLS,
+)
 def GlobalAveragePool(X: Float) -> Array:
     """The mean of each channel of X [N, C, *image]."""
     return X.sum(_spatial_axes(X), keepdims=True) / math.prod(X.shape[2:])
@@ -208,14 +225,22 @@ def _max_pool_loss(call: Call) -> list[Loss]:
     values = limits if unread is None else opened(call, limits, unread)
     if len(call.results) == 1:
         return [values]
-    indices = call.results[1]
     chosen, places = _candidates(call.operand(0).span()[1], least, _window(call), call.attrs["storage_order"])
+    if call.arithmetic.ties != "either" and unread is None and limits is None:
+        order = slice(None, None, 1 if call.arithmetic.ties == "first" else -1)
+        one = _first(chosen[:, :, order], places[:, :, order])
+        return [values, Bound(one, one)]
+    return [values, _any_tie(call, chosen, places, unread)]
+
+
+def _any_tie(call: Call, chosen: Array, places: Array, unread: Array | None) -> Bound:
+    indices = call.results[1]
     order = np.argsort(~chosen, axis=2, kind="stable")[:, :, : chosen.sum(axis=2).max(initial=0)]
     tied = np.take_along_axis(np.where(chosen, places, indices[:, :, None]), order, axis=2)
     low = high = indices
     if unread is not None:
         low, high = (np.where(unread, end, indices) for end in (call.result_dtypes[1].min, call.result_dtypes[1].max))
-    return [values, Bound(low, high, tuple((each, each) for each in np.moveaxis(tied, 2, 0)))]
+    return Bound(low, high, tuple((each, each) for each in np.moveaxis(tied, 2, 0)))
 
 
 @op(

@@ -56,7 +56,14 @@ def _place_error(call: Call) -> Loss:
         between = rivals & (rank > 1) & (rank < rank.max(axis, keepdims=True))
         start, stop = ends(between)
         loss = Bound(start, stop, (*((end, end) for end in ends(rivals)), (call.result, call.result)))
-    return opened(call, loss, np.isnan(x).any(axis, keepdims=bool(keepdims))) if x.dtype.kind == "f" else loss
+    if x.dtype.kind != "f" or call.arithmetic.nan == "propagate":
+        return loss
+    if call.arithmetic.nan == "ignore" and loss is None:
+        others = call.rerun([np.where(np.isnan(x), -np.inf if call.op.name == "ArgMax" else np.inf, x)])[0]
+        # Beside infinities, or with nothing but NaN, the place depends on what the kernel starts from.
+        unsure = np.isnan(x).any(axis, keepdims=bool(keepdims)) & ~np.isfinite(x).any(axis, keepdims=bool(keepdims))
+        return opened(call, Bound(others, others), unsure)
+    return opened(call, loss, np.isnan(x).any(axis, keepdims=bool(keepdims)))
 
 
 def _draw_place(d: Draw) -> Sample:

@@ -14,6 +14,7 @@ from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import allocatable, shaped
 from vxcheck.ir.signature import Flag, Float, Floats, Index
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx import activation
 from vxcheck.tensor.dtypes import INT32, Array
@@ -200,8 +201,7 @@ def _recurrent_error(call: Call) -> list[Loss]:
 
     A narrow kernel may round each intermediate to its own type. The last state of an empty sequence is open.
     """
-    stored = max(call.dtype, call.accumulator, key=lambda dtype: dtype.unit)
-    math = Jitter(call.accumulator, stored, 2)
+    math = Jitter(call, 2)
     name, inputs, attrs = call.op.name, call.inputs, call.attrs
     trials = _network(name, inputs, attrs, math)
     losses = [math.radius(*pair) + more for *pair, more in zip(trials, call.results, carried(call))]
@@ -257,7 +257,14 @@ def _draw_recurrent(d: Draw) -> Sample:
     return Sample(inputs, attrs, d.integer(1, 1 + cell.states))
 
 
-@op(error=_recurrent_error, draw=_draw_recurrent, since=7, outputs="Y Y_h?", added={"layout": 14})
+@op(
+    error=_recurrent_error,
+    traits=Trait.SUMS | Trait.COSTLY,
+    draw=_draw_recurrent,
+    since=7,
+    outputs="Y Y_h?",
+    added={"layout": 14},
+)
 def RNN(
     X: Float,
     W: Float,
@@ -281,7 +288,14 @@ def RNN(
     return _network("RNN", (X, W, R, B, sequence_lens, initial_h), locals(), Steady())
 
 
-@op(error=_recurrent_error, draw=_draw_recurrent, since=7, outputs="Y Y_h?", added={"layout": 14})
+@op(
+    error=_recurrent_error,
+    traits=Trait.SUMS | Trait.COSTLY,
+    draw=_draw_recurrent,
+    since=7,
+    outputs="Y Y_h?",
+    added={"layout": 14},
+)
 def GRU(
     X: Float,
     W: Float,
@@ -306,7 +320,14 @@ def GRU(
     return _network("GRU", (X, W, R, B, sequence_lens, initial_h), locals(), Steady())
 
 
-@op(error=_recurrent_error, draw=_draw_recurrent, since=7, outputs="Y Y_h? Y_c?", added={"layout": 14})
+@op(
+    error=_recurrent_error,
+    traits=Trait.SUMS | Trait.COSTLY,
+    draw=_draw_recurrent,
+    since=7,
+    outputs="Y Y_h? Y_c?",
+    added={"layout": 14},
+)
 def LSTM(
     X: Float,
     W: Float,

@@ -12,11 +12,11 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from vxcheck.bounds import drift
 from vxcheck.bounds.rules import exact, first, hull, narrow, opened, rerounded, ulps, widen, working
-from vxcheck.bounds.sums import summed
+from vxcheck.bounds.sums import mean_noise, sum_noise, summed
 from vxcheck.errors import require
 from vxcheck.ir.blocks import blockwise
-from vxcheck.ir.call import Call, Loss
-from vxcheck.ir.declare import op
+from vxcheck.ir.call import Call, Loss, Noise
+from vxcheck.ir.declare import POSITIVE, op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import NUMBERS, Flag, Index, Ints, Numeric, types
 from vxcheck.ir.traits import Trait
@@ -111,6 +111,28 @@ def _carried_sizes(call: Call) -> Loss:
 
 def _sum_loss(call: Call, terms: Array) -> Array:
     return summed(call, terms, _axes(call)).reshape(call.result.shape)
+
+
+def _sum_noise(call: Call, terms: Array) -> Noise | None:
+    if not terms.size:
+        return None
+    size, shared = (part.reshape(call.result.shape) for part in sum_noise(call, terms, _axes(call)))
+    return Noise([(size, call.result)], shared)
+
+
+def _total_noise(call: Call) -> Noise | None:
+    return _sum_noise(call, call.inputs[0])
+
+
+def _mean_noise(call: Call) -> Noise | None:
+    return mean_noise(call, call.inputs[0], _axes(call)) if call.inputs[0].size else None
+
+
+def _length_noise(call: Call) -> Noise | None:
+    if (squares := _sum_noise(call, np.square(call.inputs[0]))) is None:
+        return None
+    slope, root = 0.5 / call.result, ulps(call, 0.5)
+    return Noise([(np.hypot(squares.random[0][0] * slope, root), call.result)], squares.shared * slope + root)
 
 
 def _truncated(call: Call, carried: Loss, real: Array, loss: Array) -> Loss:
@@ -254,19 +276,19 @@ def _draw(d: Draw) -> Sample:
 reducing = partial(op, draw=_draw, outputs="reduced")
 
 
-@reducing(error=_sum_error, accumulate=accumulate.total, since=13, traits=Trait.SUMS)
+@reducing(error=_sum_error, noise=_total_noise, accumulate=accumulate.total, since=13, traits=Trait.SUMS)
 def ReduceSum(data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
     """The sum. Integers wrap."""
     return _total(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_sum_error, accumulate=accumulate.total, traits=Trait.SUMS)
+@reducing(error=_sum_error, noise=_total_noise, accumulate=accumulate.total, traits=Trait.SUMS)
 def ReduceSum_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The sum. Integers wrap."""
     return _total(data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_mean_error, accumulate=accumulate.mean, since=18, traits=Trait.SUMS)
+@reducing(error=_mean_error, noise=_mean_noise, accumulate=accumulate.mean, since=18, traits=Trait.SUMS)
 def ReduceMean(
     data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
 ) -> Array:
@@ -274,25 +296,25 @@ def ReduceMean(
     return _mean(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_mean_error, accumulate=accumulate.mean, traits=Trait.SUMS)
+@reducing(error=_mean_error, noise=_mean_noise, accumulate=accumulate.mean, traits=Trait.SUMS)
 def ReduceMean_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The mean. Integers round toward zero."""
     return _mean(data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_size_error, unwidened=True, since=18, traits=Trait.SUMS)
+@reducing(error=_size_error, range=POSITIVE, unwidened=True, since=18, traits=Trait.SUMS)
 def ReduceL1(data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
     """The sum of the absolute values."""
     return _total_of(np.abs, data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_size_error, unwidened=True, traits=Trait.SUMS)
+@reducing(error=_size_error, range=POSITIVE, unwidened=True, traits=Trait.SUMS)
 def ReduceL1_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The sum of the absolute values."""
     return _total_of(np.abs, data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_size_error, unwidened=True, since=18, traits=Trait.SUMS)
+@reducing(error=_size_error, range=POSITIVE, unwidened=True, since=18, traits=Trait.SUMS)
 def ReduceSumSquare(
     data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
 ) -> Array:
@@ -300,19 +322,19 @@ def ReduceSumSquare(
     return _total_of(np.square, data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_size_error, unwidened=True, traits=Trait.SUMS)
+@reducing(error=_size_error, range=POSITIVE, unwidened=True, traits=Trait.SUMS)
 def ReduceSumSquare_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The sum of the squares."""
     return _total_of(np.square, data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_length_error, unwidened=True, since=18, traits=Trait.SUMS)
+@reducing(error=_length_error, noise=_length_noise, range=POSITIVE, unwidened=True, since=18, traits=Trait.SUMS)
 def ReduceL2(data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
     """The root of the sum of the squares."""
     return _length(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_length_error, unwidened=True, traits=Trait.SUMS)
+@reducing(error=_length_error, noise=_length_noise, range=POSITIVE, unwidened=True, traits=Trait.SUMS)
 def ReduceL2_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The root of the sum of the squares."""
     return _length(data, reduced_axes(data, axes), keepdims)

@@ -10,14 +10,15 @@ from typing import Any, Literal, NamedTuple, cast
 import numpy as np
 
 from vxcheck.bounds import drift
+from vxcheck.bounds.products import products
 from vxcheck.bounds.rules import opened, widen, working
-from vxcheck.bounds.sums import products
 from vxcheck.errors import require
 from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import allocatable, shaped
 from vxcheck.ir.signature import Float, Index, Ints
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx import sampling
 from vxcheck.ops.onnx.sampling import PLAIN, Probe, Sampler, Taps
@@ -220,7 +221,7 @@ def _draw_align(d: Draw) -> Sample:
     return Sample([x, d.given(boxes, x.dtype), d.given(images)], attrs | {"spatial_scale": scale})
 
 
-@op(error=_align_loss, draw=_draw_align, since=16)
+@op(error=_align_loss, traits=Trait.JUMPS, draw=_draw_align, since=16)
 def RoiAlign(
     X: Float,
     rois: Float,
@@ -249,7 +250,7 @@ def RoiAlign(
     return _roi_align(X, rois, batch_indices, attrs)
 
 
-@op(error=_align_loss, draw=_draw_align, since=10)
+@op(error=_align_loss, traits=Trait.JUMPS, draw=_draw_align, since=10)
 def RoiAlign_10(
     X: Float,
     rois: Float,
@@ -317,7 +318,7 @@ def _draw_roi_pool(d: Draw) -> Sample:
     return Sample([x, rois], {"pooled_shape": (d.integer(1, 4), d.integer(1, 7)), "spatial_scale": scale})
 
 
-@op(error=_roi_pool_loss, draw=_draw_roi_pool)
+@op(error=_roi_pool_loss, traits=Trait.JUMPS, draw=_draw_roi_pool)
 def MaxRoiPool(X: Float, rois: Float, *, pooled_shape: Ints, spatial_scale: float = 1.0) -> Array:
     """The largest pixel in each bin of each region (image, x1, y1, x2, y2), or 0 in an empty bin.
 

@@ -13,7 +13,7 @@ from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import shaped
 from vxcheck.ir.signature import Flag, Float, Index
-from vxcheck.ops.onnx.attention import merge_heads, split_heads
+from vxcheck.ops.onnx.attention_scores import merge_heads, split_heads
 from vxcheck.tensor.dtypes import FLOAT32, INT64, Array
 
 

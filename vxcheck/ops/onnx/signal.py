@@ -15,6 +15,7 @@ from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import allocatable, axis_of, scalar, shaped
 from vxcheck.ir.signature import FLOATS, NUMBERS, Axis, Flag, Float, Index
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound, Typed
 from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, FLOAT64, INT32, INT64, Array, DType
 from vxcheck.tensor.tensor import Tensor
@@ -160,7 +161,7 @@ def _draw_dft(d: Draw) -> Sample:
     return Sample([x, length, None if axis == -2 else d.given(axis)], attrs)
 
 
-@op(error=_dft_error, draw=_draw_dft, since=17, outputs="output")
+@op(error=_dft_error, traits=Trait.SUMS, draw=_draw_dft, since=17, outputs="output")
 def DFT_17(
     input: Float, dft_length: Index | None = None, *, axis: Axis = 1, inverse: Flag = 0, onesided: Flag = 0
 ) -> Array:
@@ -171,7 +172,7 @@ def DFT_17(
     return DFT(input, dft_length, np.asarray(axis), inverse=inverse, onesided=onesided)
 
 
-@op(error=_dft_error, draw=_draw_dft, since=20, outputs="output")
+@op(error=_dft_error, traits=Trait.SUMS, draw=_draw_dft, since=20, outputs="output")
 def DFT(
     input: Float, dft_length: Index | None = None, axis: Index | None = None, *, inverse: Flag = 0, onesided: Flag = 0
 ) -> Array:
@@ -221,7 +222,7 @@ def _draw_stft(d: Draw) -> Sample:
     return Sample([x, d.given(step), window, stated], {"onesided": 0} if parts == 2 else d.options("onesided"))
 
 
-@op(error=_stft_error, draw=_draw_stft, since=17, outputs="output")
+@op(error=_stft_error, traits=Trait.SUMS, draw=_draw_stft, since=17, outputs="output")
 def STFT(
     signal: Float,
     frame_step: Index,

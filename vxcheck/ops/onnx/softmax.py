@@ -8,16 +8,17 @@ from functools import partial
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from vxcheck.bounds import drift
-from vxcheck.bounds.rules import hull, narrow, opened, rerounded, ulps, widen, working
-from vxcheck.bounds.sums import merely_rounded, summed
+from vxcheck.bounds import drift, noise
+from vxcheck.bounds.rules import hull, narrow, narrow_noise, opened, rerounded, together, ulps, widen, working
+from vxcheck.bounds.sums import merely_rounded, sum_noise, summed
 from vxcheck.ir.blocks import blockwise
-from vxcheck.ir.call import Call, Loss
-from vxcheck.ir.declare import op
+from vxcheck.ir.call import Call, Loss, Noise
+from vxcheck.ir.declare import FRACTION, op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import Axis, Float
 from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound
+from vxcheck.reference.integer_kernel import borrowed
 from vxcheck.tensor.dtypes import FLOAT32, Array
 from vxcheck.tensor.tensor import Tensor
 
@@ -81,16 +82,20 @@ def exponential_sum_error(call: Call, shifted: Array, axes: Axes) -> Array:
     total = terms.sum(axes, keepdims=True)
     relative = summed(call, terms, axes) / total
     own = unit * np.where(terms > 0, terms * (2 - 2 * shifted), 0).sum(axes, keepdims=True)
-    if len(axes) == 1 and shifted.shape[axes[0]] > drift.SHORT:
-        # An online kernel rescales its sum at each new maximum, and on a ramp always errs the same way.
-        peaks = np.maximum.accumulate(shifted, axes[0])
-        rises = np.diff(peaks, axis=axes[0], prepend=0) > 0
-        own += unit * (np.cumsum(terms, axes[0]) * rises).sum(axes, keepdims=True)
-        if shifted.shape[axes[0]] > drift.LONG:
-            # Its terms are taken from the maximum so far, so they drift in their own way.
-            online = np.exp(shifted - peaks)
-            relative = np.fmax(relative, summed(call, online, axes) / online.sum(axes, keepdims=True))
+    own += unit * _rescalings(shifted, terms, axes)
+    if len(axes) == 1 and shifted.shape[axes[0]] > drift.LONG:
+        # An online kernel takes its terms from the maximum so far, so they drift in their own way.
+        online = np.exp(shifted - np.maximum.accumulate(shifted, axes[0]))
+        relative = np.fmax(relative, summed(call, online, axes) / online.sum(axes, keepdims=True))
     return relative + own / total
+
+
+def _rescalings(shifted: Array, terms: Array, axes: Axes) -> Array | float:
+    """The partial sums that an online kernel rescales, at each new maximum. On a ramp it always errs the same way."""
+    if len(axes) != 1 or shifted.shape[axes[0]] <= drift.SHORT:
+        return 0.0
+    rises = np.diff(np.maximum.accumulate(shifted, axes[0]), axis=axes[0], prepend=0) > 0
+    return np.asarray((np.cumsum(terms, axes[0]) * rises).sum(axes, keepdims=True))
 
 
 def _log_limits(call: Call, axes: Axes) -> tuple[Array, Array]:
@@ -116,13 +121,36 @@ def _softmax_error(call: Call) -> Loss:
     axes, y = _axes(call), call.result
     shifted = _shifted(call.inputs[0], axes)
     relative = exponential_sum_error(call, shifted, axes) + working(call).unit * (6 - 2 * np.maximum(shifted, -1000))
-    # Kernels clamp or flush exponentials near the least normal number.
-    loss = y * relative + 2 * FLOAT32.tiny * (call.dtype.bits < 64)
+    loss = y * relative + _least_exponential(call)
     if call.dtype.bits < 32:
         # A narrow kernel may store the exponentials before it divides them.
         loss += rerounded(call, np.exp(shifted)) * y.max(axes, keepdims=True)
     carried = hull([np.exp(end) for end in _log_limits(call, axes)]) if call.inexact else None
     return _without_answer(call, widen(carried, loss), axes)
+
+
+def _softmax_noise(call: Call) -> Noise:
+    """Each row shares the error of its divisor. An exponential's own grows with its argument."""
+    axes, y, unit = _axes(call), call.result, working(call).unit
+    shifted = _shifted(call.inputs[0], axes)
+    terms, depth = np.exp(shifted), np.minimum(-shifted, 1000)
+    total = terms.sum(axes, keepdims=True)
+    size, shared = sum_noise(call, terms, axes)
+    own = unit * np.hypot(noise.FUNCTION, depth * noise.RELATIVE * 2)
+    # The divisor takes in the errors of its terms too, and a rounded reciprocal.
+    of_row = np.hypot(size / total, np.sqrt(np.square(y * own).sum(axes, keepdims=True) + (noise.RELATIVE * unit) ** 2))
+    shared = shared / total + unit * (
+        noise.FUNCTION_BIAS + depth * noise.RELATIVE + _rescalings(shifted, terms, axes) / total / 2
+    )
+    found = Noise(
+        [(y * of_row, total), (y * own + _least_exponential(call), shifted)], y * shared + _least_exponential(call)
+    )
+    return together(found, narrow_noise(call, terms, 1 / total))
+
+
+def _least_exponential(call: Call) -> float:
+    """Kernels clamp or flush exponentials near the least normal number."""
+    return 2 * FLOAT32.tiny * (call.dtype.bits < 64)
 
 
 def _log_softmax_error(call: Call) -> Loss:
@@ -174,37 +202,50 @@ def _draw(d: Draw) -> Sample:
 family = partial(op, draw=_draw, outputs="output", unwidened=True)
 
 
-@family(error=_softmax_error, since=13, traits=Trait.SUMS)
+@family(
+    error=_softmax_error,
+    noise=_softmax_noise,
+    range=FRACTION,
+    since=13,
+    traits=Trait.SUMS,
+    integer_kernel=borrowed("tflite.SOFTMAX", last="axis"),
+)
 def Softmax(input: Float, *, axis: Axis = -1) -> Array:
     """exp(x) over its sum along the axis."""
     return _along(_softmax, input, _from(axis, input.ndim)[:1])
 
 
-@family(error=_softmax_error, traits=Trait.SUMS)
+@family(error=_softmax_error, noise=_softmax_noise, range=FRACTION, traits=Trait.SUMS)
 def Softmax_1(input: Float, *, axis: Axis = 1) -> Array:
     """exp(x) over its sum along all the axes from `axis` on."""
     return _along(_softmax, input, _from(axis, input.ndim))
 
 
-@family(error=_log_softmax_error, since=13, traits=Trait.SUMS)
+@family(
+    error=_log_softmax_error,
+    range=(-np.inf, 0.0),
+    since=13,
+    traits=Trait.SUMS,
+    integer_kernel=borrowed("tflite.LOG_SOFTMAX", last="axis"),
+)
 def LogSoftmax(input: Float, *, axis: Axis = -1) -> Array:
     """The logarithm of Softmax, without its underflow."""
     return _along(_log_softmax, input, _from(axis, input.ndim)[:1])
 
 
-@family(error=_log_softmax_error, traits=Trait.SUMS)
+@family(error=_log_softmax_error, range=(-np.inf, 0.0), traits=Trait.SUMS)
 def LogSoftmax_1(input: Float, *, axis: Axis = 1) -> Array:
     """The logarithm of Softmax along all the axes from `axis` on."""
     return _along(_log_softmax, input, _from(axis, input.ndim))
 
 
-@family(error=_hardmax_error, since=13)
+@family(error=_hardmax_error, traits=Trait.JUMPS, since=13)
 def Hardmax(input: Float, *, axis: Axis = -1) -> Array:
     """1 at the first maximum along the axis, else 0."""
     return _hardmax(input, _from(axis, input.ndim)[:1])
 
 
-@family(error=_hardmax_error)
+@family(error=_hardmax_error, traits=Trait.JUMPS)
 def Hardmax_1(input: Float, *, axis: Axis = 1) -> Array:
     """1 at the first maximum along all the axes from `axis` on, else 0."""
     return _hardmax(input, _from(axis, input.ndim))

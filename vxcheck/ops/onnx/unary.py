@@ -11,11 +11,12 @@ import numpy as np
 from vxcheck.bounds.rules import corners, exact, first, narrow, opened, pointwise, turning, ulps, working
 from vxcheck.ir.blocks import unary_op
 from vxcheck.ir.call import Call, Loss, Rule
-from vxcheck.ir.declare import op
+from vxcheck.ir.declare import POSITIVE, UNIT, op
 from vxcheck.ir.draw import Draw, Drawer, Sample, elementwise
 from vxcheck.ir.signature import FLOATS, SIGNED, Flag, Float, Numeric
 from vxcheck.ir.traits import Trait
 from vxcheck.ops.onnx.arithmetic import may_be_zero
+from vxcheck.reference.integer_kernel import borrowed
 from vxcheck.tensor.dtypes import Array
 
 Signed = Annotated[Array, FLOATS | SIGNED]
@@ -64,11 +65,6 @@ def polynomial(call: Call) -> Array:
     return ulps(call, 8) + 256 * work.tiny * (work.bits >= 32) + narrow(call)
 
 
-def _erf_loss(call: Call) -> Array:
-    """8 ULP, or 12 roundings of 1, which Abramowitz and Stegun's 1 minus a tail needs; but never half the value."""
-    return np.maximum(polynomial(call), np.minimum(12 * working(call).unit, np.abs(call.result) / 2) + narrow(call))
-
-
 def _crests(offset: float) -> Rule:
     """For a function that turns at `offset` and every half period from it."""
 
@@ -113,7 +109,7 @@ def _draw_special(d: Draw) -> Sample:
 
 anywhere = elementwise()
 function = partial(unary_op, error=pointwise(within(4)), draw=anywhere, outputs="output")
-rounding = partial(op, error=exact, draw=anywhere, lossless=True)
+rounding = partial(op, error=exact, draw=anywhere, lossless=True, traits=Trait.JUMPS)
 exponential = partial(function, error=pointwise(_exponential), draw=ranged(-20, 20))
 
 
@@ -134,7 +130,7 @@ def _sign_error(call: Call) -> Loss:
     return opened(call, first(exact(call)), np.isnan(call.result))
 
 
-@op(error=_sign_error, draw=anywhere, since=9, outputs="output", unwidened=True)
+@op(error=_sign_error, draw=anywhere, since=9, outputs="output", unwidened=True, traits=Trait.JUMPS)
 def Sign(input: Numeric) -> Array:
     """1, 0 or -1. NaN stays NaN."""
     return np.sign(input)
@@ -178,19 +174,19 @@ def Reciprocal(X: Float) -> Array:
     return 1 / X
 
 
-@op(error=pointwise(within(1), at(0)), draw=ranged(0, 100), since=6, unwidened=True)
+@op(error=pointwise(within(1), at(0)), draw=ranged(0, 100), since=6, unwidened=True, range=POSITIVE)
 def Sqrt(X: Float) -> Array:
     """The square root; NaN below zero."""
     return np.sqrt(X)
 
 
-@exponential(since=6)
+@exponential(since=6, range=POSITIVE, integer_kernel=borrowed("tflite.EXP"))
 def Exp(input: Float) -> Array:
     """e to the power of the input."""
     return np.exp(input)
 
 
-@exponential(since=29)
+@exponential(since=29, range=(-1.0, np.inf))
 def Expm1(input: Float) -> Array:
     """exp(x) - 1, accurate near zero."""
     return np.expm1(input)
@@ -208,7 +204,7 @@ def Log1p(input: Float) -> Array:
     return np.log1p(input)
 
 
-@function(error=pointwise(_erf_loss), since=9)
+@function(error=pointwise(polynomial), since=9, range=UNIT)
 def Erf(input: Float) -> Array:
     """The error function."""
     from scipy.special import erf
@@ -216,13 +212,13 @@ def Erf(input: Float) -> Array:
     return erf(input)
 
 
-@function(error=pointwise(_periodic, _crests(np.pi / 2)), since=7)
+@function(error=pointwise(_periodic, _crests(np.pi / 2)), since=7, range=UNIT)
 def Sin(input: Float) -> Array:
     """The sine."""
     return np.sin(input)
 
 
-@function(error=pointwise(_periodic, _crests(0)), since=7)
+@function(error=pointwise(_periodic, _crests(0)), since=7, range=UNIT)
 def Cos(input: Float) -> Array:
     """The cosine."""
     return np.cos(input)
@@ -240,7 +236,7 @@ def Asin(input: Float) -> Array:
     return np.arcsin(input)
 
 
-@function(error=pointwise(within(6), at(-1, 1)), draw=ranged(-1, 1), since=7)
+@function(error=pointwise(within(6), at(-1, 1)), draw=ranged(-1, 1), since=7, range=POSITIVE)
 def Acos(input: Float) -> Array:
     """The arccosine; NaN outside -1 to 1."""
     return np.arccos(input)
@@ -258,7 +254,7 @@ def Sinh(input: Float) -> Array:
     return np.sinh(input)
 
 
-@exponential(error=pointwise(_exponential, at(0)), since=9)
+@exponential(error=pointwise(_exponential, at(0)), since=9, range=(1.0, np.inf))
 def Cosh(input: Float) -> Array:
     """The hyperbolic cosine."""
     return np.cosh(input)
@@ -270,7 +266,7 @@ def Asinh(input: Float) -> Array:
     return np.arcsinh(input)
 
 
-@function(error=pointwise(within(4), at(1)), draw=ranged(1, 20), since=9)
+@function(error=pointwise(within(4), at(1)), draw=ranged(1, 20), since=9, range=POSITIVE)
 def Acosh(input: Float) -> Array:
     """The inverse hyperbolic cosine; NaN below 1."""
     return np.arccosh(input)

@@ -1,0 +1,131 @@
+"""Holding an output's errors, as a whole, to those of the reference's disturbed copies."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from vxcheck.bounds import whole
+from vxcheck.bounds.spread import QUANTISED_BIAS, Copies
+from vxcheck.bounds.whole import Averages
+from vxcheck.ir.value import Bound, Value
+from vxcheck.tensor.dtypes import Array
+from vxcheck.tensor.tensor import Tensor
+
+SAMPLE = 4096
+"""More elements would not tighten the limits, which then rest on the model and not on chance."""
+_QUIET = 1 / 13
+"""An RMS, in half-widths of the intervals, that no limit is below: a sum's is at most 14 standard deviations."""
+_REFERENCE_MARGIN = 1.5
+"""A kernel that rounds where the reference does shares its errors, however unlike the copies' those are."""
+_LONG_CHAIN = 3
+"""From this many steps on, the sum of their limits is well above their usual error."""
+
+
+class WholeLimits(NamedTuple):
+    """All that the test needs, as plain data."""
+
+    index: Array
+    """The sampled elements of the flattened output."""
+    exact: Array
+    """Their real values, with nothing rounded on the way."""
+    scale: Array
+    """What each one's error is divided by."""
+    most: Averages
+
+
+WholeTest = Callable[[], WholeLimits | None]
+"""The limits cost more than the intervals, so they are derived when an output needs them."""
+
+
+def test_of(value: Value, counted: Array | None) -> WholeTest | None:
+    """None where intervals are all that is known: for a lone function, or an exact or quantised op."""
+    copies: Copies | None = value.copies
+    if copies is None or value.data.size < whole.FEWEST or not (copies.modelled or copies.steps >= _LONG_CHAIN):
+        return None
+    return None if value.quantised and copies.sums < 2 else cache(partial(_limits, value, copies, counted))
+
+
+def _sample(size: int) -> Array:
+    """Places that fall evenly on the rows and columns of any shape."""
+    if size <= SAMPLE:
+        return np.arange(size)
+    return ((np.arange(SAMPLE) + np.arange(SAMPLE) * 0.6180339887 % 1) * (size / SAMPLE)).astype(np.intp)
+
+
+def _at(x: Array, shape: tuple[int, ...], index: Array) -> Array:
+    return (x if x.shape == shape else np.broadcast_to(x, shape)).flat[index]
+
+
+def _real(tensor: Tensor, index: Array) -> Array:
+    stored = tensor.data.flat[index].astype(np.float64)
+    if tensor.quant is None:
+        return stored
+    scale, zero = (_at(x, tensor.shape, index) for x in tensor.quant.broadcast(tensor.shape))
+    return np.asarray((stored - zero) * scale)
+
+
+@np.errstate(all="ignore")
+def _limits(value: Value, copies: Copies, counted: Array | None) -> WholeLimits | None:
+    assert value.bound
+    shape, index = value.shape, _sample(value.data.size)
+    exact, random, shared = copies.at(index)
+    low, high = (_at(end, shape, index) for end in value.bound.hull())
+    dtype, _, quant = value.type
+    stored: Callable[[Array], Array] = dtype.round
+    if quant:
+        step, zero = (_at(x, shape, index) for x in quant.broadcast(shape))
+        least, most = (dtype.min - zero) * step, (dtype.max - zero) * step
+        exact, shared = np.clip(exact, least, most), shared + QUANTISED_BIAS * step * (exact != 0)
+
+        def stored(x: Array) -> Array:
+            return np.clip(np.rint(x / step) * step, least, most)
+    else:
+        step = dtype.ulp(exact)
+        shared = shared if value.store == "nearest" else shared + 0.6 * step
+    scale = (high - low + step) / 2
+    usable = np.isfinite(stored(random).sum(0) + stored(np.abs(exact) + shared) + stored(low) + stored(high) + scale)
+    # What a kernel may flush to zero says nothing of its rounding.
+    usable &= (np.abs(exact) >= dtype.tiny) | (exact == 0) if dtype.is_float and not quant else True
+    if counted is not None:
+        usable &= _at(counted, shape, index)
+    if (distinct := len(np.unique(exact[usable]))) < whole.FEWEST:
+        return None
+    signs = np.sign(exact[usable])
+
+    def averages(errors: Array) -> Averages:
+        return whole.averages((errors / scale)[usable], signs)
+
+    # Rounding turns a small shift into a whole step for a few elements, so the shift is rounded too.
+    up, down = (stored(random[:4] + sign * shared) - stored(random[:4]) for sign in (1, -1))
+
+    shift = max(averages(shared).bias, averages(up.mean(0)).bias, -averages(down.mean(0)).bias)
+    found = whole.limits(
+        [averages(errors) for errors in stored(random) - exact], Averages(averages(shared).rms, shift, shift), distinct
+    )
+    own = averages(_real(value.tensor(), index) - exact)
+    found = Averages(*(max(limit, _REFERENCE_MARGIN * abs(each)) for limit, each in zip(found, own)))
+    return WholeLimits(index[usable], exact[usable], scale[usable], found)
+
+
+@np.errstate(all="ignore")
+def excess(actual: Tensor, want: Tensor, accepted: Bound, test: WholeTest) -> str:
+    """For an output whose elements all pass: words for what is wrong with its errors as a whole; empty if nothing."""
+    if _is_quiet(actual.data, want.data, accepted) or (limits := test()) is None:
+        return ""
+    errors = (_real(actual, limits.index) - limits.exact) / limits.scale
+    return whole.excess(whole.averages(errors, np.sign(limits.exact)), limits.most)
+
+
+def _is_quiet(got: Array, want: Array, accepted: Bound) -> bool:
+    """Whether the errors are so small that they meet any limits."""
+    index = _sample(want.size)
+    wanted = want.flat[index].astype(np.float64)
+    errors = got.flat[index].astype(np.float64) - wanted
+    width = _at(accepted.high, want.shape, index).astype(np.float64) - _at(accepted.low, want.shape, index)
+    errors = np.where((errors == 0) | ~np.isfinite(errors), 0, 2 * errors / width)
+    rms, bias, gain = whole.averages(errors, np.sign(wanted))
+    return rms <= _QUIET and max(abs(bias), abs(gain)) <= _QUIET * min(1, 5 / len(index) ** 0.5)
