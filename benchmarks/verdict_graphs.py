@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.verdict_kernels import Array, F, Loop, conv, gelu, layer_norm, matmul, softmax, truncated
+from benchmarks.verdict_kernels import Array, F, Loop, conv, fast_gelu, gelu, layer_norm, matmul, softmax, truncated
 
 
 class Machine(NamedTuple):
@@ -22,6 +22,8 @@ class Machine(NamedTuple):
     gain: float = 1.0
     """A fault: the first product is this much too large."""
     first: list[bool] | None = None
+    stages: bool = False
+    """Whether it also stores a convolution before its bias, and a normalised value before its scale."""
 
     def store(self, x: Array) -> Array:
         if self.fused:
@@ -30,6 +32,13 @@ class Machine(NamedTuple):
 
     def __call__(self, op: str, *inputs: Array, **attrs: Any) -> Array:
         y = _OPS[op](self.loop, *inputs)
+        if self.stages and op == "Conv":
+            y = self.store(conv(self.loop, *inputs[:2], 0 * inputs[2])) + inputs[2][:, None, None]
+        elif self.stages and op.endswith("Normalization"):
+            y = self.store(_OPS[op](self.loop, inputs[0], *[F(1), F(0)][: len(inputs) - 1])) * inputs[1]
+            y = self.store(y) + sum(inputs[2:])
+        elif self.stages and op == "Gelu":
+            y = fast_gelu(self.loop, *inputs)
         if self.first and op in ("MatMul", "Conv"):
             y = y * F(self.gain)
             self.first.clear()

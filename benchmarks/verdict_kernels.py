@@ -115,6 +115,13 @@ def gelu(loop: Loop, x: Array) -> Array:
     return F(0.5) * x * (1 + erf(x * F(math.sqrt(0.5))))
 
 
+def fast_gelu(loop: Loop, x: Array) -> Array:
+    """With erf from formula 7.1.26 of Abramowitz and Stegun, as vectorised libraries have it."""
+    t = 1 / (1 + F(0.3275911 * math.sqrt(0.5)) * np.abs(x))
+    tail = np.polyval(F([1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592, 0]), t)
+    return F(0.5) * x * (1 + np.copysign(1 - tail * np.exp(-x * x / 2), x))
+
+
 Shapes = list[tuple[int, ...]]
 
 
@@ -175,7 +182,7 @@ JOBS = (
     Job("ReduceSum", _rows, Loop.total, SUMS, _LAST),
     Job("ReduceMean", _rows, Loop.mean, SUMS, _LAST),
     Job("ReduceL2", _rows, lambda loop, x: np.sqrt(loop.total(x * x)), SUMS, _LAST),
-    Job("Gelu", _rows, gelu, ("tanh for erf",)),
+    Job("Gelu", _rows, gelu, ("tanh for erf",), variant=fast_gelu),
     Job("Exp", _rows, lambda loop, x: np.exp(x)),
     Job("Tanh", _rows, lambda loop, x: np.tanh(x)),
     Job("Sigmoid", _rows, lambda loop, x: 1 / (1 + np.exp(-x))),

@@ -223,6 +223,7 @@ def _graph_problem(build: Callable[..., Array], dtype: DType, length: int, data:
     run(add_node, add_input)
     kind = dtype.numpy
     correct = {"fused loop": run(Machine(kind, True)), "serial loop": run(Machine(kind))}
+    correct["loop, all stored"] = run(Machine(kind, stages=True))
     correct |= {f"loop, {order}": run(Machine(kind, loop=Loop(order=order))) for order in ORDERS}
     faults = ("dropped term", "half accumulator", "tf32", "tanh for erf", *["truncating store"] * (dtype.bits < 32))
     faulty = _spoilt(correct["fused loop"], dtype, random)

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from vxcheck.bounds.rules import opened, widen
-from vxcheck.ir.call import Call, Loss
+from vxcheck.bounds.noise import ROUNDING
+from vxcheck.bounds.rules import opened, stored_noise, widen
+from vxcheck.ir.call import Call, Loss, Noise
 from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound, Value
 from vxcheck.tensor.dtypes import FLOAT32, Array, DType
 from vxcheck.tensor.quant import saturate
+
+_APPROXIMATION_BIAS = 0.3
+"""Of the half ULP that a narrow function may lose: enough for a table's bias, and a third of truncation's."""
 
 
 def bound_results(call: Call, values: list[Value]) -> None:
@@ -43,6 +48,37 @@ def bound_of(value: Value, loss: Loss, subnormals: str = "flush_results") -> Bou
     if may_flush(dtype, subnormals) and (flushed := _subnormal(data, dtype)).any():
         low, high = np.where(flushed, np.minimum(low, 0), low), np.where(flushed, np.maximum(high, 0), high)
     return Bound(low, high, also)
+
+
+def own_radius(call: Call, position: int = 0) -> Array | None:
+    """How far an op's own errors can move a result, with its operands taken as exact; None if it never rounds."""
+    operands = [Value(x.data, x.dtype, stored=x.stored) if x and x.bound else x for x in call.operands]
+    values = [Value(result, dtype) for result, dtype in zip(call.results, call.result_dtypes)]
+    bound_results(replace(call, operands=operands), values)
+    result = values[position]
+    if result.bound is None:
+        return None
+    low, high = result.bound.hull()
+    return np.where(np.isfinite(result.data), np.maximum(high - result.data, result.data - low), 0)
+
+
+def function_noise(stored: Callable[[Call], Array] = lambda call: call.result) -> Callable[[Call], Noise | None]:
+    """For a function with a narrow output, whose kernel may round one intermediate, `stored`, on its way.
+
+    Wider outputs have none, since a polynomial's error can keep its sign over a whole tensor.
+    """
+
+    def noise(call: Call) -> Noise | None:
+        stated = call.arithmetic.ulp is not None or call.arithmetic.abs is not None
+        if call.dtype.bits >= 32 or call.accumulator.bits < 32 or stated or call.arithmetic.store != "nearest":
+            return None
+        wide = own_radius(replace(call, arithmetic=call.arithmetic._replace(intermediates="wide")))
+        whole = own_radius(call)
+        assert wide is not None and whole is not None
+        key = stored_noise(call.dtype, stored(call))[1]
+        return Noise([(2 * ROUNDING * (whole - wide), key)], wide + (whole - wide) * _APPROXIMATION_BIAS)
+
+    return noise
 
 
 def may_flush(dtype: DType, subnormals: str) -> bool:

@@ -11,13 +11,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from vxcheck.bounds.intervals import bound_results
+from vxcheck.bounds.intervals import own_radius
 from vxcheck.bounds.noise import DEVIATIONS, ROUNDING
 from vxcheck.bounds.rules import stored_noise
 from vxcheck.bounds.sums import merely_rounded
@@ -85,7 +84,10 @@ class Copies:
         self.steps: int = 1 + max((each.steps for each in earlier), default=0)
         self.sums: int = (Trait.SUMS in call.op.traits) + max((each.sums for each in earlier), default=0)
         """How many ops that add up many elements lie on the longest path here."""
-        self.modelled: bool = call.op.noise is not None or any(each.modelled for each in earlier)
+        modelled = (
+            call.op.noise is not None and not position and (Trait.SUMS in call.op.traits or value.dtype.bits < 32)
+        )
+        self.modelled: bool = modelled or any(each.modelled for each in earlier)
         """Whether some op on the way states the usual size of its errors."""
 
     @cached_property
@@ -159,18 +161,12 @@ class Copies:
         assert call and call.op.error
         if call.op.noise and not self._position and (noise := call.op.noise(call)) is not None:
             return noise
-        result, bound = call.results[self._position], self._bound
-        if call.inexact:
-            exact = [(x and x.bound and Value(x.data, x.dtype, stored=x.stored)) or x for x in call.operands]
-            bound = _own_bound(replace(call, operands=exact), self._position)
-        if bound is None:
+        result, radius = call.results[self._position], own_radius(call, self._position)
+        if radius is None:
             return None
-        low, high = bound.hull()
-        radius = np.maximum(high - result, result - low)
         if self._bound is not None:
             # Copies may all miss a pole that an operand's interval holds.
-            radius = np.where(np.isfinite(self._bound.high - self._bound.low), radius, np.nan)
-        radius = np.where(np.isfinite(result), radius, 0)
+            radius = np.where(np.isfinite(self._bound.high - self._bound.low) | ~np.isfinite(result), radius, np.nan)
         # A limit is about two standard deviations of a rounding. A stated accuracy may be all bias.
         stated = call.arithmetic.ulp is not None or call.arithmetic.abs is not None
         return Noise([(radius / 2, result)], radius if stated else radius / 2)
@@ -217,12 +213,6 @@ def _rerun(call: Call, inputs: Sequence[Any], position: int) -> Array:
         if (result := call.rerun(inputs)[position]).shape == shape:
             return result.astype(np.float64, copy=False)
     return np.full(shape, np.nan)
-
-
-def _own_bound(call: Call, position: int) -> Bound | None:
-    values = [Value(result, dtype) for result, dtype in zip(call.results, call.result_dtypes)]
-    bound_results(call, values)
-    return values[position].bound
 
 
 def _storing(value: Value, exact: Array) -> Noise:

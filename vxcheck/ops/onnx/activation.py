@@ -7,10 +7,11 @@ from typing import Literal
 
 import numpy as np
 
+from vxcheck.bounds.intervals import function_noise
 from vxcheck.bounds.rules import exact, first, narrow, one_rounding, opened, pointwise, ulps, widen, working
 from vxcheck.errors import require
 from vxcheck.ir.blocks import blockwise, unary_op
-from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.call import Call, Loss, Noise
 from vxcheck.ir.declare import FRACTION, POSITIVE, UNIT, op
 from vxcheck.ir.draw import Draw, Drawer, Sample, elementwise
 from vxcheck.ir.signature import Float, Numeric
@@ -218,6 +219,7 @@ def _sigmoid_loss(call: Call) -> Array:
 
 @unary_op(
     error=pointwise(_sigmoid_loss, exact),
+    noise=function_noise(),
     draw=ranged(-20, 20),
     since=6,
     range=FRACTION,
@@ -230,6 +232,7 @@ def Sigmoid(X: Float) -> Array:
 
 @unary_op(
     error=pointwise(polynomial, exact),
+    noise=function_noise(),
     draw=elementwise(),
     since=6,
     outputs="output",
@@ -246,7 +249,7 @@ def _softplus_loss(call: Call) -> Array:
     return ulps(call, 4) + 4 * working(call).unit + narrow(call)
 
 
-@unary_op(error=pointwise(_softplus_loss, exact), draw=ranged(-30, 30), range=POSITIVE)
+@unary_op(error=pointwise(_softplus_loss, exact), noise=function_noise(), draw=ranged(-30, 30), range=POSITIVE)
 def Softplus(X: Float) -> Array:
     """log(1 + exp(X)), without overflow."""
     return np.maximum(X, 0) + np.log1p(np.exp(-np.abs(X)))
@@ -299,7 +302,12 @@ def _same_shape(a: Array, b: Array) -> None:
     require(a.shape == b.shape, f"A and B must have one shape, not {list(a.shape)} and {list(b.shape)}")
 
 
-@unary_op(error=_swish_error, draw=elementwise(alpha=(*_ALPHAS, 1.702)), since=24)
+def _swish_noise(call: Call) -> Noise | None:
+    """Another alpha may itself be rounded, which is a bias."""
+    return function_noise(lambda call: _logistic(call.inputs[0]))(call) if call.attrs["alpha"] == 1 else None
+
+
+@unary_op(error=_swish_error, noise=_swish_noise, draw=elementwise(alpha=(*_ALPHAS, 1.702)), since=24)
 def Swish(X: Float, *, alpha: float = 1.0) -> Array:
     """X * Sigmoid(alpha * X)."""
     return X * _logistic(alpha * X)
@@ -322,6 +330,7 @@ def _gelu_error(call: Call) -> Loss:
 
 @unary_op(
     error=_gelu_error,
+    noise=function_noise(),
     draw=elementwise(approximate=(None, "tanh", "none")),
     since=20,
     integer_kernel=borrowed("tflite.GELU", lambda call: {"approximate": call.attrs["approximate"] == "tanh"}),

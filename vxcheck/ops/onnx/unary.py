@@ -8,6 +8,7 @@ from typing import Annotated
 
 import numpy as np
 
+from vxcheck.bounds.intervals import function_noise
 from vxcheck.bounds.rules import corners, exact, first, narrow, opened, pointwise, turning, ulps, working
 from vxcheck.ir.blocks import unary_op
 from vxcheck.ir.call import Call, Loss, Rule
@@ -108,7 +109,7 @@ def _draw_special(d: Draw) -> Sample:
 
 
 anywhere = elementwise()
-function = partial(unary_op, error=pointwise(within(4)), draw=anywhere, outputs="output")
+function = partial(unary_op, error=pointwise(within(4)), noise=function_noise(), draw=anywhere, outputs="output")
 rounding = partial(op, error=exact, draw=anywhere, lossless=True, traits=Trait.JUMPS)
 exponential = partial(function, error=pointwise(_exponential), draw=ranged(-20, 20))
 
