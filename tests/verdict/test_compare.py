@@ -169,9 +169,9 @@ def test_open_elements_are_left_out():
     assert judged([9, 1], [0, 1], "uint8", accepted=bound(([0, 1], 255), dtype="u1")).left_out == 1
     assert judged([7], [0], "int4", accepted=bound((-8, 7), dtype="i1")).compared == 1
     assert judged([True], [False], "bool", accepted=bound((0, 1), dtype=bool)).passed
-    for nothing in ({"accepted": bound((-INF, INF))}, {"counted": np.array(False)}):
-        with pytest.raises(InputError, match="nothing is compared"):
-            judged([1], [1], **nothing)
+    assert "any value would pass" in judged([1], [1], accepted=bound((-INF, INF))).inconclusive
+    with pytest.raises(InputError, match="nothing is compared"):
+        judged([1], [1], counted=np.array(False))
 
 
 def test_float32_sums_never_decide_a_large_tensor():

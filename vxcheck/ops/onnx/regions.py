@@ -221,7 +221,7 @@ def _draw_align(d: Draw) -> Sample:
     return Sample([x, d.given(boxes, x.dtype), d.given(images)], attrs | {"spatial_scale": scale})
 
 
-@op(error=_align_loss, traits=Trait.JUMPS, draw=_draw_align, since=16)
+@op(error=_align_loss, traits=Trait.JUMPS | Trait.COSTLY, draw=_draw_align, since=16)
 def RoiAlign(
     X: Float,
     rois: Float,
@@ -250,7 +250,7 @@ def RoiAlign(
     return _roi_align(X, rois, batch_indices, attrs)
 
 
-@op(error=_align_loss, traits=Trait.JUMPS, draw=_draw_align, since=10)
+@op(error=_align_loss, traits=Trait.JUMPS | Trait.COSTLY, draw=_draw_align, since=10)
 def RoiAlign_10(
     X: Float,
     rois: Float,
@@ -318,7 +318,7 @@ def _draw_roi_pool(d: Draw) -> Sample:
     return Sample([x, rois], {"pooled_shape": (d.integer(1, 4), d.integer(1, 7)), "spatial_scale": scale})
 
 
-@op(error=_roi_pool_loss, traits=Trait.JUMPS, draw=_draw_roi_pool)
+@op(error=_roi_pool_loss, traits=Trait.JUMPS | Trait.COSTLY, draw=_draw_roi_pool)
 def MaxRoiPool(X: Float, rois: Float, *, pooled_shape: Ints, spatial_scale: float = 1.0) -> Array:
     """The largest pixel in each bin of each region (image, x1, y1, x2, y2), or 0 in an empty bin.
 
