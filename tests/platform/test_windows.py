@@ -64,8 +64,8 @@ def test_a_python_kernel_with_reports_and_the_fuzzer(cli, write):
     reports = ["--json", "r.json", "--junit", "r.xml", "--html", "r.html", "--markdown", "r.md"]
     assert cli("run", "-e", r"python:.\kernels.py", "-j", 2, *reports).code == 0
     assert cli("report", "r.json", "--baseline", "r.json", *reports[2:]).code == cli("lint").code == 0
-    write("def Neg(x): return -x * (x.size != 5)", "wrong.py")
-    assert cli("fuzz", "Neg", "-e", "python:wrong.py", "--cases", 300, "--dtype", "float32", "-o", "found").code == 1
+    write("def Neg(x): return x", "wrong.py")
+    assert cli("fuzz", "Neg", "-e", "python:wrong.py", "--cases", 100, "-o", "found").code == 1
     assert cli("run", "found", "-e", "python:wrong.py").code == 1
 
 

@@ -95,8 +95,8 @@ def serve(channels: Channels, threads: int) -> None:
     """Receive a task, then answer its start and each item of each batch, until the parent goes."""
     for descriptor in channels:
         os.set_inheritable(descriptor, False)
-    system.detach()
-    _capture_output(channels.log)
+    system.detach(channels.log)
+    _unbuffer_output()
     _limit_threads(threads)
     watch = _Watch(channels)
     with open(channels.requests, "rb") as requests, open(channels.answers, "wb") as answers:
@@ -147,11 +147,8 @@ def _interleaved(task: Any, items: Iterator[Any], watch: _Watch) -> Iterator[Any
         yield from group
 
 
-def _capture_output(log: int) -> None:
-    """Unbuffered, in C too: a kernel's last words matter most when it crashes."""
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    for descriptor in (1, 2):
-        os.dup2(log, descriptor)
+def _unbuffer_output() -> None:
+    """In C too: a kernel's last words matter most when it crashes."""
     sys.stdout = sys.stderr = io.TextIOWrapper(io.FileIO(1, "w", False), "utf-8", "replace", write_through=True)
     system.unbuffer_c_output()
 

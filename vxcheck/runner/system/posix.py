@@ -106,8 +106,11 @@ def inherited(arguments: list[int]) -> list[int]:
     return arguments
 
 
-def detach() -> None:
-    """Ctrl-C then reaches only the parent."""
+def detach(log: int) -> None:
+    """Ctrl-C then reaches only the parent, and all that is printed goes to `log`."""
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    for descriptor in (1, 2):
+        os.dup2(log, descriptor)
     os.setsid()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)

@@ -137,8 +137,9 @@ def inherited(arguments: list[int]) -> list[int]:
     return [msvcrt.open_osfhandle(handle, 0) for handle in handles]
 
 
-def detach() -> None:
-    """A crash must end the worker, and not wait for a click."""
+def detach(log: int) -> None:
+    """`spawn` has set the streams: replacing them now would close the handles that another C runtime holds."""
+    # A crash must end the worker, and not wait for a click.
     _kernel.SetErrorMode(_NO_ERROR_DIALOGS)
 
 
