@@ -34,13 +34,16 @@ def run(write, check):
         (LEAKY, "LeakyRelu(x, alpha, *, input_qaunt)", "error", "did you mean 'input_quant'"),
         (LEAKY, "LeakyRelu(x, slope=0.01)", "error", "'slope' that LeakyRelu does not"),
         (LEAKY, "LeakyRelu(x, _block=8)", "unsupported", "alpha"),
+        (LEAKY, "LeakyReLU(x, alpha)", "error", "there is LeakyReLU, which names no op"),
+        (LEAKY, "leaky_relu(x, alpha)", "unsupported", "no function"),
+        (LEAKY, "LeakyRelu8(x): pass\ndef Relu(x, _=LeakyRelu8)", "unsupported", "no function"),
         (CONV, "Conv(x, w, stride=None)", "error", "did you mean 'strides'"),
         (CONV, "Conv(x, w, bias=None, pads=None)", "unsupported", "strides"),
         (CUSTOM, "custom_Op(x, facter=1)", "error", "did you mean 'factor'"),
         (CUSTOM, "custom_Op(x, axis=1)", "unsupported", "factor"),
     ],
 )
-def test_a_parameter_that_the_op_lacks_is_a_mistake(run, spec, head, status, words):
+def test_a_name_that_the_op_lacks_is_a_mistake(run, spec, head, status, words):
     result = run(spec, f"def {head}: return x")
     assert result.status == status and words in result.reason
 

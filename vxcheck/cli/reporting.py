@@ -38,7 +38,7 @@ def report_options(command: Command) -> Command:
 
 def claim_reports(ctx: click.Context, words: Sequence[str]) -> None:
     """Deal with earlier reports before click reads the options, since it stops at the first bad one."""
-    paths, others, followers = {}, [], {}
+    paths, others, followers = {}, list[str](), {}
     waiting = list(words)
     while waiting:
         option, equals, value = (word := waiting.pop(0)).partition("=")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -88,7 +87,7 @@ def variations(graph: Graph, traits: Trait, kinds: Collection[str]) -> Iterator[
         node = graph.nodes[0]
         for name in dict.fromkeys(filter(None, node.inputs)):
             fits = graph.types[name][:2] == graph.types[node.outputs[0]][:2]
-            if fits and name not in graph.constants and math.prod(graph.shape(name)):
+            if fits and name not in graph.constants and 0 not in graph.shape(name):
                 yield Variation(shared=name)
 
 

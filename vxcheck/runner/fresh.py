@@ -35,7 +35,13 @@ def blame_state(first: Result, fresh: Result) -> Finding | None:
 def is_worth_rechecking(result: Result) -> bool:
     """A hang would cost its timeout again, and the other kinds say nothing of the engine's state."""
     kinds = {finding.kind for finding in result.findings}
-    return result.status in ("fail", "crash", "error") and not kinds & {INVALID, "golden", "strides", "in_place", *ERRATIC}
+    return result.status in ("fail", "crash", "error") and not kinds & {
+        INVALID,
+        "golden",
+        "strides",
+        "in_place",
+        *ERRATIC,
+    }
 
 
 def _unstarted(checker: Checker, options: Options) -> Checker:

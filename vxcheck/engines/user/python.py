@@ -19,7 +19,7 @@ import numpy as np
 from vxcheck.engines import vary
 from vxcheck.engines.base import Engine, Failed, Faulty, Outputs, Runner
 from vxcheck.engines.user import faults
-from vxcheck.engines.user.python_call import FUSED, keywords_for, parameters_of, takes_out, takes_torch
+from vxcheck.engines.user.python_call import FUSED, keywords_for, misspelling_of, parameters_of, takes_out, takes_torch
 from vxcheck.engines.vary import USUAL, Variation
 from vxcheck.errors import InputError, Rejected, Unsupported, Where
 from vxcheck.ir import registry
@@ -99,6 +99,8 @@ class _Step:
     def __init__(self, module: ModuleType, name: str, graph: Graph, node: Node, variation: Variation) -> None:
         self.function: Any = getattr(module, name, None)
         if not callable(self.function):
+            if near := misspelling_of(name, module):
+                raise Failed(f"there is no function {name}, but there is {near}, which names no op; rename it")
             raise Unsupported(f"there is no function {name}")
         self.graph, self.node, self.variation = graph, node, variation
         self.keywords = keywords_for(name, self.function, graph, node)

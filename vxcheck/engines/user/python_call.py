@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import difflib
 import inspect
+import os
 import re
 from collections.abc import Callable, Mapping
 from functools import cache
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from vxcheck.engines.base import Failed
@@ -34,6 +37,23 @@ def signature_of(function: Callable[..., Any]) -> inspect.Signature | None:
         return inspect.signature(function)
     except (TypeError, ValueError):
         return None
+
+
+@cache
+def misspelling_of(name: str, module: ModuleType) -> str:
+    """A function of the module that looks like `name`, is no op's, and is no helper of another; empty if none is."""
+    own = {key: f for key, f in vars(module).items() if inspect.isfunction(f) and f.__module__ == module.__name__}
+    alike = {key.lower(): key for key in own if key[:1].isupper() == name[:1].isupper()}
+    for match in difflib.get_close_matches(name.lower(), alike, cutoff=0.8):
+        key, words = alike[match], re.findall(r"\w+", _source(module))
+        is_op = key.startswith(("custom_", "graph_")) or key in {op.replace(".", "_") for op in registry.names()}
+        if not is_op and words.count(key) == 1:
+            return key
+    return ""
+
+
+def _source(module: ModuleType) -> str:
+    return Path(module.__file__ or os.devnull).read_text("utf-8", "replace")
 
 
 def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
