@@ -165,7 +165,7 @@ golden: {shape: [$n], fill: 2}
 def test_c_sources_keep_what_the_host_accepts_and_fit_the_flash(cli, write, compile_c, tmp_path):
     write(SIZES)
     host = f"lib:{compile_c('libk.so', '-shared', '-fPIC', HERE / 'faulty.c')}"
-    ran = cli("export", "--format", "c", "-o", "bare", "--accepted-by", host, "--flash", "7K")
+    ran = cli("export", "--format", "c", "-o", "bare", "--accepted-by", host, "--flash", "9K")
     assert "left out 5 cases" in ran.output and "alone is larger" in ran.output
     assert "wrote 4 cases to bare, in 2 parts" in ran.output
     runner = compile_c("runner", HERE / "faulty.c", "bare/part_2/vxcheck_runner.c")

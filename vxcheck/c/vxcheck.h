@@ -26,6 +26,7 @@
 #if defined(VXC_WEAK) && (defined(__unix__) || defined(__APPLE__) || defined(_WIN32))
 #define VXC_HOSTED 1
 #include <setjmp.h>
+#include <signal.h>
 #endif
 
 #ifdef __cplusplus
@@ -366,12 +367,19 @@ static inline void *vxc_strided(const vxc_call *call, const vxc_tensor *tensor, 
  * VXC_ALWAYS_ALIGNED if it could do so in a thread of its own, or with a lock held. */
 static jmp_buf vxc_resume;
 
-static int vxc_try(int (*run)(const vxc_call *), const vxc_call *call) {
-    if (setjmp(vxc_resume)) return -1;
-    return run(call);
-}
-
 static void vxc_escape(int number) { longjmp(vxc_resume, number); }
+
+static int vxc_try(int (*run)(const vxc_call *), const vxc_call *call) {
+    volatile int code = -1;
+#ifdef _WIN32 /* where each C library has signals of its own, so vxcheck cannot set this one */
+    void (*volatile before)(int) = signal(SIGABRT, vxc_escape);
+#endif
+    if (!setjmp(vxc_resume)) code = run(call);
+#ifdef _WIN32
+    signal(SIGABRT, before);
+#endif
+    return code;
+}
 
 typedef struct {
     int32_t version, always_aligned;

@@ -124,7 +124,6 @@ static int vxc_invoke(const vxc_call *call) {
     void *handler = AddVectoredExceptionHandler(1, vxc_on_exception);
     int code;
     signal(SIGSEGV, vxc_trial.unaligned ? vxc_escape : SIG_DFL);
-    signal(SIGABRT, vxc_trial.unaligned ? vxc_escape : SIG_DFL);
     code = vxc_attempt(call);
     RemoveVectoredExceptionHandler(handler);
     return code;

@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vxcheck.errors import InputError, InputErrors
-from vxcheck.exporters.returned import ENGINE, judge_tree
+from vxcheck.exporters.returned import ENGINE
 from vxcheck.runner import save
 from vxcheck.runner.check import record_error
 from vxcheck.spec.case import Case, reason_for
 from vxcheck.verdict.result import Result
 from vxcheck.verdict.trial import prepare, targets
-
-__all__ = ["export", "judge_tree"]
 
 
 def export(cases: Sequence[Case], root: str | Path, known: Sequence[Case] = ()) -> dict[str, list[str]]:
