@@ -47,7 +47,14 @@ BUILT_IN = {
     "lib": _own("user.library:LibraryEngine", "lib:PATH, your shared library, built against vxcheck.h"),
     "exec": _own("user.command:CommandEngine", "exec:COMMAND, your program, run on a case folder"),
 }
-PROFILES = {"onnxruntime": "onnxruntime", "torch": "torch", "torch:cuda": "cuda", "tflite-micro": "tflite"}
+PROFILES = {
+    "litert": "litert",
+    "litert:reference": "litert-reference",
+    "onnxruntime": "onnxruntime",
+    "torch": "torch",
+    "torch:cuda": "cuda",
+    "tflite-micro": "tflite",
+}
 """The shipped profile of an engine, or of an engine with one of its options."""
 USERS = frozenset({"python", "lib", "exec"})
 

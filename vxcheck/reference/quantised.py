@@ -34,6 +34,7 @@ from vxcheck.ir.accumulator import Accumulator
 from vxcheck.ir.call import Call
 from vxcheck.ir.value import Bound, Value
 from vxcheck.reference.accumulate import accumulator_of
+from vxcheck.tensor import tiles
 from vxcheck.tensor.dtypes import FLOAT32, Array, DType
 from vxcheck.tensor.quant import REAL_RULES, ROUNDINGS, Quant, saturate
 from vxcheck.tensor.requantise import (
@@ -167,12 +168,8 @@ def _blocks(first: Array, *others: Array) -> Iterator[tuple[Any, Sequence[Array]
         yield ..., (first, *others)
         return
     arrays = [x.reshape(()) if x.size == 1 else np.broadcast_to(x, shape) for x in map(np.asarray, (first, *others))]
-    axis = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= _BLOCK)
-    length = _BLOCK // math.prod(shape[axis + 1 :])
-    for outer in np.ndindex(shape[:axis]):
-        for start in range(0, shape[axis], length):
-            index = (*outer, slice(start, start + length))
-            yield index, [x[index] if x.ndim else x for x in arrays]
+    for index in tiles.boxes(shape, _BLOCK):
+        yield index, [x[index] if x.ndim else x for x in arrays]
 
 
 class _FixedPoint(NamedTuple):
@@ -305,7 +302,7 @@ def quantise(call: Call, value: Value, dtype: DType, quant: Quant, bounds: bool)
 
 def from_kernel(declared: TensorType | None, stored: Array, value: Value) -> Value:
     """What an op's integer kernel gives, in the place of the real result `value`."""
-    assert declared
+    declared = declared or value.type
     own = Value.of(Tensor(declared.dtype.store(stored), declared.quant))
     own.undefined = value.undefined
     return own

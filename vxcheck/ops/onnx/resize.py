@@ -31,6 +31,7 @@ from vxcheck.ops.onnx.resize_geometry import (
     spread,
 )
 from vxcheck.ops.onnx.sampling import PLAIN, Image, Probe, Taps
+from vxcheck.reference.integer_kernel import borrowed
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import FLOAT32, Array
 from vxcheck.tensor.quant import saturate
@@ -226,9 +227,23 @@ def _draw_resize(d: Draw) -> Sample:
     return Sample([x, roi, d.given(scales, FLOAT32)], attrs)
 
 
+def _as_bilinear(call: Call) -> dict[str, bool] | None:
+    """The options of TFLite's bilinear resize, where that is the same op: it takes its scales from the two sizes."""
+    attrs, (x, _, scales, _), new = call.attrs, call.inputs, call.result.shape
+    mode, scaled = attrs["coordinate_transformation_mode"], () if scales is None else scales.tolist()
+    planar = x.ndim == 4 and x.shape[:2] == new[:2] and attrs["keep_aspect_ratio_policy"] == "stretch"
+    plain = (
+        attrs["mode"] == "linear" and not attrs["antialias"] and mode in ("asymmetric", "half_pixel", "align_corners")
+    )
+    if planar and plain and all(x.shape[i] * scale == new[i] for i, scale in zip(attrs["axes"] or range(4), scaled)):
+        return {"align_corners": mode == "align_corners", "half_pixel_centers": mode == "half_pixel"}
+    return None
+
+
 @op(
     error=_resize_loss,
     draw=_draw_resize,
+    integer_kernel=borrowed("tflite.RESIZE_BILINEAR", _as_bilinear, last=1),
     since=13,
     unwidened=True,
     added={

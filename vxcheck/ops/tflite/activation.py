@@ -26,7 +26,7 @@ from vxcheck.ops.tflite.scaling import (
 )
 from vxcheck.reference.apply import Builder
 from vxcheck.reference.integer_kernel import Kernel, Parameters, Site, needs
-from vxcheck.tensor.dtypes import INT8, INT16, Array
+from vxcheck.tensor.dtypes import INT8, INT16, UINT8, Array
 from vxcheck.tensor.requantise import shift_away, shortened
 
 
@@ -120,7 +120,7 @@ def PRELU(ops: Builder, input: Real, alpha: Real) -> Value:
 
 def _prepare_hard_swish(site: Site) -> Parameters:
     """The kernel works in int16, on the input shifted left by 7 bits."""
-    data_type(site.input(), site.output, among=(INT8,))
+    data_type(site.input(), site.output, among=(INT8, UINT8))
     fine = scale(site.input()) / 128
     p = multiplier(fine / scale(site.output)) | multiplier(fine / (3 / 32768), "ramp_")
     needs(p["shift"] <= 0)

@@ -12,12 +12,13 @@ from vxcheck.ops.tflite.family import Real, builtin
 from vxcheck.ops.tflite.scaling import has_quant, int32, multiplier, rescale, scale, zero_point
 from vxcheck.reference.apply import Builder
 from vxcheck.reference.integer_kernel import Kernel, Parameters, Site, needs
-from vxcheck.tensor.dtypes import INT8, INT16, Array
+from vxcheck.tensor.dtypes import INT8, INT16, UINT8, Array
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.requantise import shift_away, shift_up
 
 _OUTPUTS = {
     (INT8, INT8): Quant((2.0**-8,), (INT8.min,)),
+    (UINT8, UINT8): Quant((2.0**-8,)),
     (INT8, INT16): Quant((2.0**-16,), (INT16.min,)),
     (INT16, INT16): Quant((2.0**-15,)),
 }
@@ -38,7 +39,7 @@ def _prepare_softmax(site: Site) -> Parameters:
     x, y = site.input(), site.output
     needs(has_quant(y, _OUTPUTS.get((x.dtype, y.dtype))))
     step = scale(x) * site.attrs["beta"]
-    if x.dtype is INT8:
+    if x.dtype is not INT16:
         return _prepare_differences(step)
     needs(zero_point(x) == 0 and step > 0)
     span = np.float32(65535)
