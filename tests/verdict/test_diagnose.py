@@ -44,10 +44,7 @@ def test_planted_faults_are_named(name):
     found = diagnosis.outcomes(name)
     assert len(found) > 80
     # Two tensors do not show that a gain per row and an offset per column go together.
-    assert {(each.command, each.name) for each in found if not each.right} <= {
-        ("diff", "norm_sample_variance"),
-        ("diff", "erf_half_output"),
-    }
+    assert {(each.command, each.name) for each in found if not each.right} <= {("diff", "norm_sample_variance")}
     assert not any(each.false_match for each in found)
 
 

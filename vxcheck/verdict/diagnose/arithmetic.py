@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from vxcheck.errors import InputError
 from vxcheck.ir.graph import Graph
-from vxcheck.ir.profile import DEFAULT, Arithmetic, Clause
+from vxcheck.ir.profile import DEFAULT, SOUND, Clause
 from vxcheck.ir.traits import Trait
+from vxcheck.spec.profile import load
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, DType
-from vxcheck.tensor.quant import REAL_RULES
 from vxcheck.verdict.compare import compare
 from vxcheck.verdict.diagnose.cause import MATCHES, Cause, Rank
 from vxcheck.verdict.diagnose.elements import gather, holds
@@ -47,7 +48,11 @@ def _with_setting(graph: Graph, setting: str, value: Any) -> Graph:
 def _passes(failure: Observation, budget: Budget, graph: Graph, least_used: float = 0) -> bool:
     if not budget.afford(BOUND_WORK):
         return False
-    stats = compare(failure.actual, failure.expecting_of(graph))
+    try:
+        stats = compare(failure.actual, failure.expecting_of(graph))
+    except InputError:
+        # That arithmetic leaves every element open.
+        return False
     return stats.passed and not stats.inconclusive and (stats.bound_used or 0) >= least_used
 
 
@@ -64,7 +69,7 @@ def broken_promise(failure: Observation, budget: Budget) -> Iterator[Cause]:
         return
     for setting, (kind, words, values) in _CHOICES.items():
         stated = [clause.settings[setting] for clause in profile.clauses if setting in clause.settings]
-        if not stated or not _passes(failure, budget, _with_setting(graph, setting, getattr(Arithmetic(), setting))):
+        if not stated or not _passes(failure, budget, _with_setting(graph, setting, getattr(SOUND, setting))):
             continue
         for value in values:
             if _passes(failure, budget, _with_setting(graph, setting, value)):
@@ -78,14 +83,20 @@ def broken_promise(failure: Observation, budget: Budget) -> Iterator[Cause]:
     )
 
 
+def approximation(failure: Observation, budget: Budget) -> Iterator[Cause]:
+    """A function with a polynomial's errors. `probe` accepts only behaviours that it can name, so it hides no fault."""
+    if not failure.has(Trait.SUMS) and _passes(failure, budget, failure.graph._replace(profile=load("lenient"))):
+        text = f"no error is over {failure.stats.max_abs:.2g}, as with the polynomials that some engines use"
+        yield Cause(Rank.CONDITION, "precision", f"{text}; `vxcheck probe` finds out whether this one does")
+
+
 def truncating_store(failure: Observation, budget: Budget) -> Iterator[Cause]:
     """The unrounded result tells a truncation from a small gain, which the rounded one does not."""
     sample, site = failure.sample, failure.sites[0]
     if not sample or not sample.dtype.is_float or site.node.outputs[0] != failure.name or not budget.afford(1):
         return
     exact, narrow = gather(site.result, sample.shape, sample.flat).astype(np.float64), sample.precision
-    step = narrow.ulp(exact)
-    truncated = REAL_RULES["toward_zero"](exact / step) * step
+    truncated = narrow.truncate(exact)
     differs = np.isfinite(exact) & (truncated != narrow.round(exact))
     # The kernel's own rounding errors carry a few values across a step.
     if differs.any() and np.mean(truncated == sample.got) >= 0.95 and np.mean((truncated == sample.got)[differs]) > 0.9:

@@ -17,17 +17,6 @@ _ORDINARY = 4.0
 """No kernel overflows on inputs up to this size."""
 _CLOSE = 1.25
 """A threshold is sought to within this factor."""
-_FLOATS = (FLOAT16, FLOAT32, FLOAT64)
-_FLOAT_LIMITS = {
-    limit: f"{what} overflows {dtype}"
-    for dtype in reversed(_FLOATS)
-    for limit, what in (
-        (math.log(dtype.max), "exp(x)"),
-        (math.log(dtype.max) / 2, "exp(2x)"),
-        (math.sqrt(dtype.max), "a square"),
-        (dtype.max, "a value"),
-    )
-} | {2.0**31: "a value overflows int32", 2.0**63: "a value overflows int64"}
 _INTEGER_LIMITS = {2.0 ** (bits - 1): f"a value overflows int{bits}" for bits in (8, 16, 32)}
 _INTEGER_LIMITS |= {2.0**24: "float32 no longer holds every integer", 2.0**53: "float64 no longer holds every integer"}
 _SPECIAL: dict[str, Callable[[Array, DType], Array | bool]] = {
@@ -45,17 +34,27 @@ def _is_nonfinite(sample: Elements) -> bool:
     return not np.isfinite(sample.error).all()
 
 
-def _beyond(sample: Elements, is_float: bool, side: int, passes: float, fails: float) -> tuple[str, str]:
+def _float_limits(dtype: DType) -> dict[float, str]:
+    limits = {"exp(x)": math.log(dtype.max), "exp(2x)": math.log(dtype.max) / 2, "a square": math.sqrt(dtype.max)}
+    return {limit: f"{what} overflows {dtype}" for what, limit in (limits | {"a value": dtype.max}).items()}
+
+
+def _beyond(sample: Elements, dtype: DType, side: int, passes: float, fails: float) -> tuple[str, str]:
     """The kind and the likely reason of a failure that begins between two sizes. `side` is their sign, or 0."""
-    limits = _FLOAT_LIMITS if is_float else _INTEGER_LIMITS
-    known = [limit for limit in limits if passes / _CLOSE <= limit <= fails * 1.01]
-    if side < 0 and is_float and passes / _CLOSE <= -math.log(FLOAT32.tiny * FLOAT32.unit) and fails >= 87:
-        return "overflow", "exp(-x) overflows float32 past 88.7, and exp(x) underflows"
+    limits = _INTEGER_LIMITS
+    if dtype.is_float:
+        if side < 0 and passes / _CLOSE <= -math.log(FLOAT32.tiny * FLOAT32.unit) and fails >= -math.log(FLOAT32.tiny):
+            return "overflow", "as when exp(x) underflows float32, or exp(-x) overflows it"
+        # Another type than the tensor's own is suspected only if infinities or NaNs show an overflow.
+        types = (FLOAT16, FLOAT32, FLOAT64) if _is_nonfinite(sample) else (FLOAT32, dtype)
+        limits = {limit: words for each in types for limit, words in _float_limits(each).items()}
+        limits |= {2.0 ** (bits - 1): f"a value overflows int{bits}" for bits in (32, 64)}
+    known = [f"{words} past {limit:.4g}" for limit, words in limits.items() if passes / _CLOSE <= limit <= fails * 1.01]
     if 0 < len(known) <= 2:
-        return "overflow", ", and ".join(f"{limits[limit]} past {limit:.4g}" for limit in known)
-    if known or _is_nonfinite(sample):
-        return "overflow", "an intermediate overflows"
-    return "input", "an intermediate overflows or saturates, or an approximation leaves its range"
+        return "overflow", f"as when {', or '.join(known)}"
+    if _is_nonfinite(sample):
+        return "overflow", "as when an intermediate overflows"
+    return "input", "as when an intermediate overflows or saturates, or an approximation leaves its range"
 
 
 def _inputs_words(side: int, size: float, above: str, below: str) -> str:
@@ -80,7 +79,7 @@ def magnitudes(retests: Retests) -> Iterator[Cause]:
         for name, x in values.items():
             under = wide[name].dtype.store(np.sign(x) * size * shares[name] ** spread)
             limited[name] = np.where(sized(x, side) > size, under, wide[name].data)
-        return retests.passes(retests.replaced(limited))
+        return retests.nearly_passes(retests.replaced(limited))
 
     tops = {side: max(sized(x, side).max() for x in values.values()) for side in (1, -1, 0)}
     if tops[0] < 2 * _ORDINARY or not sample.gross or not passes(0, _ORDINARY, 20):
@@ -90,12 +89,15 @@ def magnitudes(retests: Retests) -> Iterator[Cause]:
     low, high = _ORDINARY, float(tops[side])
     while high > _CLOSE * low and (passed := passes(side, middle := math.sqrt(low) * math.sqrt(high))) is not None:
         low, high = (middle, high) if passed else (low, middle)
-    is_float = any(tensor.dtype.is_float for tensor in wide.values())
-    kind, reason = _beyond(sample, is_float, side, low, high)
+    # Replacing values also removes their ties and their cancellation, so values that are merely as large must fail too.
+    nudged = {name: np.where(sized(x, side) > low, x * (1 - (1 - shares[name]) / 8), x) for name, x in values.items()}
+    if retests.nearly_passes(retests.replaced(nudged)) is not False:
+        return
+    kind, reason = _beyond(sample, next(iter(wide.values())).dtype, side, low, high)
     # If only the case's own values fail, they may do so for another reason than their size.
-    if low > _ORDINARY and (high < tops[side] or kind == "overflow"):
+    if high < tops[side] or kind == "overflow":
         limit, failing = _inputs_words(side, low, "up to", "down to"), f"{(side or 1) * high:.4g}"
-        yield Cause(Rank.CONDITION, kind, f"{PASSES} with inputs {limit}, and fails by {failing}: {reason}")
+        yield Cause(Rank.CONDITION, kind, f"{PASSES} with inputs {limit}, and fails by {failing}, {reason}")
 
 
 def special_values(retests: Retests) -> Iterator[Cause]:
@@ -119,7 +121,7 @@ def special_values(retests: Retests) -> Iterator[Cause]:
             if np.any(mask := test(x, tensor.dtype)):
                 other = x - np.sign(x) if "their type" in words else redrawn(tensor, retests.rng).data.astype(x.dtype)
                 changed[name] = np.where(mask, other, x)
-        if changed and retests.passes(retests.replaced(changed)):
+        if changed and retests.nearly_passes(retests.replaced(changed)):
             text = f"{PASSES} without the inputs that are {words}"
             yield Cause(Rank.CONDITION, kind, text + ", and gives NaN or infinity with them" * (kind == "nonfinite"))
             return
@@ -127,7 +129,7 @@ def special_values(retests: Retests) -> Iterator[Cause]:
         if (at := site.find("attn_mask")) is not None and site.node.inputs[at] in failure.inputs:
             mask = site.tensor(at).data.copy()
             mask[..., 0] = mask.dtype == bool
-            if retests.passes(retests.replaced({site.node.inputs[at]: mask})):
+            if retests.nearly_passes(retests.replaced({site.node.inputs[at]: mask})):
                 text = f"{PASSES} once each row's first key is unmasked: while all keys so far are masked, the running"
                 yield Cause(Rank.CONDITION, kind, f"{text} maximum is -inf, and -inf minus -inf is NaN")
 
@@ -143,24 +145,27 @@ def elementwise(failure: Observation) -> Iterator[Cause]:
     sample = failure.sample
     if sample is None or sample.only_as_a_whole or sample.count == sample.got.size:
         return
+    wrong = sample.far if sample.gross else sample.wrong
+    count = int(np.count_nonzero(wrong))
     for name in data_inputs(failure):
         tensor = failure.inputs[name]
         if tensor.shape != sample.shape or tensor.dtype.kind == "bool" or tensor.quant:
             continue
         x = gather(tensor.data, sample.shape, sample.flat).astype(np.float64)
-        for kind, words, chosen, is_known in _classes(sample, x, tensor.dtype):
+        for kind, words, chosen, is_known in _classes(sample, wrong, x, tensor.dtype):
             held = int(np.count_nonzero(chosen))
-            if (sample.wrong & ~chosen).any() or 2 * sample.count < held:
+            if (wrong & ~chosen).any() or 2 * count < held:
                 continue
             # Where the inputs are sorted, the largest ones are also the tail.
-            scattered = np.ptp(np.flatnonzero(sample.wrong)) >= sample.count
-            if is_known or (scattered and sample.count * math.log2(x.size / held) >= 10):
-                text = f"only the elements whose input is {words}"
-                yield Cause(Rank.CONDITION if sample.gross else Rank.HINT, kind, text)
+            scattered = np.ptp(np.flatnonzero(wrong)) >= count
+            bits = count * math.log2(x.size / held)
+            if is_known or (scattered and bits >= 10):
+                text = "slight errors aside, " * (count < sample.count) + f"only the elements whose input is {words}"
+                yield Cause(Rank.CONDITION if sample.gross else Rank.HINT, kind, text, bits < 3)
                 return
 
 
-def _classes(sample: Elements, x: Array, dtype: DType) -> Iterator[tuple[str, str, Array, bool]]:
+def _classes(sample: Elements, wrong: Array, x: Array, dtype: DType) -> Iterator[tuple[str, str, Array, bool]]:
     """Sets of inputs: a kind, words, a mask, and whether the set is a usual suspect that needs few values as proof."""
     for words, test in _SPECIAL.items():
         if np.any(mask := test(x, dtype)):
@@ -172,11 +177,12 @@ def _classes(sample: Elements, x: Array, dtype: DType) -> Iterator[tuple[str, st
             )
     for side in (1, -1, 0):
         size = x * side if side else np.abs(x)
-        least = np.fmin.reduce(size[sample.wrong])
+        least = np.fmin.reduce(size[wrong])
         if _ORDINARY < least < np.inf:
-            kind, reason = _beyond(sample, dtype.is_float, side, size[size < least].max(initial=1), least)
+            kind, reason = _beyond(sample, dtype, side, size[size < least].max(initial=1), least)
             words = _inputs_words(side, least, "at least", "at most")
-            yield kind, f"{words}: {reason}", size >= least, kind == "overflow" and _is_nonfinite(sample)
+            is_usual = dtype.is_float and "exp(" in reason and str(dtype) in reason and _is_nonfinite(sample)
+            yield kind, f"{words}, {reason}", size >= least, is_usual and np.count_nonzero(wrong) > 1
     yield "input", "negative", x < 0, False
-    most = np.abs(x[sample.wrong]).max()
+    most = np.abs(x[wrong]).max()
     yield "input", f"at most {most:.4g} in size", np.abs(x) <= most, False

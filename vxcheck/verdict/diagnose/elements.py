@@ -165,11 +165,15 @@ class Elements:
         return self.dtype
 
     @cached_property
+    def far(self) -> Array:
+        """The wrong elements whose error is far too large to come from rounding."""
+        if self.dtype.is_float:
+            return self.wrong & ~(self.error < np.abs(self.want) / 16)
+        return self.wrong & (self.error > 2) if self.dtype.is_integer and self.expected.accepted else self.wrong
+
+    @property
     def gross(self) -> bool:
-        """Whether some error is far too large to come from rounding."""
-        if not self.dtype.is_float:
-            return self.dtype.kind == "bool" or not self.expected.accepted or bool((self.error > 2).any())
-        return bool((self.wrong & ~(self.error < np.abs(self.want) / 16)).any())
+        return bool(self.far.any())
 
     @cached_property
     def typical(self) -> float:

@@ -13,13 +13,13 @@ from vxcheck.verdict.diagnose.elements import gather, wide
 from vxcheck.verdict.diagnose.observation import BOUND_WORK, Budget, Observation
 from vxcheck.verdict.diagnose.variant import Site, Variant
 
-_STEPS = 4
+_STEPS = 5
 _FEWEST = 16
 """One free number can be made to fit fewer values than this."""
 
 
 def _fit(failure: Observation, site: Site, name: str, start: float) -> float | None:
-    """Least squares by the secant method."""
+    """Least squares by Gauss-Newton steps."""
     sample = failure.sample
     assert sample
 
@@ -32,17 +32,16 @@ def _fit(failure: Observation, site: Site, name: str, start: float) -> float | N
             else sample.want
         )
 
-    # Each slope is taken from the stated value, so that it stays clear of the output's rounding.
-    value = 1.25 * start
+    value = start
     for _ in range(_STEPS):
-        slope = (predicted(value) - sample.want) / (value - start)
+        # The difference is wide, so that it stays clear of the output's rounding.
+        here, step = predicted(value), (value or start) / 16
+        slope = (predicted(value + step) - here) / step
         usable = np.isfinite(slope) & np.isfinite(sample.got)
         if not slope[usable].any():
             return None
-        value = start + float(slope[usable] @ (sample.got - sample.want)[usable] / (slope[usable] @ slope[usable]))
-        if value == start or not np.isfinite(value):
-            return None
-    return value
+        value += float(slope[usable] @ (sample.got - here)[usable] / (slope[usable] @ slope[usable]))
+    return value if np.isfinite(value) and value != start else None
 
 
 def fitted(failure: Observation, budget: Budget) -> Iterator[Variant]:
@@ -51,7 +50,7 @@ def fitted(failure: Observation, budget: Budget) -> Iterator[Variant]:
     for site in failure.sites[:4]:
         attrs = site.attrs | ({"scale": site.attrs["scale"] or head_size(site) ** -0.5} if attends(site) else {})
         for name, start in attrs.items():
-            can_fit = isinstance(start, float) and start and budget.afford(_STEPS, BOUND_WORK)
+            can_fit = isinstance(start, float) and start and budget.afford(2 * _STEPS, BOUND_WORK)
             if can_fit and (value := _fit(failure, site, name, start)) is not None:
                 text, build = f"{name}={value:.4g} (not {start:.4g})", partial(site.with_attrs, {name: value})
                 yield site.variant("attribute", text, build, key=name)._replace(family="fitted")

@@ -50,10 +50,14 @@ class Investigation:
             causes[:] = self._retested(list(causes))
         causes += _extra_window(failure)
         causes += arithmetic.truncating_store(failure, self.budget)
+        if broken := list(self._placed(arithmetic.broken_promise(failure, self.budget))):
+            # The output is sound, so a change that matched it would only be one that does little.
+            causes[:] = [*self.reruns.requantised(), *broken, *(each for each in causes if each.rank > Rank.RULE)]
+            return
         if not self._found(Rank.MATCH):
             causes += self.reruns.causes(list(causes))
-        if not self._found(Rank.MATCH):
-            causes += self._placed(arithmetic.broken_promise(failure, self.budget))
+        if not self._found(Rank.RULE) and failure.actual.dtype.is_float:
+            causes += arithmetic.approximation(failure, self.budget)
         causes += experiments.negatives(retests)
         if not nested and not self._found(Rank.MATCH):
             causes += self._by_node()
@@ -62,7 +66,7 @@ class Investigation:
         for condition in (conditions.special_values, conditions.magnitudes):
             causes += () if self._found(Rank.CONDITION) else condition(retests)
         if not self._found(Rank.CONDITION):
-            causes += conditions.elementwise(failure)
+            causes += conditions.elementwise(failure) if retests.needs_its_values or not retests.fresh else ()
             causes += arithmetic.narrow_sums(retests, self.budget)
         if not nested and not self._found(Rank.CONDITION):
             causes += self._on_fresh_inputs()

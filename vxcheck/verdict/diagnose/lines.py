@@ -24,7 +24,7 @@ class _Line(NamedTuple):
 
 
 class _Points:
-    """Values around their zero point. Those that saturate on either side constrain a line, and do not place it."""
+    """Values around their zero point. Saturated ones are left out of the fit, and then checked against it."""
 
     def __init__(self, sample: Elements) -> None:
         self.sample, dtype = sample, sample.dtype
@@ -68,19 +68,19 @@ class _Points:
             slack = room + (0.99 if groups is not None or np.abs(offsets).max() > 1.5 else 0.49)
         predicted = gains[index] * x + offsets[index]
         residual = distance(predicted, y)
-        exact = not (residual[free] > slack[free]).any() and self._bears(predicted, slack, counts[index] > 0)
+        exact = not (residual[free] > slack[free]).any() and self._agrees(predicted, slack, counts[index] > 0)
         error = sample.error[free]
         clear = (2.5 if sample.dtype.is_integer else 8.0) if exact else 30.0
         if error @ error < clear**2 * (residual[free] @ residual[free]) or (gain and not np.abs(gains).max() > 1e-12):
             return None
-        # A line can be drawn through any two points, and right ones lie on it for free.
+        # Any two points lie on a line, so only wrong values beyond that many are evidence.
         changed = np.unique(index[free & sample.wrong]).size if groups is not None else 1
         needed = gain + offset + 1 + (sample.dtype.is_integer and gain) + 4 * (not exact)
         if np.count_nonzero(sample.wrong) < needed * changed or not (gain or offsets.any()):
             return None
         return _Line(gains, offsets, exact)
 
-    def _bears(self, predicted: Array, slack: Array, placed: Array) -> bool:
+    def _agrees(self, predicted: Array, slack: Array, placed: Array) -> bool:
         """Whether the elements that are not finite, or that saturate, agree with the line."""
         sample, rest = self.sample, ~self.free
         if not rest.any():
@@ -97,6 +97,8 @@ class _Points:
 
 def lines(sample: Elements) -> Iterator[Cause]:
     if sample.dtype.kind == "bool" or 8 * sample.count < sample.got.size:
+        return
+    if sample.dtype.is_integer and np.abs(sample.want).max() >= 2.0**53:
         return
     if cause := _wrapped_offset(sample):
         yield cause
@@ -183,6 +185,6 @@ def _cause(sample: Elements, line: _Line, gain: bool, offset: bool, where: str) 
     parts = [f"gain ({gains})"] * gain + [f"offset ({steps})"] * offset
     text = f"each {where} is right but for its own {' and '.join(parts)}"
     changed = np.abs(line.gain - 1) if gain else np.abs(line.offset)
-    # With few channels changed, or some emptied, where the errors lie says more than what they are.
+    # If only a few channels are changed, or some are zeroed, naming those channels is the better finding.
     widespread = np.count_nonzero(changed > changed.max() / 100) > max(changed.size / 3, 1) and line.gain.all()
     return Cause(Rank.RULE if widespread else Rank.HINT, kind, text)

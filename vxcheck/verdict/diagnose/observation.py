@@ -40,7 +40,7 @@ def work_of(evaluation: Evaluation) -> int:
         written = sum(math.prod(graph.shape(name)) for name in node.outputs)
         total += _NODE_WORK + sum(read) + written
         traits = evaluation.traits(position)
-        if traits & Trait.POOLS or node.dialect.images:
+        if traits & (Trait.POOLS | Trait.COSTLY) or node.dialect.images:
             total += 3 * (sum(read) + written)
         elif traits & Trait.SUMS and len(read) > 1:
             total += int(math.sqrt(math.prod(read[-2:]) * written)) // _TERMS_PER_ELEMENT

@@ -24,7 +24,7 @@ class _Region(NamedTuple):
     held: int
     """How many elements of the sample lie in it."""
     cost: float
-    """The bits that it takes to name it: the more regions of its sort there are, the more easily one fits."""
+    """A penalty in bits. The more regions of its sort there are, the more easily one of them fits by chance."""
 
 
 def places(sample: Elements, windowed: bool | None) -> Iterator[Cause]:
@@ -52,7 +52,7 @@ def places(sample: Elements, windowed: bool | None) -> Iterator[Cause]:
         if region is regions[0] or (region.held == regions[0].held and "channel" not in (region.kind, regions[0].kind)):
             rank = Rank.PLACE if regions[0].kind == "channel" else Rank.EDGE
             cause = Cause(rank, region.kind, region.text)
-            yield cause if bits(region) >= 3 else cause.doubted()
+            yield cause if bits(region) >= 5 else cause.doubted()
 
 
 def _past_a_limit(sample: Elements, spots: list[Array]) -> Iterator[Cause]:

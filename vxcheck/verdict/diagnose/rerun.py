@@ -224,7 +224,9 @@ class Reruns:
         best = [match for match, confirmed in matched.values() if confirmed]
         shown = best or [match for match, _ in matched.values()]
         text = f"{MATCHES} {'; or with '.join(match.text for match in shown)}" + CONFIRMED * bool(best)
-        first, thin = shown[0].variant, thin and not best
+        first = shown[0].variant
+        # Zeros are thin evidence, except just where an input is subnormal.
+        thin &= not best and first.family != "flushed"
         if first.setting and not thin:
             text += advice(self.failure, self.budget, *first.setting)
         yield Cause(Rank.MATCH, first.kind, text, thin)

@@ -14,7 +14,7 @@ from vxcheck.verdict.compare import compare
 from vxcheck.verdict.diagnose.observation import BOUND_WORK, Budget, Observation
 from vxcheck.verdict.diagnose.variant import Inputs, Site
 
-MOST_CALLS = 20
+MOST_CALLS = 24
 """Of the engine, for one failure."""
 _LEAST_SPAN = 32
 """Fresh integers are drawn from a range of at least this many values."""
@@ -47,7 +47,7 @@ def redrawn(tensor: Tensor, rng: np.random.Generator) -> Tensor:
         return Tensor(np.asarray(rng.random(shape) < 0.5))
     if dtype.is_float:
         values = tensor.data.astype(np.float64)
-        sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+        sizes = np.abs(values[np.isfinite(values) & (np.abs(values) >= dtype.tiny)])
         size = float(np.median(sizes)) if sizes.size else 1.0
         fresh = rng.uniform(0.1, 1, shape) * min(2 * size, sizes.max(initial=size))
         fresh *= rng.choice((-1, 1), shape) if (values < 0).any() else 1
@@ -105,6 +105,8 @@ class Retests:
         trial = failure.trial._replace(graph=reference.graph, inputs=inputs, reference=reference)
         actual, stated = Tensor(output, value.type.quant), failure.expected.tolerance
         expected = failure.expecting(value, name=name)
+        if not value.data.size or (expected.counted is not None and not expected.counted.any()):
+            return None
         if stated.kind == "limits" and not compare(actual, expected).passed:
             expected = failure.expecting(value, stated, name)
         return Observation(trial, actual, expected)
@@ -114,6 +116,13 @@ class Retests:
         if found is None or found.stats.inconclusive or (found.stats.passed and not self.repeats):
             return None
         return found.stats.passed
+
+    def nearly_passes(self, inputs: Inputs) -> bool | None:
+        """For the study of a gross error, beside which the kernel may have slight ones."""
+        found = self.run(inputs)
+        if found is None or found.stats.inconclusive or not self.repeats:
+            return None
+        return found.stats.passed or (found.sample is not None and not found.sample.gross)
 
     @cached_property
     def repeats(self) -> bool:
@@ -141,8 +150,11 @@ class Retests:
 
     @property
     def needs_its_values(self) -> bool:
-        """Whether fresh values pass."""
-        return self.fresh is not None and self.fresh.stats.passed
+        """Whether fresh values pass, or at least lose the gross errors."""
+        fresh, sample = self.fresh, self.failure.sample
+        return bool(
+            fresh and (fresh.stats.passed or (sample and sample.gross and fresh.sample and not fresh.sample.gross))
+        )
 
     def replaced(self, values: dict[str, Array]) -> dict[str, Tensor]:
         inputs = self.failure.inputs

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vxcheck.errors import Unsupported
 from vxcheck.ir import registry
 from vxcheck.ir.call import Call
 from vxcheck.ir.declare import Op
@@ -135,7 +136,10 @@ class Site:
         name, *others = self.node.outputs
         own = self.values[name]
         dtype = own.type.dtype if self.op.stored else own.dtype
-        tensor = Tensor(dtype.store(compute()), own.type.quant if self.op.stored else None)
+        result = compute()
+        if np.array_equal(result, self.result, equal_nan=dtype.is_float):
+            raise Unsupported("the formula changes nothing here")
+        tensor = Tensor(dtype.store(result), own.type.quant if self.op.stored else None)
         nodes = [self.node._replace(outputs=("%own", *others))] * bool(others)
         return self.with_nodes(*nodes, Node("Identity", ("%formula",), (name,)), inputs={"%formula": tensor})
 

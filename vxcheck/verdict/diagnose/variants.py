@@ -109,12 +109,20 @@ def flushed(graph: Graph, inputs: Inputs) -> Iterator[Variant]:
     sizes = ((np.abs(tensor.real()), tensor.dtype.tiny) for tensor in inputs.values() if tensor.dtype.is_float)
     if any(((size < tiny) & (size > 0)).any() for size, tiny in sizes):
         build = partial(_flushed, graph, inputs)
-        yield Variant("precision", "its subnormal inputs flushed to zero", build, setting=("subnormals", "flush"))
+        yield Variant(
+            "precision",
+            "its subnormal inputs flushed to zero",
+            build,
+            family="flushed",
+            key="subnormals",
+            setting=("subnormals", "flush"),
+        )
 
 
 def narrowed(graph: Graph, inputs: Inputs, dtype: DType) -> Iterator[Variant]:
     """Float inputs cut to a narrower type. Matrix units take the two factors so, and leave the bias as it is."""
-    for narrow in narrower(dtype):
+    # TF32 and float16 agree on ordinary values, and TF32 is the usual one.
+    for narrow in sorted(narrower(dtype), key=lambda each: each is not TFLOAT32):
         names = [name for name, tensor in inputs.items() if narrow in narrower(tensor.dtype)]
         groups = {"its inputs": names} if names else {}
         groups |= {"its first two inputs": names[:2]} if len(names) > 2 else {}
