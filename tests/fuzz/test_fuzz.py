@@ -1,7 +1,6 @@
 """vxcheck fuzz, on kernels with planted faults."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -36,19 +35,6 @@ TAIL = """
 @pytest.fixture
 def kernel(write):
     return lambda text: f"python:{write(FLOAT32_ONLY + text, 'kernel.py')}"
-
-
-@pytest.fixture
-def compile_library(tmp_path):
-    def build(source):
-        if not shutil.which("cc"):
-            pytest.skip("no C compiler")
-        (tmp_path / "k.c").write_text(source)
-        command = ["cc", "-O1", "-shared", "-fPIC", f"-I{PACKAGE / 'c'}", "k.c", "-lm", "-o", "libk.so"]
-        subprocess.run(command, cwd=tmp_path, check=True)
-        return "lib:./libk.so"
-
-    return build
 
 
 def found(folder):

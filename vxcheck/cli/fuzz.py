@@ -19,7 +19,9 @@ from vxcheck.errors import InputError, InputErrors, Where
 from vxcheck.reports import text
 
 if TYPE_CHECKING:
-    from vxcheck.fuzz.drawing import Version
+    from vxcheck.fuzz.drawn import Version
+    from vxcheck.ir.profile import Profile
+    from vxcheck.spec.select import Filter
     from vxcheck.spec.tolerance import Tolerance
     from vxcheck.verdict.result import Result
 
@@ -29,6 +31,7 @@ _LEAST_SHRINK_SECONDS = 20
 
 @click.command()
 @click.argument("ops", nargs=-1)
+@options.only
 @options.engines
 @click.option(
     "-o",
@@ -53,7 +56,15 @@ _LEAST_SHRINK_SECONDS = 20
     metavar="S",
     help=f"Then shrink for at most this long.  [default: as --seconds, and at least {_LEAST_SHRINK_SECONDS}]",
 )
+@click.option(
+    "--suite",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the few cases that reach all the code of a lib: kernel built with -fsanitize-coverage.",
+)
 @options.tolerance
+@options.profile
+@options.vary
 @click.option("--against", metavar="ENGINE", help="This engine computes the goldens, in the reference's place.")
 @click.option("--lower", is_flag=True, help="Offer your engine the ONNX lowering of an op that it declines.")
 @click.option("--known-failures", metavar="FILE", type=click.Path(dir_okay=False), help="Expect the failures it lists.")
@@ -61,13 +72,17 @@ _LEAST_SHRINK_SECONDS = 20
 @report_options
 def fuzz(
     ops: tuple[str, ...],
+    only: Filter,
     engines: tuple[str, ...],
     output: Path,
     cases: int | None,
     seconds: float | None,
     seed: int,
     shrink_seconds: float | None,
+    suite: Path | None,
     tolerance: Tolerance | None,
+    profile: Profile | None,
+    vary: tuple[str, ...],
     against: str | None,
     lower: bool,
     known_failures: str | None,
@@ -78,26 +93,31 @@ def fuzz(
 ) -> None:
     """Draw cases for OPS, shrink those that the engine gets wrong, and write each fault as a spec.
 
-    An op is a name (Conv), a dialect (onnx, timvx, acl, openvx) or a pattern ('*Pool*'). The default is every op.
+    An op is a name (Conv), a dialect (onnx, tflite, ...) or a pattern ('*Pool*'). The default is every op.
     """
     from vxcheck.fuzz.campaign import Campaign, FuzzReport, Settings
-    from vxcheck.runner.check import Options
+    from vxcheck.runner.driver import Options
     from vxcheck.runner.known import KnownFailures
 
     names = list(dict.fromkeys(engines or ["reference"]))
+    if suite:
+        _check_suite(suite, names)
     seconds = seconds or (math.inf if cases else _SECONDS)
     settings = Settings(
-        _checked(ops, [*names, against], output),
+        _checked(ops, [*names, against], output, only),
         output,
         seed,
         cases or math.inf,
         seconds,
         max(seconds, _LEAST_SHRINK_SECONDS) if shrink_seconds is None else shrink_seconds,
-        Options(tolerance, against, lower=lower, explain=False),
+        Options(tolerance, against, lower=lower, explain=False, profile=profile, vary=vary),
         options.placed(jobs, timeout, in_process),
         KnownFailures(known_failures),
+        only,
+        suite,
     )
     rerun = ["--against", against] * bool(against) + ["--lower"] * lower
+    rerun += [*(["--profile", profile.name] if profile else []), *(word for kind in vary for word in ("--vary", kind))]
     report = FuzzReport(engines=dict.fromkeys(names, ""), options=[word for word in rerun if word])
 
     def results() -> Iterator[Result]:
@@ -111,14 +131,14 @@ def fuzz(
     present(results(), reporting, report, table=False)
 
 
-def _checked(ops: tuple[str, ...], engines: list[str | None], folder: Path) -> list[Version]:
+def _checked(ops: tuple[str, ...], engines: list[str | None], folder: Path, only: Filter) -> list[Version]:
     """The ops to draw. All that is wrong with the command is said now, not after the search."""
     from vxcheck.engines.registry import find
     from vxcheck.fuzz.selection import select_ops
 
     errors, versions = [], []
     try:
-        versions = select_ops(ops)
+        versions = select_ops(ops, only)
     except InputError as error:
         errors += error.each()
     for name in filter(None, engines):
@@ -126,12 +146,25 @@ def _checked(ops: tuple[str, ...], engines: list[str | None], folder: Path) -> l
             find(name)
         except InputError as error:
             errors.append(error)
-    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+    if not _is_writable(folder):
         errors.append(InputError("cannot write there; choose another folder with -o", Where(str(folder))))
     if errors:
         raise InputErrors(errors)
     return versions
+
+
+def _check_suite(path: Path, engines: list[str]) -> None:
+    if len(engines) > 1 or not engines[0].startswith("lib:"):
+        raise InputError("--suite follows the code of one shared library; name it with -e lib:PATH")
+    if path.suffix not in (".yaml", ".yml") or not _is_writable(path.parent):
+        raise InputError("cannot write a spec there; give --suite a .yaml file in a writable folder", Where(str(path)))
+    for taken in filter(os.path.lexists, (path, path.with_suffix(".npz"))):
+        raise InputError("exists already; remove it, or give --suite another name", Where(str(taken)))
+
+
+def _is_writable(folder: Path) -> bool:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    return nearest.is_dir() and os.access(nearest, os.W_OK)
 
 
 class _Progress:

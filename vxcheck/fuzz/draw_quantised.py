@@ -10,6 +10,7 @@ import numpy as np
 
 from vxcheck.errors import InputError, Rejected
 from vxcheck.ir.draw import Draw, Sample, as_graph, opset_for
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Value
 from vxcheck.reference.evaluate import Evaluation, before_rounding, evaluate
 from vxcheck.tensor.dtypes import FLOAT32, INT8, INT16, INT32, INT64, UINT8, Array, DType
@@ -22,20 +23,23 @@ PARAMETERS = {
 }
 """Operands that hold coordinates or settings, which integer kernels too take as floats."""
 _WEIGHTS = {"w", "weight", "weights"}
+_WELL_CONDITIONED = Trait.MOVES | Trait.SELECTS | Trait.POOLS | Trait.KEEPS_SCALE | Trait.SCALES
 
 
 class _Style(NamedTuple):
     dtype: DType
     ties: bool
     """Power-of-two scales and few levels, so that many results fall halfway between two steps."""
+    full: bool
+    """The values reach the limits of the type."""
 
 
-def quantise_sample(d: Draw, sample: Sample) -> Sample | None:
+def quantise_sample(d: Draw, sample: Sample, full: bool = False) -> Sample | None:
     """`sample` with its float data and results quantised; None if the op or this sample has no such form."""
     positions = _data_positions(d, sample)
     if not positions or d.op.stored or any(t and t.quant for t in (*sample.inputs, *sample.declared)):
         return None
-    style = _Style(d.choice((INT8, INT8, UINT8, UINT8, INT16)), not d.flag(0.6))
+    style = _Style(d.choice((INT8, INT8, UINT8, UINT8, INT16)), not full and not d.flag(0.6), full)
     inputs = [t if t is None or not t.dtype.is_float else Tensor(FLOAT32.store(t.real())) for t in sample.inputs]
     reals = {i: np.nan_to_num(t.real(), nan=0, posinf=0, neginf=0) for i in positions if (t := inputs[i])}
     if any(np.abs(real).max(initial=0) > 1e6 for real in reals.values()):
@@ -48,8 +52,11 @@ def quantise_sample(d: Draw, sample: Sample) -> Sample | None:
         sample = sample._replace(inputs=inputs)
         if _has_weights(d, positions):
             sample = _with_weights(d, sample, reals, style)
-        cancels = d.op.name == "Det" or not d.op.attributes.keys().isdisjoint(("epsilon", "eps"))
-        results = _evaluate(d, _with_float_outputs(sample), bounds=cancels).outputs
+        is_linear = _has_weights(d, positions) or d.op.traits & _WELL_CONDITIONED
+        may_cancel = Trait.NORMALISES in d.op.traits or not is_linear
+        results = _evaluate(d, _with_float_outputs(sample), bounds=may_cancel).outputs
+        if _has_weights(d, positions) and _overflows(sample, results[0]):
+            return None
         first = inputs[positions[0]]
         assert first is not None and first.quant is not None
         sample = sample._replace(declared=[_output(d, value, first.quant, style) for value in results])
@@ -67,7 +74,16 @@ def _is_ill_conditioned(value: Value, declared: TensorType | None) -> bool:
     """Whether a float32 kernel may be a step off, as it is for a singular matrix, or a constant that it normalises."""
     if value.bound is None or declared is None or declared.quant is None:
         return False
-    return bool((value.bound.high - value.bound.low > 2 * declared.quant.scale[0]).any())
+    with np.errstate(invalid="ignore"):
+        return bool((value.bound.high - value.bound.low > 2 * declared.quant.scale[0]).any())
+
+
+def _overflows(sample: Sample, result: Value) -> bool:
+    """Whether a sum of 8-bit products nears the limit of the 32 bits that every kernel keeps it in."""
+    x, weights = sample.inputs[:2]
+    assert x and x.quant and weights and weights.quant
+    count = x.quant.scale[0] * min(weights.quant.scale)
+    return x.dtype.bits == 8 and bool(np.abs(result.data).max(initial=0) > count * 2**30)
 
 
 def _data_positions(d: Draw, sample: Sample) -> list[int]:
@@ -85,7 +101,7 @@ def _has_weights(d: Draw, positions: list[int]) -> bool:
     """Whether the operands are data, weights and perhaps a bias."""
     if positions not in ([0, 1], [0, 1, 2]):
         return False
-    return d.op.name in ("Gemm", "MatMul") or d.op.operand(1).name.lower() in _WEIGHTS
+    return d.op.weights == 1 or d.op.operand(1).name.lower() in _WEIGHTS
 
 
 def _scale(span: float, levels: float, style: _Style) -> float:
@@ -96,7 +112,9 @@ def _scale(span: float, levels: float, style: _Style) -> float:
 def _fit(d: Draw, real: Array, style: _Style, symmetric: bool = False, share: float | None = None) -> Quant:
     """A quantisation in which `real` takes that `share` of the type's range."""
     dtype = style.dtype
-    if share is None:
+    if share is None and style.full:
+        share = 1
+    elif share is None:
         share = d.choice((0.125, 0.25, 1.0)) if style.ties else 1 - d.integer(0, 30) / 100
     low, high = real.min(initial=0), real.max(initial=0)
     if symmetric or dtype is INT16 or not d.flag(0.8):

@@ -1,156 +1,217 @@
-"""Drawing a case for the fuzzer, with each choice filed under the place in the code that made it.
-
-Filed so, one choice can be changed while the others keep their meaning, and the fuzzer can learn which choices lead
-to cases that an engine declines.
-"""
+"""Drawing a case for the fuzzer: afresh, as a variation of an earlier one, or again from its choices."""
 
 from __future__ import annotations
 
-import sys
-import zlib
+import math
 from collections.abc import Callable, Mapping, Sequence
-from types import CodeType, FrameType
+from random import Random
 from typing import Any, NamedTuple
 
+from vxcheck.errors import InputError, Rejected
+from vxcheck.fuzz import graphs, lengths, values
 from vxcheck.fuzz.draw_quantised import quantise_sample
-from vxcheck.ir import registry
+from vxcheck.fuzz.drawn import Drawn, Version
 from vxcheck.ir.declare import Op
-from vxcheck.ir.draw import Draw, T, as_graph, opset_for
-from vxcheck.ir.graph import Graph
-from vxcheck.spec.case import Case
-from vxcheck.spec.write import case_of
+from vxcheck.ir.draw import SEED, SIZE, Choice, Draw, Sample, as_graph, opset_for
+from vxcheck.ir.graph import Node
+from vxcheck.ir.traits import Trait
+from vxcheck.ops.fusions import LAYERS
+from vxcheck.spec.select import Filter
+from vxcheck.tensor import generate
 from vxcheck.tensor.dtypes import INT32, DType
-from vxcheck.tensor.generate import Random, generate, seed_of
 from vxcheck.tensor.tensor import Tensor
 
-Decision = tuple[int, int]
-"""A place in the code, and the value chosen there."""
-Choices = Mapping[int, Sequence[int]]
-"""The values chosen at each place, in order."""
-SEEDS = 0x10000
-"""A choice among this many values is a tensor's seed, and no value of it is simpler than another."""
+Choices = Sequence[Choice]
+Decision = tuple[str, str, int]
+"""A choice as the search learns from it: the last other question before it, its question, and its value."""
 _FAVOURED = {"int32": 4, "float16": 2, "int8": 2, "uint8": 2}
 _REDRAWS = 30
+_MOST_ELEMENTS = 400_000
+_LONGEST_IF_COSTLY = 300
+_STRETCHED_SHARE = 0.25
+_ATTEMPTS, _ATTEMPTS_FOR_ATTRIBUTES = 30, 200
 
 
-class Version(NamedTuple):
-    """Names one declaration of an op, in a form that can be sent to a worker."""
+class Scope(NamedTuple):
+    """What the command line holds every draw to."""
 
-    name: str
-    since: int
+    partners: frozenset[str] = frozenset()
+    """The ops that may be drawn as neighbours."""
+    only: Filter = Filter()
 
-    @property
-    def op(self) -> Op:
-        return registry.lookup(self.name, self.since)
-
-
-class Drawn(NamedTuple):
-    """One node and its inputs."""
-
-    graph: Graph
-    inputs: Mapping[str, Tensor]
-    const: bool = False
-    """Whether every input but the first is a constant, as in a model."""
-
-    @property
-    def op(self) -> Op:
-        return registry.lookup(self.graph.nodes[0].op, self.graph.opset)
-
-    @property
-    def constants(self) -> dict[str, Tensor]:
-        return dict(list(self.inputs.items())[1:]) if self.const else {}
-
-    def case(self) -> Case:
-        graph = self.graph._replace(constants=self.constants)
-        return case_of("drawn", graph, self.inputs, dict.fromkeys(graph.outputs, "reference"))
+    def admits(self, drawn: Drawn) -> bool:
+        return not any(self.only) or self.only.admits(drawn.case())
 
 
-class Recorder(Draw):
-    """Draws afresh, taking each step of `avoid` with the chance given there, or replays `choices`.
+class Kind(NamedTuple):
+    """What an engine is most often particular about."""
 
-    A `plain` draw varies little but the dtype and quantisation, to find something that an engine runs at all.
-    """
+    dtype: DType | None
+    quantised: bool
+
+
+class Ticket(NamedTuple):
+    """All that a worker needs to draw a case."""
+
+    version: Version
+    seed: int
+    avoid: Mapping[Decision, float] = {}
+    """The chance with which each of these is kept, once drawn."""
+    deadly: Sequence[frozenset[Decision]] = ()
+    """A case with all the decisions of one of these is drawn again."""
+    plain: bool = False
+    """Vary little but the dtype and quantisation, to find something that the engine runs at all."""
+    like: Kind | None = None
+    parent: Choices | None = None
+    """The case to vary."""
+    constants: Sequence[int] = ()
+    """Numbers that the kernel's code compares with."""
+
+
+class _TooLarge(Exception):
+    pass
+
+
+class FuzzDraw(Draw):
+    """Without a ticket it replays `choices`. With one, it makes a share `change` of them anew, and any they lack."""
 
     def __init__(
-        self,
-        op: Op,
-        seed: int = 0,
-        avoid: Mapping[Decision, float] | None = None,
-        choices: Choices | None = None,
-        plain: bool = False,
+        self, op: Op, scope: Scope, choices: Choices | None, ticket: Ticket | None = None, change: float = 0
     ) -> None:
-        super().__init__(op, seed)
-        self.made: dict[int, list[int]] = {}
-        self.counts: dict[int, int] = {}
-        """The most values that each place had to choose from."""
-        self._avoid, self._given, self._plain = avoid, choices, plain
-        self._subject = 0
+        super().__init__(op, ticket.seed if ticket else 0, choices)
+        self.scope, self.ticket, self._change = scope, ticket, change
+        self.decisions: set[Decision] = set()
+        self.fresh: set[Decision] = set()
+        """The decisions that were not taken over."""
+        self._plain, self._like = bool(ticket and ticket.plain), ticket and ticket.like
+        self._before = self._last = ""
+        self._elements = 0
+        self._style: values.Style = "usual"
         # In half of the cases, corners that are rare by themselves meet.
         self._bold = self._random.random() < 0.5
 
-    def drawn(self) -> Drawn:
-        sample = self.op.draw(self)
-        if self._choose(2, lambda: int(self._random.random() < (0.5 if self._plain else 0.2))):
-            sample = quantise_sample(self, sample) or sample
-        graph, inputs = as_graph(self.op, sample, opset_for(self.op))
-        return Drawn(graph, inputs, len(inputs) > 1 and super().flag(0.25))
+    def drawn(self) -> Drawn | None:
+        """None if the choices give no valid case within the scope."""
+        try:
+            drawn = self._drawn()
+        except _TooLarge:
+            return None
+        except (Rejected, InputError, IndexError, ValueError):
+            if self._is_stretched or self.scope.only.attrs:
+                # The op's own draw never meant to give such a value.
+                return None
+            raise
+        if not self.scope.admits(drawn):
+            return None
+        return None if (self._is_stretched or self.scope.only.attrs) and not drawn.evaluated() else drawn
 
     @property
-    def steps(self) -> list[Decision]:
-        """The distinct steps taken, seeds aside."""
-        return [(at, value) for at, values in self.made.items() if self.counts[at] < SEEDS for value in set(values)]
+    def _is_stretched(self) -> bool:
+        return any(choice.value >= choice.options for choice in self.choices)
 
-    def _place(self) -> int:
-        """The call stack inside `drawn`, as a number that is the same in every process."""
-        place, frame = self._subject, sys._getframe(2)
-        while frame.f_code is not _ROOT and frame.f_back:
-            place = hash((place, _position(frame)))
-            frame = frame.f_back
-        return hash((place, _position(frame)))
+    def _drawn(self) -> Drawn:
+        # An op with an integer kernel of its own draws the quantisation that it needs.
+        quantised = not self.op.integer_kernel and bool(self._choose("quantised", 2, self._pick_quantised))
+        styles = list(values.STYLES)[: values.QUANTISED_STYLES if quantised else None]
+        weights = [values.STYLES[style] for style in styles]
+        self._style = styles[self._weighted("values", weights[:1] if self._plain else weights, len(styles))]
+        sample = self._aimed(self.op.draw(self))
+        if quantised:
+            sample = quantise_sample(self, sample, self._style == "limits") or sample
+        drawn = Drawn(*as_graph(self.op, sample, opset_for(self.op)))
+        neighbours = graphs.stages(self.op, self.scope.partners)
+        often = self.op.traits & LAYERS or len(self.scope.partners) < 5
+        if any(neighbours) and self._weighted("graph", [1] if self._plain else [3 if often else 20, 1], 2):
+            drawn = graphs.fused(self, drawn, neighbours)
+        # Runtimes fold only constants.
+        const = self._weighted("const", [1, 4] if len(drawn.graph.nodes) > 1 else [3, 1], 2)
+        return drawn._replace(const=bool(const) and len(drawn.inputs) > 1)
 
-    def _choose(self, count: int, fresh: Callable[[], int]) -> int:
-        place = self._place()
-        made = self.made.setdefault(place, [])
-        if self._given is None:
-            value = fresh()
-            for _ in range(_REDRAWS if self._avoid else 0):
-                if not self._avoid or self._random.random() < self._avoid.get((place, value), 1):
-                    break
-                value = fresh()
+    def _aimed(self, sample: Sample) -> Sample:
+        """With the attribute values that the user asked for, which the op's own draw may never give."""
+        attrs = dict(sample.attrs)
+        for name, allowed in self.scope.only.attrs.items():
+            stated = {name: attrs[name]} if attrs.get(name) is not None else {}
+            if not Filter((), {name: allowed}).admits_node(Node(self.op.name, (), (), stated), opset_for(self.op)):
+                value = self.choice(allowed)
+                is_spread = isinstance(attrs.get(name), tuple | list) and not isinstance(value, list)
+                attrs[name] = [value] * len(attrs[name]) if is_spread else value
+        return sample._replace(attrs=attrs)
+
+    def _answer(self, question: str, options: int, fresh: Callable[[], int]) -> int:
+        if question != self._last:
+            self._before, self._last = self._last, question
+        if question == SEED and self.ticket:
+            return fresh()
+        given = self.replay and self.replay.take(question)
+        if given and not (self._change and self._random.random() < self._chance_of_change(given)):
+            value = given.among(options)
+        elif self.ticket:
+            value = self._steered(fresh, self.ticket.avoid)
+            self.fresh.add(self._decision(value))
         else:
-            given = self._given.get(place, ())
-            value = min(given[len(made)], count - 1) if len(made) < len(given) else 0
-        made.append(value)
-        self.counts[place] = max(count, self.counts.get(place, 0))
+            value = 0
+        if question != SEED:
+            self.decisions.add(self._decision(value))
         return value
 
-    def flag(self, chance: float = 0.5) -> bool:
-        bold = 0.5 if self._bold and 0.1 <= chance < 0.5 else chance
-        return super().flag(chance / 4 if self._plain else bold)
+    def _chance_of_change(self, given: Choice) -> float:
+        if given.value >= given.options:
+            # Long axes are slow, and must not breed.
+            return 0.7 if given.value < 300 else 1
+        return max(2 * self._change, 0.3) if given.question in (SIZE, "values") else self._change
 
-    def choice(self, options: Sequence[T]) -> T:
-        def fresh() -> int:
-            return 0 if self._plain and self._random.random() < 0.6 else self._random.randrange(len(options))
+    def _decision(self, value: int) -> Decision:
+        return self._before, self._last, 8 + value.bit_length() if value > 8 and self._last != "dtype" else value
 
-        return options[self._choose(len(options), fresh)]
+    def _steered(self, fresh: Callable[[], int], avoid: Mapping[Decision, float]) -> int:
+        value = fresh()
+        for _ in range(_REDRAWS if avoid else 0):
+            if self._random.random() < avoid.get(self._decision(value), 1):
+                break
+            value = fresh()
+        return value
+
+    def _weighted(self, question: str, weights: Sequence[float], options: int) -> int:
+        return self._choose(question, options, lambda: self._random.choices(range(len(weights)), weights)[0])
+
+    def _pick_quantised(self) -> int:
+        return self._like.quantised if self._like else int(self._random.random() < (0.5 if self._plain else 0.2))
+
+    def _flag(self, chance: float) -> bool:
+        if self._plain:
+            return super()._flag(chance / 4 if chance <= 0.6 else chance)
+        return super()._flag(0.5 if self._bold and 0.1 <= chance < 0.5 else chance)
+
+    def _pick(self, options: Sequence[Any]) -> int:
+        if self._like and isinstance(options[0], DType) and self._like.dtype in options:
+            return options.index(self._like.dtype)
+        return 0 if self._plain and self._random.random() < 0.6 else super()._pick(options)
+
+    def _pick_size(self, low: int, high: int) -> int:
+        return lengths.usual(self._random, low, high)
+
+    def _pick_dtype(self, options: Sequence[DType], common: int) -> int:
+        """The types that kernels are most often written for come up most."""
+        if self._like and (self._like.quantised or self._like.dtype in options) and self._random.random() < 0.9:
+            is_generic = self._like.quantised and options[0].is_float and not self.op.integer_kernel
+            return 0 if is_generic or self._like.dtype not in options else options.index(self._like.dtype)
+        weights = [_FAVOURED.get(dtype.name, 1 if i < common else 0.05) for i, dtype in enumerate(options)]
+        weights[0] = max(sum(weights[1:]) * (0.4 if INT32 in options else 1.2), 1)
+        return self._random.choices(range(len(options)), weights)[0]
 
     def options(self, *names: str) -> dict[str, Any]:
         chosen: dict[str, Any] = {}
         for name in names:
-            self._subject = zlib.crc32(name.encode())
             attribute = self.op.attributes[name]
-            if attribute.required or self.flag(0.7):
-                # The order in an annotation can depend on which equal one `typing` met first in this process.
-                others = sorted((value for value in attribute.choices if value != attribute.default), key=str)
-                chosen[name] = self.choice([value for value in attribute.choices if value not in others] + others)
-        self._subject = 0
+            # The order in an annotation can depend on which equal one `typing` met first in this process.
+            others = sorted((value for value in attribute.choices if value != attribute.default), key=str)
+            known = [value for value in attribute.choices if value not in others] + others
+            left_out = [] if attribute.required else [len(known) * (3 if self._plain else 0.43)]
+            weights = left_out + [1] * len(known)
+            if (picked := self._weighted(name, weights, len(weights)) - len(left_out)) >= 0:
+                chosen[name] = known[picked]
         return chosen
-
-    def _pick_dtype(self, options: Sequence[DType], common: int) -> int:
-        """The types that kernels are most often written for come up most."""
-        weights = [_FAVOURED.get(dtype.name, 1 if i < common else 0.05) for i, dtype in enumerate(options)]
-        weights[0] = max(sum(weights[1:]) * (0.4 if INT32 in options else 1.2), 1)
-        return self._random.choices(range(len(options)), weights)[0]
 
     def tensor(
         self,
@@ -160,20 +221,45 @@ class Recorder(Draw):
         high: float | None = None,
         special: bool = False,
     ) -> Tensor:
-        """Where any value is allowed, integers often use all their bits, which a detour through floats loses."""
+        self._elements += math.prod(max(length, 1) for length in shape)
+        if self._elements > _MOST_ELEMENTS:
+            raise _TooLarge
+        if self._style != "usual" and self._weighted("styled", [1, 3], 2):
+            usual = super().tensor(shape, dtype, low, high).data
+            return Tensor(values.restyled(self, self._style, usual, dtype, self._seed(), low, high, special))
         if special and dtype.is_integer and low is None and high is None and self.flag(0.6):
-            self._tensors += 1
-            return Tensor(generate(Random(), seed_of(self.integer(0, SEEDS - 1), self._tensors), dtype, tuple(shape)))
+            # Integers that use all their bits, which a detour through floats loses.
+            return Tensor(generate.generate(generate.Random(), self._seed(), dtype, tuple(shape)))
         return super().tensor(shape, dtype, low, high, special)
 
 
-_ROOT = Recorder.drawn.__code__
-_POSITIONS: dict[int, tuple[CodeType, list[int]]] = {}
+def draw(ticket: Ticket, scope: Scope) -> tuple[FuzzDraw, Drawn] | None:
+    """The ticket's case, with the draw that made it; None if no case within the scope was found."""
+    random, op = Random(ticket.seed), ticket.version.op
+    attempts = _ATTEMPTS_FOR_ATTRIBUTES if scope.only.attrs else _ATTEMPTS
+    stretches = not ticket.plain and random.random() < _STRETCHED_SHARE
+    for attempt in range(attempts):
+        this = ticket._replace(seed=random.getrandbits(64))
+        d = FuzzDraw(op, scope, ticket.parent, this, random.choice((0.05, 0.1, 0.2, 0.4)))
+        drawn = d.drawn()
+        if drawn and stretches:
+            d, drawn = _stretched(d, this, random) or (d, drawn)
+        if drawn and (attempt > _ATTEMPTS / 2 or not any(each <= d.decisions for each in ticket.deadly)):
+            return d, drawn
+    return None
 
 
-def _position(frame: FrameType) -> int:
-    """The line and column of a frame's call. `f_lasti` alone shifts as the interpreter specialises the code."""
-    code = frame.f_code
-    if id(code) not in _POSITIONS:
-        _POSITIONS[id(code)] = code, [hash(tuple(n or 0 for n in position)) for position in code.co_positions()]
-    return _POSITIONS[id(code)][1][frame.f_lasti // 2]
+def _stretched(usual: FuzzDraw, ticket: Ticket, random: Random) -> tuple[FuzzDraw, Drawn] | None:
+    longest = _LONGEST_IF_COSTLY if Trait.COSTLY in usual.op.traits else lengths.LONGEST
+    for _ in range(3):
+        d = FuzzDraw(usual.op, usual.scope, lengths.stretched(usual.choices, random, longest, ticket.constants), ticket)
+        if drawn := d.drawn():
+            d.fresh |= usual.fresh & d.decisions
+            return d, drawn
+    return None
+
+
+def replayed(version: Version, scope: Scope, choices: Choices) -> Drawn:
+    drawn = FuzzDraw(version.op, scope, choices).drawn()
+    assert drawn is not None
+    return drawn

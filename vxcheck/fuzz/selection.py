@@ -6,11 +6,15 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from vxcheck.errors import InputError, InputErrors
-from vxcheck.fuzz.drawing import Version
+from vxcheck.fuzz.drawn import Version
 from vxcheck.ir import registry
+from vxcheck.ir.declare import Op
+from vxcheck.ir.graph import Node
+from vxcheck.spec.select import Filter
+from vxcheck.tensor import dtypes
 
 
-def select_ops(words: Sequence[str]) -> list[Version]:
+def select_ops(words: Sequence[str], only: Filter = Filter()) -> list[Version]:  # noqa: B008
     """Every version of each op that a word names. A word is an op, a dialect or a pattern; no word means all."""
     chosen: set[str] = set()
     errors = []
@@ -21,7 +25,15 @@ def select_ops(words: Sequence[str]) -> list[Version]:
             errors.append(error)
     if errors:
         raise InputErrors(errors)
-    return [Version(name, op.since) for name in registry.names() if name in chosen for op in registry.versions(name)]
+    ops = [op for name in registry.names() if name in chosen for op in registry.versions(name)]
+    only.check_names((Node(op.name, (), (), dict.fromkeys(op.attributes)), op.since) for op in ops)
+    return [Version(op.name, op.since) for op in ops if not only.dtypes or _may_take(op, only.dtypes)]
+
+
+def _may_take(op: Op, names: Sequence[str]) -> bool:
+    """Whether the first operand can have one of these dtypes, plain or quantised."""
+    allowed = op.operands[0].types.allowed if op.operands else ()
+    return any(t in allowed or (t.is_integer and dtypes.FLOAT32 in allowed) for t in map(dtypes.named, names))
 
 
 def _named(word: str) -> list[str]:

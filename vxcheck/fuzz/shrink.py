@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
+import math
 from collections.abc import Callable, Generator, Iterable, Iterator
 
 import numpy as np
 
-from vxcheck.errors import InputError, Rejected
 from vxcheck.fuzz import simplify
-from vxcheck.fuzz.drawing import SEEDS, Choices, Drawn, Recorder
+from vxcheck.fuzz.drawing import Choices, FuzzDraw, Scope, replayed
+from vxcheck.fuzz.drawn import Drawn
 from vxcheck.fuzz.symptoms import ODD, invites_other_faults, symptom_of, traits_of
 from vxcheck.fuzz.trials import Failure
-from vxcheck.reference.evaluate import evaluate
+from vxcheck.ir.draw import SEED, SIZE
 from vxcheck.verdict.result import Result
 
 Attempts = Generator[Drawn, Result, bool]
@@ -21,90 +21,89 @@ _MOST_RUNS = 600
 _MOST_LOST = {"timeout": 12, "crash": 60}
 _FEW = 6
 """Of a choice among so few values every one is tried, since the first need not give the smallest case."""
+_EVERY_UP_TO = 70
 
 
 class Shrinker:
     """`best` is the simplest failing case so far. Run `roughly`, and then `finely` if time allows."""
 
-    def __init__(self, failure: Failure) -> None:
-        self.failure, self.result = failure, failure.result
-        self._recorder = Recorder(failure.version.op, choices=failure.choices)
-        self.original = self.best = self._recorder.drawn()
+    def __init__(self, failure: Failure, scope: Scope) -> None:
+        self.failure, self.result, self._scope = failure, failure.result, scope
+        self._choices = failure.choices
+        self.original = self.best = replayed(failure.version, scope, failure.choices)
         self.traits = failure.traits
-        self._seen = {fingerprint(self.best)}
+        self._seen = {self.best.fingerprint()}
         self._vague = _vagueness(self.best)
         self._runs = self._lost = 0
+        self._edited = False
 
     def roughly(self) -> Attempts:
-        """Few runs, which leave only the traits that the failure needs."""
-        yield from self._replay(self._zeroed(self._places()))
-        sizes = [place for place in self._places() if self._recorder.counts[place] > _FEW]
-        yield from self._replay(self._zeroed(sizes))
-        for place in reversed(self._places()):
-            yield from self._replay(self._zeroed([place]))
+        """Few runs, which leave only the traits that the failure needs.
+
+        Sizes go first and the dtype last: a large case of another type would too easily meet another fault.
+        """
+        yield from self._replay([c._replace(value=0) if c.question == SIZE else c for c in self._choices])
+        yield from self._lower_each(_coarse, lambda question: question == SIZE)
+        at = len(self._choices)
+        while (at := min(at, len(self._choices)) - 1) >= 0:
+            if self._choices[at].value and self._choices[at].question not in (SEED, SIZE):
+                yield from self._replay(_with(self._choices, at, 0))
+        if len(self.best.graph.nodes) > 1:
+            yield from self._edit(simplify.with_fewer_nodes)
         return self.best is not self.original
 
     def finely(self) -> Attempts:
         """Choices first, since they no longer describe a case that has been edited."""
-        while (yield from self._lower_each(_coarse)) or (yield from self._lower_each(range)):
+        while not self._edited and ((yield from self._lower_each(_coarse)) or (yield from self._lower_each(_fine))):
             pass
         for _ in range(2):
+            yield from self._edit(simplify.with_fewer_nodes)
             yield from self._edit(simplify.with_fewer_parts)
             yield from self._edit(simplify.cropped)
             # Other values may leave an error so slight that it would be taken for one of rounding.
             yield from self._edit(simplify.with_plainer_values, _is_glaring(self.result))
         return self.best is not self.original
 
-    def _places(self) -> list[int]:
-        return [place for place in self._recorder.made if self._recorder.counts[place] < SEEDS]
-
-    def _zeroed(self, places: Iterable[int]) -> Choices:
-        return {**self._recorder.made, **dict.fromkeys(places, ())}
-
-    def _lower_each(self, lower: Callable[[int], Iterable[int]]) -> Attempts:
-        improved = False
-        for place in self._places():
-            for index in range(len(self._recorder.made.get(place, ()))):
-                for choices in self._variants(place, index, lower):
+    def _lower_each(
+        self, lower: Callable[[int], Iterable[int]], asked: Callable[[str], bool] = lambda question: question != SEED
+    ) -> Attempts:
+        improved, at = False, -1
+        while (at := at + 1) < len(self._choices) and not self._spent:
+            if asked(self._choices[at].question):
+                for choices in self._variants(at, lower):
                     if (yield from self._replay(choices)):
                         improved = True
                         break
         return improved
 
-    def _variants(self, place: int, index: int, lower: Callable[[int], Iterable[int]]) -> Iterator[Choices]:
-        made = self._recorder.made
-        if index >= len(values := made.get(place, [])) or self._spent:
-            return
-        count = self._recorder.counts[place]
-        for value in range(count) if count <= _FEW else lower(min(values[index], 70)):
-            if value != values[index]:
-                changed = {**made, place: [*values[:index], value, *values[index + 1 :]]}
-                yield changed
-                yield from self._realigned(changed)
+    def _variants(self, at: int, lower: Callable[[int], Iterable[int]]) -> Iterator[Choices]:
+        question, now, options = self._choices[at]
+        is_few = now < options <= _FEW and question != SIZE
+        for value in range(options) if is_few else lower(now):
+            if value != now:
+                yield (changed := _with(self._choices, at, value))
+                if question != SIZE:
+                    yield from self._realigned(changed)
 
     def _realigned(self, changed: Choices) -> Iterator[Choices]:
         """A lower rank drops the last axis drawn. These drop each of the others in its place."""
-        recorder = Recorder(self.failure.version.op, choices=changed)
-        recorder.drawn()
-        periods = {}
-        for place, now in recorder.made.items():
-            before = len(changed.get(place, ()))
-            if before > len(now) and before % (before - len(now)) == 0:
-                periods[place] = before // (before - len(now))
-        for axis in range(max(periods.values(), default=1) - 1):
-            kept = {
-                at: [v for i, v in enumerate(changed[at]) if i % n != min(axis, n - 1)] for at, n in periods.items()
-            }
-            yield {**changed, **kept}
+        d = FuzzDraw(self.failure.version.op, self._scope, changed)
+        if not d.drawn() or not d.replay:
+            return
+        unused = [at for at, choice in enumerate(d.replay.unused) if choice]
+        for back in (1, 2, 3):
+            siblings = {i - back for i in unused if i >= back and changed[i - back].question == changed[i].question}
+            if siblings.difference(unused):
+                yield [choice for at, choice in enumerate(changed) if at not in siblings]
 
     def _replay(self, choices: Choices) -> Attempts:
-        if self._spent:
+        if self._spent or choices == self._choices:
             return False
-        recorder = Recorder(self.failure.version.op, choices=choices)
-        drawn = recorder.drawn()
-        simpler = (_bulk(drawn), _effort(recorder)) < (_bulk(self.best), _effort(self._recorder))
-        if simpler and (yield from self._attempt(drawn)):
-            self._recorder = recorder
+        d = FuzzDraw(self.failure.version.op, self._scope, choices)
+        drawn = d.drawn()
+        simpler = drawn and (_bulk(drawn), _effort(d.choices)) < (_bulk(self.best), _effort(self._choices))
+        if drawn and simpler and (yield from self._attempt(drawn)):
+            self._choices = d.choices
             return True
         return False
 
@@ -113,7 +112,8 @@ class Shrinker:
         while not self._spent:
             cost = _cost(self.best)
             for drawn in edits(self.best):
-                if _cost(drawn) < cost and (yield from self._attempt(drawn, glaring)):
+                if _cost(drawn) < cost and self._scope.admits(drawn) and (yield from self._attempt(drawn, glaring)):
+                    self._edited = True
                     break
             else:
                 break
@@ -124,7 +124,7 @@ class Shrinker:
         return self._runs >= _MOST_RUNS or self._lost >= _MOST_LOST.get(self.failure.symptom.kind, 8)
 
     def _attempt(self, drawn: Drawn, glaring: bool = False) -> Attempts:
-        traits, mark = traits_of(drawn), fingerprint(drawn)
+        traits, mark = traits_of(drawn), drawn.fingerprint()
         if self._spent or mark in self._seen or invites_other_faults(self.traits, traits):
             return False
         self._seen.add(mark)
@@ -139,29 +139,37 @@ class Shrinker:
         return True
 
 
+def _with(choices: Choices, at: int, value: int) -> Choices:
+    return [*choices[:at], choices[at]._replace(value=value), *choices[at + 1 :]]
+
+
 def _is_glaring(result: Result) -> bool:
     failed = [stats for stats in result.outputs if not stats.passed]
     return any((stats.max_steps or 0) > 3 or (stats.max_ulp or 0) > 1e5 for stats in failed)
 
 
 def _coarse(value: int) -> list[int]:
-    """Lower values to try first. A fault in a tail is not monotonic in the size, so `range` follows."""
-    return sorted({0, 1, 2, value // 2} & set(range(value)))
+    """Lower values to try first. A length is one more than its value, so these lie just past a block."""
+    powers = (1 << bits for bits in range(value.bit_length()))
+    return [each for each in (0, *powers) if each < value]
+
+
+def _fine(value: int) -> list[int]:
+    """A fault in a tail is not monotonic in the size, so every short one is tried. A long one is halved in on."""
+    steps = (value - (value >> bits) for bits in range(1, value.bit_length())) if value > _EVERY_UP_TO else ()
+    return sorted({*range(min(value, _EVERY_UP_TO)), *steps})
 
 
 def _bulk(drawn: Drawn) -> tuple[int, ...]:
-    shapes = [tensor.shape for tensor in drawn.inputs.values()]
+    shapes, nodes = [tensor.shape for tensor in drawn.inputs.values()], drawn.graph.nodes
     odd = sum(name in ODD for name, _ in traits_of(drawn))
     # An empty tensor still has axes to shorten.
-    return odd, sum(map(_room, shapes)), sum(map(len, shapes)), len(drawn.graph.nodes[0].attrs)
+    room = sum(math.prod(max(length, 1) for length in shape) for shape in shapes)
+    return len(nodes), odd, room, sum(map(len, shapes)), sum(len(node.attrs) for node in nodes)
 
 
-def _room(shape: tuple[int, ...]) -> int:
-    return max(shape[0], 1) * _room(shape[1:]) if shape else 1
-
-
-def _effort(recorder: Recorder) -> int:
-    return sum(sum(values) for place, values in recorder.made.items() if recorder.counts[place] < SEEDS)
+def _effort(choices: Choices) -> int:
+    return sum(choice.value for choice in choices if choice.question != SEED)
 
 
 def _cost(drawn: Drawn) -> tuple[int, ...]:
@@ -170,18 +178,7 @@ def _cost(drawn: Drawn) -> tuple[int, ...]:
 
 def _vagueness(drawn: Drawn) -> int:
     """2 for an invalid case, 1 if a result is empty, not finite or left open, and else 0."""
-    node = drawn.graph.nodes[0]
-    try:
-        drawn.op.check_complete(node.inputs, node.attrs, drawn.graph.opset)
-        outputs = evaluate(drawn.graph, drawn.inputs, bounds=True).outputs
-    except (Rejected, InputError):
+    if not (evaluation := drawn.evaluated(bounds=True)):
         return 2
+    outputs = evaluation.outputs
     return not all(value.data.size and value.undefined is None and np.isfinite(value.span()).all() for value in outputs)
-
-
-def fingerprint(drawn: Drawn) -> str:
-    graph = drawn.graph
-    digest = hashlib.sha256(repr((graph.nodes, graph.types, graph.opset, drawn.const)).encode())
-    for tensor in drawn.inputs.values():
-        digest.update(repr(tensor.type).encode() + tensor.data.tobytes())
-    return digest.hexdigest()

@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from vxcheck.fuzz.draw_quantised import PARAMETERS
-from vxcheck.fuzz.drawing import Drawn
+from vxcheck.fuzz.drawn import Drawn
+from vxcheck.ir.graph import Node
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 
@@ -18,19 +19,41 @@ _ONE_BY_ONE = 12
 
 def with_fewer_parts(drawn: Drawn) -> Iterator[Drawn]:
     """Without an attribute or an optional operand."""
-    op, node = drawn.op, drawn.graph.nodes[0]
-    for name in node.attrs:
-        if not op.attributes[name].required:
-            attrs = {key: value for key, value in node.attrs.items() if key != name}
-            yield drawn._replace(graph=drawn.graph._replace(nodes=(node._replace(attrs=attrs),)))
-    for position, name in enumerate(node.inputs):
-        if name and op.operand(position).optional:
-            names = ["" if each == name else each for each in node.inputs]
-            while names and not names[-1]:
-                names.pop()
-            inputs = {key: tensor for key, tensor in drawn.inputs.items() if key != name}
-            graph = drawn.graph._replace(nodes=(node._replace(inputs=tuple(names)),), inputs=tuple(inputs))
-            yield Drawn(graph, inputs, drawn.const and len(inputs) > 1)
+    nodes = drawn.graph.nodes
+    for at, node in enumerate(nodes):
+        op, simpler = drawn.op(node), []
+        for name in node.attrs:
+            if not op.attributes[name].required:
+                simpler.append(node._replace(attrs={key: value for key, value in node.attrs.items() if key != name}))
+        for position, name in enumerate(node.inputs):
+            if name and op.operand(position).optional:
+                names = ["" if each == name else each for each in node.inputs]
+                while names and not names[-1]:
+                    names.pop()
+                simpler.append(node._replace(inputs=tuple(names)))
+        yield from (_of(drawn, (*nodes[:at], each, *nodes[at + 1 :]), drawn.inputs) for each in simpler)
+
+
+def with_fewer_nodes(drawn: Drawn) -> Iterator[Drawn]:
+    """With the reference's result in place of the first node, or without the last."""
+    nodes = drawn.graph.nodes
+    if len(nodes) < 2 or not (evaluation := drawn.evaluated()):
+        return
+    (last,), (first,) = nodes[-2].outputs, nodes[0].outputs
+    reader = nodes[1]._replace(inputs=tuple("input_0" if name == first else name for name in nodes[1].inputs))
+    yield _of(drawn, (reader, *nodes[2:]), {**drawn.inputs, "input_0": evaluation.values[first].tensor()})
+    types = {"output_0" if name == last else name: t for name, t in drawn.graph.types.items() if name != "output_0"}
+    shorter = drawn._replace(graph=drawn.graph._replace(types=types, outputs=("output_0",)))
+    yield _of(shorter, (*nodes[:-2], nodes[-2]._replace(outputs=("output_0",))), drawn.inputs)
+
+
+def _of(drawn: Drawn, nodes: tuple[Node, ...], tensors: Mapping[str, Tensor]) -> Drawn:
+    """With these nodes, and only the tensors and types that they need."""
+    used = {name for node in nodes for name in (*node.inputs, *node.outputs)}
+    inputs = {name: tensor for name, tensor in tensors.items() if name in used}
+    types = {name: each for name, each in drawn.graph.types.items() if name in used or "output_*" in used}
+    graph = drawn.graph._replace(nodes=nodes, inputs=tuple(inputs), types=types)
+    return Drawn(graph, inputs, drawn.const and len(inputs) > 1)
 
 
 def cropped(drawn: Drawn) -> Iterator[Drawn]:
@@ -71,15 +94,14 @@ def _with(drawn: Drawn, inputs: Mapping[str, Tensor]) -> Drawn:
 
 def _data(drawn: Drawn) -> list[str]:
     """The inputs that are not sizes, axes or indices."""
-    names = drawn.graph.nodes[0].inputs
-    return [name for position, name in enumerate(names) if name and not drawn.op.operand(position).types.index]
+    return [name for name, operand in drawn.operands.items() if not operand.types.index]
 
 
 def with_plainer_values(drawn: Drawn) -> Iterator[Drawn]:
     """With one input's values easier to read."""
     for name in _data(drawn):
         tensor = drawn.inputs[name]
-        is_setting = drawn.op.operand(drawn.graph.nodes[0].inputs.index(name)).name in PARAMETERS
+        is_setting = drawn.operands[name].name in PARAMETERS
         if tensor.data.size and not is_setting and (tensor.dtype.is_float or tensor.dtype.is_integer):
             for values in _plainer(Tensor(tensor.data).real()):
                 data = tensor.dtype.store(values)

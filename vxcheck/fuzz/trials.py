@@ -2,27 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Hashable, Sequence
 from typing import Any, NamedTuple
 
-from vxcheck.fuzz.drawing import Choices, Decision, Recorder, Version
+from vxcheck.engines.user import coverage
+from vxcheck.fuzz.drawing import Choices, Decision, Kind, Scope, Ticket, draw
+from vxcheck.fuzz.drawn import Version
 from vxcheck.fuzz.symptoms import Symptom, Traits, is_invalid, symptom_of, traits_of
-from vxcheck.runner.check import Checker, Options
-from vxcheck.runner.session import Placement
-from vxcheck.runner.task import Lost, Watch
+from vxcheck.runner.check import Checker
+from vxcheck.runner.driver import Options
+from vxcheck.runner.task import Lost, Placement, Watch
 from vxcheck.runner.workers import Workers
 from vxcheck.spec.case import Case
 from vxcheck.tensor.tiles import cores
 from vxcheck.verdict.result import Result, Status
-
-
-class Ticket(NamedTuple):
-    """All that a worker needs to draw a case."""
-
-    version: Version
-    seed: int
-    avoid: Mapping[Decision, float]
-    plain: bool
 
 
 class Check(NamedTuple):
@@ -38,7 +31,10 @@ class Failure(NamedTuple):
     symptom: Symptom
     traits: Traits
     elements: int
+    longest: int
     result: Result
+    earlier: Sequence[Ticket] = ()
+    """Cases that ran before it, in case it depends on one."""
 
 
 class Outcome(NamedTuple):
@@ -48,31 +44,53 @@ class Outcome(NamedTuple):
     reason: str
     lowered: bool
     seconds: float
-    steps: Sequence[Decision]
+    varied: tuple[str, ...]
+    choices: Choices
+    decisions: frozenset[Decision]
+    fresh: frozenset[Decision]
+    kind: Kind
+    form: Hashable
+    """The dtypes and ranks of its inputs, which sort the cases that an engine accepts."""
+    elements: int
+    trace: coverage.Trace | None
     failure: Failure | None
 
 
 class _Task:
-    def __init__(self, engine: str, options: Options) -> None:
-        self.checker = Checker(engine, options)
+    def __init__(self, engine: str, options: Options, scope: Scope) -> None:
+        self.checker, self.scope = Checker(engine, options), scope
 
     def start(self, watch: Watch) -> str:
         return self.checker.start(watch)
 
-    def __call__(self, item: Ticket | Check, loss: Lost | None = None) -> Outcome | Result:
-        """With `loss`, the case is not run: this is the parent, accounting for a worker that it has lost."""
+    def __call__(self, item: Ticket | Check, loss: Lost | None = None) -> Outcome | Result | None:
+        """With `loss`, the case is not run: this is the parent, accounting for a worker that it has lost.
+
+        None for a ticket that gave no case within the scope.
+        """
         if isinstance(item, Check):
             return self._result(item, loss)
-        recorder = Recorder(item.version.op, item.seed, item.avoid, plain=item.plain)
-        drawn = recorder.drawn()
+        if not (found := draw(item, self.scope)):
+            return None
+        d, drawn = found
         result = self._result(Check(drawn.case()), loss)
         if is_invalid(result):
-            result.status, result.reason = "skip", result.findings[0].text.lstrip(": ")
+            # Only the reference may find a case invalid. Otherwise it is the other engine that gave no golden.
+            blames_case = self.checker.options.against in (None, "reference") or not drawn.evaluated()
+            result.status, result.reason = "skip" if blames_case else "error", result.findings.pop(0).text.lstrip(": ")
         failure = None
         if symptom := symptom_of(result):
-            elements = sum(tensor.data.size for tensor in drawn.inputs.values())
-            failure = Failure(item.version, recorder.made, symptom, traits_of(drawn), elements, result)
-        return Outcome(result.status, result.reason, result.lowered, result.seconds, recorder.steps, failure)
+            failure = Failure(item.version, d.choices, symptom, traits_of(drawn), drawn.elements, drawn.longest, result)
+        first = next(iter(drawn.inputs.values()), None)
+        return Outcome(
+            *(result.status, result.reason, result.lowered, result.seconds, result.varied),
+            *(d.choices, frozenset(d.decisions), frozenset(d.fresh)),
+            kind=Kind(first.dtype, first.quant is not None) if first else Kind(None, False),
+            form=tuple((tensor.dtype.name, len(tensor.shape)) for tensor in drawn.inputs.values())[:3],
+            elements=drawn.elements,
+            trace=coverage.take(),
+            failure=failure,
+        )
 
     def _result(self, check: Check, loss: Lost | None) -> Result:
         if loss:
@@ -85,8 +103,8 @@ class _Task:
 class Trials:
     """An engine that answers tickets with outcomes, and checks with results. Use it in a `with` block."""
 
-    def __init__(self, engine: str, options: Options, placement: Placement) -> None:
-        self._task = _Task(engine, options)
+    def __init__(self, engine: str, options: Options, placement: Placement, scope: Scope) -> None:
+        self._task = _Task(engine, options, scope)
         self._version = self._task.start(Watch()) if placement.in_process else None
         self.workers = Workers(self._task, placement.jobs or cores(), placement.timeout, placement.fork, threads=1)
 
@@ -95,6 +113,14 @@ class Trials:
 
     def __exit__(self, *exception: object) -> None:
         self.workers.__exit__()
+
+    def restart(self) -> None:
+        """What runs next does so in new workers."""
+        self.workers.__exit__()
+
+    @property
+    def checker(self) -> Checker:
+        return self._task.checker
 
     @property
     def version(self) -> str:
@@ -116,4 +142,4 @@ class Trials:
                     yield early.pop(given - 1)
         finally:
             if given + len(early) < len(items):
-                self.workers.__exit__()
+                self.restart()

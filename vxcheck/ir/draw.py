@@ -1,13 +1,14 @@
 """Drawing valid cases for an op.
 
 Every decision is one small integer, and 0 is always the simplest. So a case can be replayed from its choices, and
-shrunk by lowering or deleting them, with no shrinker for each op.
+shrunk or varied by changing them, with no shrinker for each op.
 """
 
 from __future__ import annotations
 
 import random
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _AROUND_WIDTHS = (7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65)
+SIZE, COUNT, RANK, SEED = "size", "count", "rank", "seed"
+"""The questions that the fuzzer treats apart."""
 _NARROW = ("float8_e4m3fn", "float8_e5m2")
 
 
@@ -39,48 +42,88 @@ class Sample(NamedTuple):
 Drawer = Callable[["Draw"], Sample]
 
 
+class Choice(NamedTuple):
+    question: str
+    """What was asked for, such as `size`."""
+    value: int
+    options: int
+    """How many values there were to choose from. The fuzzer stretches a length by giving it a value past them."""
+
+    def among(self, options: int) -> int:
+        """The value, where the question now has that many answers."""
+        return self.value if self.value >= self.options else min(self.value, options - 1)
+
+
+class Replay:
+    """Answers each question with the next unused choice that answered the same one.
+
+    So when a changed choice adds or drops questions, those that follow still get their own answers.
+    """
+
+    def __init__(self, choices: Sequence[Choice]) -> None:
+        self.unused: list[Choice | None] = list(choices)
+        self._next = 0
+
+    def take(self, question: str) -> Choice | None:
+        for position in chain(range(self._next, len(self.unused)), range(self._next)):
+            if (choice := self.unused[position]) and choice.question == question:
+                self.unused[position], self._next = None, position + 1
+                return choice
+        return None
+
+
 class Draw:
-    def __init__(self, op: Op, seed: int, replay: Sequence[int] | None = None) -> None:
+    def __init__(self, op: Op, seed: int, replay: Sequence[Choice] | None = None) -> None:
         self.op = op
-        self.choices: list[int] = []
-        self._replay = replay
+        self.choices: list[Choice] = []
+        self.replay = None if replay is None else Replay(replay)
         self._random = random.Random(seed)
         self._tensors = 0
 
-    def _choose(self, count: int, fresh: Callable[[], int]) -> int:
-        if self._replay is None:
-            choice = fresh()
-        else:
-            choice = min(self._replay[len(self.choices)], count - 1) if len(self.choices) < len(self._replay) else 0
-        self.choices.append(choice)
-        return choice
+    def _choose(self, question: str, options: int, fresh: Callable[[], int]) -> int:
+        value = self._answer(question, options, fresh)
+        self.choices.append(Choice(question, value, options))
+        return value
+
+    def _answer(self, question: str, options: int, fresh: Callable[[], int]) -> int:
+        if self.replay is None:
+            return fresh()
+        return choice.among(options) if (choice := self.replay.take(question)) else 0
+
+    def _uniform(self, question: str, low: int, high: int) -> int:
+        return low + self._choose(question, high - low + 1, lambda: self._random.randint(0, high - low))
 
     def integer(self, low: int, high: int) -> int:
-        """From `low`, the simplest, to `high` inclusive."""
-        return low + self._choose(high - low + 1, lambda: self._random.randint(0, high - low))
+        """From `low`, the simplest, to `high` inclusive. The fuzzer may go a little higher with a count from 1."""
+        return self._uniform(COUNT if low == 1 else "integer", low, high)
 
     def flag(self, chance: float = 0.5) -> bool:
-        return bool(self._choose(2, lambda: int(self._random.random() < chance)))
+        return bool(self._choose(f"flag {chance}", 2, lambda: int(self._flag(chance))))
+
+    def _flag(self, chance: float) -> bool:
+        return self._random.random() < chance
 
     def choice(self, options: Sequence[T]) -> T:
         """One of `options`, the simplest first."""
-        return options[self.integer(0, len(options) - 1)]
+        return options[self._choose(f"choice of {len(options)}", len(options), lambda: self._pick(options))]
+
+    def _pick(self, options: Sequence[Any]) -> int:
+        return self._random.randint(0, len(options) - 1)
 
     def size(self, high: int = 65, low: int = 1) -> int:
-        """A length: mostly small, and now and then around a vector or tile width."""
+        """A length that the op leaves free: mostly small, and at most `high` unless the fuzzer stretches it."""
+        return low + self._choose(SIZE, high - low + 1, lambda: self._pick_size(low, high) - low)
 
-        def fresh() -> int:
-            wide = [n for n in _AROUND_WIDTHS if low <= n <= high]
-            if wide and self._random.random() < 0.3:
-                return self._random.choice(wide) - low
-            return self._random.randint(0, min(high - low, 5))
-
-        return low + self._choose(high - low + 1, fresh)
+    def _pick_size(self, low: int, high: int) -> int:
+        wide = [n for n in _AROUND_WIDTHS if low <= n <= high]
+        if wide and self._random.random() < 0.3:
+            return self._random.choice(wide)
+        return low + self._random.randint(0, min(high - low, 5))
 
     def shape(self, low: int = 0, high: int = 4, elements: int = 1200, empty: bool = False) -> tuple[int, ...]:
         """A shape of rank `low` to `high`. With `empty`, an axis is sometimes 0."""
         sizes = []
-        for _ in range(self.integer(low, high)):
+        for _ in range(self._uniform(RANK if low < high >= 4 else "low rank", low, high)):
             sizes.append(self.size(max(1, min(65, elements))))
             elements //= sizes[-1]
         if empty and sizes and self.flag(0.04):
@@ -106,7 +149,7 @@ class Draw:
         allowed = self.op.operand(operand).types.allowed
         common = [t for t in allowed if t.native or t is dtypes.BFLOAT16] or list(allowed)
         options = common + [t for t in allowed if t not in common and (t.is_integer or t.name in _NARROW)]
-        return options[self._choose(len(options), lambda: self._pick_dtype(options, len(common)))]
+        return options[self._choose("dtype", len(options), lambda: self._pick_dtype(options, len(common)))]
 
     def _pick_dtype(self, options: Sequence[DType], common: int) -> int:
         chance = self._random.random()
@@ -126,9 +169,7 @@ class Draw:
         special: bool = False,
     ) -> Tensor:
         """Values from `low` to `high`. With `special`, now and then the type's edges, infinities and NaN."""
-        self._tensors += 1
-        seed = seed_of(self.integer(0, 0xFFFF), self._tensors)
-        shape = tuple(shape)
+        seed, shape = self._seed(), tuple(shape)
         if special and self.flag(0.2):
             data = generate(Random("edges", low, high), seed, dtype, shape)
             if dtype.has_inf and low is None and high is None and self.flag():
@@ -136,7 +177,7 @@ class Draw:
                 for code, value in enumerate((np.nan, np.inf, -np.inf)):
                     data[pick == code] = value
             return Tensor(data)
-        style = self.integer(0, 2)
+        style = self._uniform("reach", 0, 2)
         reach = (4, 1, 8)[style] if dtype.is_float else (4, 20, 100)[style]
         bottom = max(dtype.min, min(-reach, high - reach) if high is not None else -reach) if low is None else low
         top = min(dtype.max, max(reach, bottom + reach)) if high is None else high
@@ -145,6 +186,10 @@ class Draw:
             whole = generate(Random("uniform", np.ceil(bottom), np.floor(top)), seed, INT64, shape)
             return Tensor(dtype.store(whole.astype(np.float64)))
         return Tensor(generate(Random("uniform", bottom, top), seed, dtype, shape))
+
+    def _seed(self) -> int:
+        self._tensors += 1
+        return seed_of(self._uniform(SEED, 0, 0xFFFF), self._tensors)
 
     @staticmethod
     def given(values: Any, dtype: DType = INT64) -> Tensor:

@@ -207,6 +207,7 @@ class _CaseWriter:
             tolerance=self.tolerance.plain(),
             accumulator=graph.accumulator and graph.accumulator.name,
             vectors=os.path.relpath(case.vectors, self.folder) if frozen else None,
+            after=[earlier.name for earlier in case.after] or None,
             skip=_reasons(case.skip),
             xfail=_reasons(case.xfail),
             lint=dict(case.lint) or None,

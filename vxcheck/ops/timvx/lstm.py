@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from vxcheck.errors import require
 from vxcheck.ir.call import Call
 from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Value
 from vxcheck.ops.timvx.convolution import dense
 from vxcheck.ops.timvx.family import Number, real
@@ -173,7 +174,7 @@ def _draw_lstm(d: Draw) -> Sample:
     return Sample([x, *weights, *back[1], *states, *back[0], *[None] * 9, *norms, *back[2]], attrs, 6)
 
 
-@real(_draw_lstm, outputs="output h? c?")
+@real(_draw_lstm, outputs="output h? c?", traits=Trait.COSTLY)
 def UnidirectionalSequenceLstm(
     ops: Builder,
     x: Number,
@@ -198,7 +199,7 @@ def UnidirectionalSequenceLstm(
     return _lstm(ops, x, given[1:3], given[3:20], given[20:24], call, 0)
 
 
-@real(_draw_lstm, outputs="forward forward_h forward_c backward backward_h? backward_c?")
+@real(_draw_lstm, outputs="forward forward_h forward_c backward backward_h? backward_c?", traits=Trait.COSTLY)
 def BidirectionalSequenceLstm(
     ops: Builder,
     x: Number,

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from vxcheck.errors import require
 from vxcheck.ir.call import Call
 from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Value
 from vxcheck.ops.timvx.convolution import dense
 from vxcheck.ops.timvx.family import Number, real, widened
@@ -80,7 +81,7 @@ def _draw_rnn(d: Draw) -> Sample:
     return Sample(inputs, attrs, 4 - attrs.get("merge_outputs", False) if both else 2)
 
 
-@real(_draw_rnn, outputs="state sequence")
+@real(_draw_rnn, outputs="state sequence", traits=Trait.COSTLY)
 def UnidirectionalSequenceRnn(
     ops: Builder,
     x: Number,
@@ -97,7 +98,7 @@ def UnidirectionalSequenceRnn(
     return _rnn(ops, x, (W, R, input_bias, recurrent_bias, h), act_type, time_major, "forward")
 
 
-@real(_draw_rnn, outputs="forward_state backward_state sequences*")
+@real(_draw_rnn, outputs="forward_state backward_state sequences*", traits=Trait.COSTLY)
 def BidirectionalSequenceRnn(
     ops: Builder,
     x: Number,
@@ -146,7 +147,7 @@ def _draw_packed(d: Draw) -> Sample:
     return Sample([n.sequence(True), *weights, *rest], d.options("act_type"))
 
 
-@real(_draw_packed, outputs="state sequence")
+@real(_draw_packed, outputs="state sequence", traits=Trait.COSTLY)
 def UnidirectionalSequenceRnnExt(
     ops: Builder,
     x: Number,
@@ -164,7 +165,7 @@ def UnidirectionalSequenceRnnExt(
     return _packed_rnn(ops, x, (W, R, bias, h), act_type, 1)
 
 
-@real(_draw_packed, outputs="state sequence")
+@real(_draw_packed, outputs="state sequence", traits=Trait.COSTLY)
 def BidirectionalSequenceRnnExt(
     ops: Builder,
     x: Number,
@@ -207,7 +208,7 @@ def _draw_gru(d: Draw) -> Sample:
     return Sample([x, n.maybe(n.batch, n.units), *weights, *(n.maybe(n.units) for _ in range(6))], attrs, 2)
 
 
-@real(_draw_gru, outputs="output state?")
+@real(_draw_gru, outputs="output state?", traits=Trait.COSTLY)
 def GRUCell(
     ops: Builder,
     x: Number,
@@ -228,7 +229,7 @@ def GRUCell(
     return [state, state]
 
 
-@real(_draw_gru, outputs="output state?")
+@real(_draw_gru, outputs="output state?", traits=Trait.COSTLY)
 def UnidirectionalSequenceGRU(
     ops: Builder,
     x: Number,

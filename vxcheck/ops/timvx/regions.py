@@ -11,6 +11,7 @@ from vxcheck.errors import require
 from vxcheck.ir.attributes import float32
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import Ints
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Value
 from vxcheck.ops.timvx import whcn
 from vxcheck.ops.timvx.family import Indices, Number, draw_float, real, widened
@@ -148,7 +149,7 @@ def _align_axis(ops: Builder, x: Value, rois: Value, batch: object, axis: int, b
     return ops.AveragePool(y, kernel_shape=window, strides=window) if samples > 1 else y
 
 
-@real(_draw_roi_align)
+@real(_draw_roi_align, traits=Trait.COSTLY)
 def RoiAlign(
     ops: Builder,
     x: Number,
@@ -193,7 +194,7 @@ def _draw_roi_pool(d: Draw) -> Sample:
     return Sample([x, d.given(boxes, x.dtype)], attrs)
 
 
-@real(_draw_roi_pool)
+@real(_draw_roi_pool, traits=Trait.COSTLY)
 def RoiPool(ops: Builder, x: Number, rois: Number, *, type: Literal["max"] = "max", scale: float, size: Ints) -> Value:
     """The maximum of each bin, giving [Ow,Oh,C,R] for rois [5,R] and `size` [Ow,Oh].
 
