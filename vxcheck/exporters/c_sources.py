@@ -228,16 +228,15 @@ def _accepted(trial: Trial, target: Target) -> tuple[list[tuple[Array, Array]], 
     if target.digest:
         raise Unsupported("the golden is kept as a digest")
     # This also refuses an output of which nothing would be compared.
-    compare(expected.value, expected)
+    if compare(expected.value, expected).inconclusive:
+        raise Unsupported("its bound is so wide that a pass would be inconclusive")
     golden = expected.value if target.golden is None else target.golden
     fits = golden.type[:2] == expected.value.type[:2] == trial.graph.types[expected.name][:2]
     if not fits or (target.golden is not None and outside_bound(trial, golden, expected).any()):
         raise InputError("the reference contradicts the golden; `vxcheck run` shows where")
-    found, is_open = ([], np.True_) if expected.source == "any" else intervals(expected)
-    states = np.where(False if is_open is None else is_open, 2, 1) * (
-        True if expected.counted is None else expected.counted
-    )
-    return found, np.broadcast_to(states, expected.value.shape).astype(np.uint8)
+    found, is_open = ([], None) if expected.source == "any" else intervals(expected)
+    counts = (np.True_ if expected.counted is None else expected.counted) & (True if is_open is None else ~is_open)
+    return found, np.broadcast_to(counts * (2 if expected.source == "any" else 1), expected.value.shape).astype("u1")
 
 
 def _allows_any_order(trial: Trial) -> bool:

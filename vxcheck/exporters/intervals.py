@@ -8,6 +8,7 @@ from vxcheck.errors import Unsupported
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import mismatches
+from vxcheck.verdict.compare_limits import left_open
 from vxcheck.verdict.expected import Expected
 
 
@@ -25,13 +26,9 @@ def intervals(expected: Expected) -> tuple[list[tuple[Array, Array]], Array | No
     if expected.accepted is None:
         return _searched(expected), None
     dtype, bound = want.dtype, expected.accepted
-    found, is_open = [], np.zeros(want.shape, bool)
-    for low, high in ((bound.low, bound.high), *bound.also):
+    found, limits = [], [(bound.low, bound.high), *bound.also]
+    for low, high in limits:
         low, high = np.broadcast_to(low, want.shape), np.broadcast_to(high, want.shape)
-        if dtype.is_float:
-            is_open |= (low == -np.inf) & (high == np.inf)
-        elif dtype.is_integer and dtype.bits >= 8:
-            is_open |= (low <= dtype.min) & (high >= dtype.max)
         if dtype.is_float and not dtype.has_nan:
             low, high = (np.where(np.isnan(end), want.real(), end) for end in (low, high))
         if not dtype.has_inf and dtype.kind != "bool":
@@ -40,7 +37,7 @@ def intervals(expected: Expected) -> tuple[list[tuple[Array, Array]], Array | No
     if dtype.is_float and (np.isnan(real := want.real()) | (real == 0)).any():
         # Another NaN, or the other zero, has other bits.
         found += same
-    return found, is_open
+    return found, left_open(limits, dtype)
 
 
 def _keys(data: Array, dtype: DType) -> Array:
