@@ -33,6 +33,7 @@ COMMANDS = {
     "ops": "List the ops, or describe one.",
     "engines": "List the engines.",
     "profiles": "List the shipped profiles, or print one.",
+    "probe": "Find an engine's arithmetic, and write its profile.",
     "init": "Write a working starter: spec, python or c.",
     "schema": "Print the JSON Schema of specs or of reports.",
 }

@@ -100,7 +100,7 @@ def _results(graph: Graph, node: Node, call: Call, real: bool, builder: Builder)
         builder.bounds = False
         results = builder.apply(call)
         if (own := kernel(call)) is not None:
-            return [from_kernel(declared, *pair) for declared, *pair in zip(call.declared, own, results)]
+            return [from_kernel(call.declared_type(i) or v.type, own[i], v) for i, v in enumerate(results)]
     builder.quantised = real and any(t and t.quant for t in call.declared)
     builder.bounds, builder.applied = bounds and not (builder.quantised and is_bit_exact(call)), []
     results = builder.apply(call)

@@ -1,0 +1,1 @@
+"""`vxcheck probe`: finding the arithmetic of an engine, and writing it as a profile."""
