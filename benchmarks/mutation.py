@@ -40,6 +40,7 @@ ENGINES = ("onnx", "onnxruntime", "torch", "openvino", "ai_edge_litert", "cv2", 
 
 COMPARING = ["tests/verdict/test_compare*.py"]
 JUDGING = ["tests/verdict/test_judg*.py", "tests/run/test_statuses.py", "tests/run/test_hidden_failures.py"]
+JUDGING += ["tests/run/test_green.py"]
 BOUNDING = ["tests/ops/test_bound*.py"]
 TARGETS: dict[str, tuple[list[str], list[str]]] = {
     # File: its tests, and the functions and constants to change (all, if none is named).

@@ -4,11 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+from waiting import soon
 
 from vxcheck.cli import COMMANDS
 
@@ -30,13 +30,6 @@ HANGS_WITH_A_CHILD = """
 @pytest.fixture
 def built():
     return Path(os.environ.get("VXCHECK_BUILT") or pytest.skip("no C builds"))
-
-
-def soon(condition):
-    deadline = time.monotonic() + 120
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.1)
-    return condition()
 
 
 def gone(pid):

@@ -322,3 +322,19 @@ def test_filters(here, write, options, names):
     here("run", "--json", "r.json", *options.split())
     assert [result.id.removeprefix("case::") for result in merge.read("r.json").results] == names.split()
     assert "did you mean 'strides'" in here("run", "--attr", "stride=1")[1]
+
+
+def test_pytest_fails_an_inconclusive_case_and_an_engine_that_checked_nothing(write, tmp_path):
+    def pytest_says(*engines):
+        options = [f"--vxcheck-engine=python:{name}.py" for name in engines]
+        command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "specs", *options]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        return done.returncode, done.stdout
+
+    write("def Neg(x): return -x\ndef ReduceSum(x): return x.sum(keepdims=True, dtype=float).astype(x.dtype)", "k.py")
+    write("", "idle.py")
+    write(NEG)
+    assert pytest_says("k", "idle")[0] == pytest.ExitCode.NO_TESTS_COLLECTED
+    write("op: ReduceSum\ninputs: [[1e9, 1, -1e9]]\ngolden: reference")
+    code, output = pytest_says("k")
+    assert code == 1 and "INCONCLUSIVE" in output

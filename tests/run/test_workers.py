@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+from waiting import soon
 
 from vxcheck.runner.check import Options
 from vxcheck.runner.session import Placement, check_cases
@@ -28,13 +29,6 @@ HANGS_WITH_A_CHILD = """
             time.sleep(300)
         return x
     """
-
-
-def soon(condition):
-    deadline = time.monotonic() + 60
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return condition()
 
 
 def gone(pid):
