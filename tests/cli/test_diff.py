@@ -461,3 +461,13 @@ def test_plain_rounding_noise_points_to_the_op_and_a_bug_does_not():
     assert (ran.code, kinds(ran)[0], "--op OP --input FILE" in ran.output) == (1, "rounding", True)
     for wrong in (summed * np.float32(1.001), summed + np.float32(2e-5), summed + np.eye(64, dtype="f4") / 1000):
         assert "--op OP" not in diff(f"{save('a.npy', wrong)} g.npy").output
+
+
+def test_names_that_were_cut_to_fit_a_file():
+    names = [f"{first};" + "model/block/BiasAdd;" * 20 + last for first, last in ("ax", "by", "cy")]
+    np.savez("g.npz", **dict.fromkeys(names, GOLDEN))
+    start, end, ambiguous = (part.replace("/", "_") for part in (names[1][:200], names[0][-200:], names[2][-200:]))
+    save(f"a/{start}.npy", GOLDEN), save(f"a/{end}.npy", GOLDEN)
+    assert diff("a g.npz").report["summary"] == {"pass": 2, "fail": 1}
+    os.rename(f"a/{start}.npy", f"a/{ambiguous}.npy")
+    assert diff("a g.npz").report["summary"] == {"pass": 1, "fail": 3}

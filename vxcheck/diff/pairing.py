@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -13,6 +13,9 @@ from vxcheck import formats
 from vxcheck.diff.form import Form
 from vxcheck.diff.listing import Dump, Listing
 from vxcheck.errors import InputError, Where, suggest
+
+_CUT_FROM = 100
+"""A shorter name is taken to be whole."""
 
 
 class Pair(NamedTuple):
@@ -147,7 +150,20 @@ def _by_name(actual: list[Dump], golden: list[Dump]) -> dict[Dump, Dump]:
         actual, golden = [dump for dump in actual if dump not in partners], [d for d in golden if d not in taken]
         if not (actual and golden):
             break
-    return partners
+    return partners | _by_cut_names(actual, golden)
+
+
+def _by_cut_names(actual: list[Dump], golden: list[Dump]) -> dict[Dump, Dump]:
+    """A converter's joined names may be too long for a file, which then has the start or the end of one."""
+    mine, theirs = (
+        {dump: loose_name(dump) for dump in side if len(dump.stem) >= _CUT_FROM} for side in (actual, golden)
+    )
+    found = {
+        dump: [other for other, whole in theirs.items() if whole.startswith(part) or whole.endswith(part)]
+        for dump, part in mine.items()
+    }
+    claims = Counter(other for others in found.values() for other in others)
+    return {dump: others[0] for dump, others in found.items() if len(others) == 1 == claims[others[0]]}
 
 
 def _holds_integers(dump: Dump) -> bool:

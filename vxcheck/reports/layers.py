@@ -89,8 +89,8 @@ def _model_row(result: Result) -> Row:
         figures[3:] = (
             f"{-20 * math.log10(error):.1f} dB" if error else "-" for error in (errors.own, errors.inherited)
         )
-    name = text.printable(result.id)
-    return name if len(name) <= _NAME else "..." + name[3 - _NAME :], text.printable(result.op), result.status, *figures
+    name, op = text.printable(result.id), "-" if result.op == result.engine else text.printable(result.op)
+    return name if len(name) <= _NAME else "..." + name[3 - _NAME :], op, result.status, *figures
 
 
 def _shape(stats: Stats) -> str:
