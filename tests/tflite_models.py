@@ -16,7 +16,7 @@ class Model:
 
     def __init__(self, ranges=None, seed=0):
         self.ranges, self.random = ranges, np.random.default_rng(seed)
-        self.called = []
+        self.called, self.signatures = [], None
         self.tensors, self.buffers, self.operators, self.codes, self.inputs = [], [schema.BufferT()], [], [], []
 
     def tensor(self, shape, dtype, name=None, quant=None, data=None, axis=0):
@@ -95,6 +95,7 @@ class Model:
         model = schema.ModelT(
             version=3, operatorCodes=self.codes, subgraphs=[graph, *self.called], buffers=self.buffers
         )
+        model.signatureDefs = self.signatures
         builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
         return bytes(builder.Output())
 

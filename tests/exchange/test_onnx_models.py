@@ -186,21 +186,116 @@ def test_it_needs_no_engine(imported, tmp_path, check, monkeypatch):
 
 def test_ops_that_we_lack_are_kept_or_named(imported, tmp_path, check):
     m = Model(x=[2, 4])
-    x = m.add("QuickGelu", "x", domain="com.microsoft", alpha=1.5)
-    out = [helper.make_tensor_value_info("inner", FLOAT, None)]
-    then, other = (helper.make_graph([helper.make_node(op, [x], ["inner"])], op, [], out) for op in ("Neg", "Abs"))
-    x = m.add("If", m.constant(True, bool), then_branch=then, else_branch=other)
+    x = m.add("Trilu", "x", domain="com.microsoft", upper=0)
+    row, out = ([helper.make_tensor_value_info(name, FLOAT, None)] for name in ("row", "inner"))
+    body = helper.make_graph([helper.make_node("Neg", ["row"], ["inner"])], "body", row, out)
+    x = m.add("Scan", x, body=body, num_scan_inputs=1)
     x = m.add("SequenceAt", m.add("SplitToSequence", x), m.constant(1, np.int64))
     x = m.add("Secret", m.add("Exp", x), domain="my.company", key="$x")
     m.add("Mul", x, x, output="odd*")
-    found, (gelu, branch, exp, product) = imported(m)
-    assert (gelu.graph.label, gelu.graph.nodes[0].attrs) == ("custom.QuickGelu", {"alpha": 1.5})
-    negated = -branch.make_inputs()["input_1"].data
-    assert branch.graph.label == "custom.If" and np.array_equal(branch.goldens["output_0"].recipe.make().data, negated)
+    found, (triangle, scan, exp, product) = imported(m)
+    assert (triangle.graph.label, triangle.graph.nodes[0].attrs) == ("custom.Trilu", {"upper": 0})
+    negated = -scan.make_inputs()["input_0"].data
+    assert scan.graph.label == "custom.Scan" and np.array_equal(scan.goldens["output_0"].recipe.make().data, negated)
     assert np.array_equal(exp.make_inputs()["input_0"].data, negated[1:]) and len(product.inputs) == 2
     assert [reason.split(":")[0] for reason in found.left_out] == ["SplitToSequence", "SequenceAt", "my.company.Secret"]
     assert [result.status for result in check(tmp_path / "out").values()] == ["unsupported"] * 2 + ["pass"] * 2
     assert len(imported(m, fuse=True)[1]) == len(imported(m, group=3)[1]) + 1 == 4
+
+
+def branch(*ops, source="x"):
+    """A chain of unary ops. Every branch uses the same names."""
+    names = [source, *(f"inner{i}" for i in range(len(ops)))]
+    nodes = [helper.make_node(op, [old], [new]) for op, old, new in zip(ops, names, names[1:])]
+    return helper.make_graph(nodes, "branch", [], [helper.make_tensor_value_info(names[-1], FLOAT, None)])
+
+
+def test_the_branch_that_is_taken_gives_its_layers(imported, tmp_path, check):
+    m = Model(x=[2, 4])
+    yes, no = m.constant(True, bool), m.constant(False, bool)
+    first = m.add("If", yes, then_branch=branch("Neg", "Exp"), else_branch=branch("Abs"))
+    nested = branch("Identity", source=first)
+    nested.node.insert(
+        0, helper.make_node("If", [no], ["deep"], then_branch=branch(), else_branch=branch("Sin", "Cos"))
+    )
+    nested.node[1].CopyFrom(helper.make_node("Add", ["deep", first], ["inner0"]))
+    m.add("Relu", m.add("If", no, then_branch=branch("Tanh"), else_branch=nested))
+    m.add("If", yes, then_branch=branch(source=m.nodes[-1].output[0]), else_branch=branch())
+    found, cases = imported(m)
+    assert [case.graph.label for case in cases] == ["Neg", "Exp", "Sin", "Cos", "Add", "Relu", "Identity"]
+    x, last = cases[0].make_inputs()["input_0"].data, cases[-1].goldens["output_0"].recipe.make().data
+    assert np.allclose(last, np.cos(np.sin(x)) + np.exp(-x))
+    assert "If nodes replaced by their else_branch: 2" in found.summary
+    assert statuses(check(tmp_path / "out")) == {"pass"}
+
+
+def decoder(mask_length):
+    """One block, as onnxruntime's model builder lays it out."""
+    cache = ["batch_size", 1, "past_sequence_length", 16]
+    tokens = INT64, ["batch_size", "sequence_length"]
+    inputs = {"input_ids": tokens, "position_ids": tokens, "attention_mask": (INT64, ["batch_size", mask_length])}
+    m = Model(14, **inputs, **{"past_key_values.0.key": cache, "past_key_values.0.value": cache})
+    contrib, one = {"domain": "com.microsoft"}, m.constant([1], np.int64)
+
+    def project(x, width):
+        codes, scales = m.random.integers(0, 256, (width, 1, 16)), m.random.uniform(0.01, 0.05, width)
+        weights = m.constant(codes, np.uint8), m.constant(scales)
+        return m.add("MatMulNBits", x, *weights, K=32, N=width, bits=4, block_size=32, **contrib)
+
+    def rotate(x):
+        return m.add("RotaryEmbedding", x, "position_ids", m.weight(64, 8), m.weight(64, 8), **contrib)
+
+    embedded = m.add("Gather", m.weight(11, 32), "input_ids")
+    x = m.add("SimplifiedLayerNormalization", embedded, m.weight(32))
+    last = m.add("Cast", m.add("Sub", m.add("ReduceSum", "attention_mask", one), one), to=onnx.TensorProto.INT32)
+    total = m.add("Gather", m.add("Shape", "attention_mask"), m.constant(1, np.int64))
+    lengths = last, m.add("Cast", total, to=onnx.TensorProto.INT32)
+    qkv = rotate(project(x, 32)), rotate(project(x, 16)), project(x, 16)
+    pasts = (each.name for each in m.inputs[3:])
+    x = m.add("GroupQueryAttention", *qkv, *pasts, *lengths, num_heads=2, kv_num_heads=1, name="attention", **contrib)
+    m.nodes[-1].output.extend(["present.0.key", "present.0.value"])
+    x = m.add("SkipSimplifiedLayerNormalization", project(x, 32), embedded, m.weight(32), **contrib)
+    m.nodes[-1].output.extend(["", "", "residual"])
+    m.add("LayerNormalization", m.add("Add", m.add("QuickGelu", x, **contrib), "residual"), m.weight(32))
+    return m
+
+
+@pytest.mark.parametrize(
+    ("mask_length", "sizes", "total"),
+    [
+        ("past_sequence_length + 1", [], 33),
+        ("total_sequence_length", ["past_sequence_length=5", "sequence_length=3"], 8),
+        ("sequence_length", ["past_sequence_length=0", "sequence_length=4"], 4),
+    ],
+)
+def test_a_decoder_with_a_cache(mask_length, sizes, total, imported, tmp_path, check):
+    m = decoder(mask_length)
+    found, cases = imported(m, samples=Samples(sizes=sizes))
+    assert (found.notes, found.left_out, len(cases)) == ({}, {}, len(m.nodes))
+    (attention,) = (case for case in cases if case.name.endswith("attention"))
+    assert attention.goldens["output_1"].recipe.shape == (1, 1, total, 16)
+    for engine in ("reference", "onnxruntime"):
+        results = check(tmp_path / "out", engine)
+        assert statuses(results) == {"pass"} and not any(result.lowered for result in results.values())
+
+
+def test_a_signal_of_rank_2(imported, tmp_path, check):
+    m = Model(x=[1, 40])
+    m.add("STFT", "x", m.constant(4, np.int64), m.weight(8))
+    found, (case,) = imported(m)
+    assert case.graph.label == "Reshape+STFT" and not found.notes
+    assert statuses(check(tmp_path / "out", "onnxruntime")) == {"pass"}
+
+
+def test_a_large_layer_that_repeats_another_is_written_on_request(imported):
+    m = Model(x=[2, 256])
+    x = m.add("Relu", m.add("Gemm", "x", m.weight(256, 256), name="first"))
+    x = m.add("Relu", m.add("Gemm", x, m.weight(256, 256), name="repeat"))
+    m.add("Gemm", x, m.weight(256, 256), transB=1, name="transposed")
+    found, cases = imported(m, **NO_ENGINE)
+    assert [case.name for case in cases] == ["0_first", "1_Relu_t1", "3_Relu_t3", "4_transposed"]
+    assert found.summary[-1].startswith("1 more repeat")
+    assert len(imported(m, repeats=True, **NO_ENGINE)[1]) == 5
 
 
 @pytest.mark.parametrize("opset", [7, 9, 10])
@@ -211,6 +306,7 @@ def test_old_opsets(opset, imported, tmp_path, check):
     x = m.add("Dropout", m.add("MaxPool", m.add("ConvTranspose", x, m.weight(2, 2, 2, 2)), kernel_shape=[2, 2]))
     if opset == 10:
         x = m.add("Resize", m.add("Resize", x, m.constant([1, 1, 2.5, 2])), m.constant([1, 1, 0.6, 0.6]))
+        x = m.add("Resize", x, m.constant([1, 1, 0.7, 1.7]))
     else:
         x = m.add("Slice", x, starts=[1], ends=[4], axes=[2])
         scales = [1.0, 1.0, 2.0, 3.0]

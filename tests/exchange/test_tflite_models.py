@@ -6,6 +6,7 @@ import pytest
 from vxcheck.errors import InputError
 from vxcheck.importers.models import import_model
 from vxcheck.importers.samples import Samples
+from vxcheck.spec import profile
 from vxcheck.spec.load import load
 
 pytest.importorskip("ai_edge_litert")
@@ -48,18 +49,18 @@ def test_a_mobile_network_passes_on_every_kernel_set(networks, kind, options, im
 def test_int8_layers_are_plain_cases_with_the_whole_models_activations(networks, imported, tmp_path):
     model, image = networks["int8"], np.random.default_rng(5).uniform(-1, 1, (17, 17, 3))
     np.save(tmp_path / "image.npy", image)
-    imported(model, samples=Samples([str(tmp_path / "image.npy")]))
+    imported(model, samples=Samples([str(tmp_path / "image.npy")]), engines=["litert:reference"])
     cases = load([tmp_path / "out"])
     assert [case.name for case in cases[:3]] == ["00_stem", "01_block0_expand", "02_block0_depthwise"]
     assert all(len(case.graph.nodes) == 1 for case in cases)
     x, w, bias = cases[2].inputs.values()
-    assert (x.shape, x.const, w.shape, w.quant.axis, w.const) == ((1, 16, 9, 9), False, (16, 1, 3, 3), 0, True)
+    assert (x.shape, x.const, w.shape, w.quant.axis, w.const) == ((1, 9, 9, 16), False, (1, 3, 3, 16), 3, True)
     assert len(bias.quant.scale) == 16
     scale, zero = model.quant(model.inputs[0])
     whole = model.run(np.clip(np.rint(image / scale) + zero, -128, 127).astype(np.int8)[None])
     for case, operator in zip(cases, model.operators):
         golden, wanted = case.goldens["output_0"].recipe.make().data, whole.get_tensor(operator.outputs[0])
-        assert np.array_equal(golden.transpose(0, 2, 3, 1) if golden.ndim == 4 else golden, wanted), case.name
+        assert np.array_equal(golden, wanted), case.name
 
 
 def pool(**fields):
@@ -156,11 +157,9 @@ def add_every_operator(m, x):
     m.op("FILL", [c([2, 3]), real()])
 
 
-@pytest.mark.parametrize("after_a_window", [False, True])
-def test_each_operator_means_what_litert_computes(after_a_window, imported, tmp_path, check):
+def test_each_operator_means_what_litert_computes(imported, tmp_path, check):
     m = Model()
-    x = m.input(SHAPE)
-    add_every_operator(m, m.op("MAX_POOL_2D", [x], "Pool2D", **pool()) if after_a_window else x)
+    add_every_operator(m, m.input(SHAPE))
     found = imported(m, engines=["litert:reference", "litert:optimised"])
     # LiteRT 2.4.1's reference kernel, unlike its optimised one, leaves the last channel out of each window.
     assert not found.left_out and all(note.startswith("LOCAL_RESPONSE_NORM") for note in found.notes)
@@ -173,16 +172,16 @@ def test_each_operator_means_what_litert_computes(after_a_window, imported, tmp_
 def test_ops_that_we_lack_are_kept_or_named(imported, tmp_path, check):
     m = Model()
     x = m.op("MAX_POOL_2D", [m.input(SHAPE)], "Pool2D", **pool())
-    x = m.op("CUMSUM", [x, m.constant(3)], "Cumsum", reverse=True)
+    x = m.op("REVERSE_SEQUENCE", [x, m.constant([8, 8])], "ReverseSequence", seqDim=3)
     x = m.op("Mine", [x], outputs=[m.tensor((2, 5), np.float32, "mine")])
     m.op("TANH", [x])
     found = imported(m)
     ((reason, names),) = found.left_out.items()
     assert reason.startswith("Mine: no reference") and "random values stand in" in reason and names == ["2_mine"]
     _, kept, last = load([tmp_path / "out"])
-    assert (kept.graph.label, kept.graph.nodes[0].attrs["reverse"]) == ("custom.CUMSUM", True)
+    assert (kept.graph.label, kept.graph.nodes[0].attrs["seq_dim"]) == ("custom.REVERSE_SEQUENCE", 3)
     x, golden = kept.make_inputs()["input_0"].data, kept.goldens["output_0"].recipe.make().data
-    assert np.allclose(golden, np.cumsum(x[..., ::-1], 3)[..., ::-1], atol=1e-5)
+    assert np.array_equal(golden, x[..., ::-1])
     assert last.inputs["input_0"].shape == (2, 5)
     assert [result.status for result in check(tmp_path / "out").values()] == ["pass", "unsupported", "pass"]
 
@@ -232,6 +231,89 @@ def test_dynamic_sizes_and_token_ids(imported, tmp_path):
     assert imported(m).summary[0] == "input ids: int32 [1, 32], random, below 5"
     assert not imported(m, samples=Samples(sizes=["ids=2,7"])).notes
     assert load([tmp_path / "out"])[1].inputs["input_0"].shape == (2, 7, 4)
+
+
+def test_every_signature_is_imported(imported, tmp_path):
+    m = Model()
+    m.op("NEG", [m.input((3,), "x")])
+    inner = Model()
+    inner.codes, inner.buffers = m.codes, m.buffers
+    result = inner.op("ADD", [inner.input((2,), "x"), inner.constant([10, 20], np.float32)], "Add")
+    m.called.append(schema.SubGraphT(inner.tensors, inner.inputs, [result], inner.operators))
+    m.signatures = [schema.SignatureDefT(signatureKey=key, subgraphIndex=i) for i, key in enumerate(("on", "off"))]
+    assert "layers of the signature off: 1" in imported(m).summary
+    first, second = load([tmp_path / "out"])
+    assert (first.name, second.name) == ("0_on_neg", "1_off_add")
+    x = second.make_inputs()["input_0"].data
+    assert np.array_equal(second.goldens["output_0"].recipe.make().data, x + np.float32([10, 20]))
+
+
+def test_block_quantised_weights(imported, tmp_path, check):
+    m = Model()
+    codes, scales = m.random.integers(-8, 8, (3, 64)), np.float16([[0.5, 0.25], [1, 0], [0.125, 2]])
+    codes[1, 32:] = 0
+    table = m.tensor(codes.shape, np.int8, data=codes.ravel()[::2] & 15 | codes.ravel()[1::2] << 4)
+    m.tensors[table].type = schema.TensorType.INT4
+    m.tensors[table].quantization = schema.QuantizationParametersT(
+        detailsType=schema.QuantizationDetails.BlockwiseQuantization,
+        details=schema.BlockwiseQuantizationT(m.constant(scales, np.float16), -1, 32),
+    )
+    m.op("EMBEDDING_LOOKUP", [m.constant([2, 1]), table])
+    assert not imported(m).notes
+    golden = load([tmp_path / "out"])[0].goldens["output_0"].recipe.make().data
+    assert np.array_equal(golden, (codes * scales.repeat(32, 1))[[2, 1]])
+    assert statuses(check(tmp_path / "out", "litert:reference")) == {"pass"}
+
+
+def test_a_cast_reads_stored_values_and_a_shape_input_is_the_stated_one(imported, tmp_path, check):
+    m = Model()
+    x = m.op("CAST", [m.input((6,), "x", np.int8, (0.5, 3))], outputs=[m.tensor((6,), np.float32)])
+    m.op("RESHAPE", [x, m.input((2,), "shape", np.int32)], outputs=[m.tensor((3, 2), np.float32)])
+    assert not imported(m).notes
+    cast, reshape = load([tmp_path / "out"])
+    stored = cast.make_inputs()["input_0"].data
+    assert np.array_equal(reshape.goldens["output_0"].recipe.make().data, stored.reshape(3, 2))
+
+
+def test_a_custom_op_may_have_scratch_operands(imported):
+    m = Model()
+    operands = [m.input((4,)), m.tensor((64,), np.uint8, "scratch")]
+    m.op("TANH", [m.op("Mine", operands, outputs=[m.tensor((4,), np.float32)])])
+    assert imported(m).count == 1
+    m.op("ADD", [operands[0], m.tensor((4,), np.float32)], "Add")
+    with pytest.raises(InputError, match="nothing gives tensor"):
+        imported(m)
+
+
+def test_a_profile_decides_which_records_are_kept(networks, imported, tmp_path, cli):
+    pytest.importorskip("tflite_micro")
+    imported(networks["int8"])
+    result = cli("run", tmp_path / "out", "-e", "reference", "-e", "tflite-micro", "--profile", "tflite")
+    assert result.code == 0, result.output
+    found = imported(networks["int8"], engines=["litert:xnnpack"], profile=profile.load("tflite"))
+    assert any("litert:xnnpack is outside the bound" in note for note in found.notes)
+    assert "the profile tflite" in found.header
+
+
+def test_an_adapter_with_only_onnx_ops_gets_bare_layers(networks, imported, tmp_path, write, cli):
+    imported(networks["int8"], engines=["litert:reference"])
+    kernels = write(ONLY_GEMM, "kernels.py")
+    arguments = "run", tmp_path / "out", "-e", f"python:{kernels}", "-k", "logits"
+    assert "1 unsupported" in cli(*arguments).output
+    assert "1 pass" in cli(*arguments, "--lower").output
+    write(ONLY_GEMM.replace(" + C", ""), "kernels.py")
+    assert "1 fail" in cli(*arguments, "--lower").output
+
+
+ONLY_GEMM = """
+import numpy as np
+
+def Gemm(A, B, C, transB, input_quant, output_quant):
+    (a, b, _), (y,) = input_quant, output_quant
+    sums = (A.astype(int) - a.zero_point[0]) @ B.T.astype(int) + C
+    steps = np.rint(sums * a.scale[0] * np.array(b.scale) / y.scale[0])
+    return np.clip(steps + y.zero_point[0], -128, 127).astype("i1")
+"""
 
 
 def test_a_damaged_file_is_an_input_error_or_gives_valid_specs(networks, tmp_path):

@@ -23,9 +23,6 @@ from vxcheck.reference.lowering import lower
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor, TensorType
 
-_CLAMPS = ("Relu", "Clip")
-"""These give the same before quantising as after it."""
-
 
 def quantised_steps(declared: Graph, inputs: Mapping[str, Tensor]) -> Graph:
     """The lowering of a settled graph. Only what passes between two steps that both compute stays float."""
@@ -46,7 +43,8 @@ def quantised_steps(declared: Graph, inputs: Mapping[str, Tensor]) -> Graph:
             types |= {name: _moved(node, first, types[name]) for name in filter(is_open, node.outputs)}
     readers = Counter(name for node in nodes for name in node.inputs)
     for node in reversed(nodes):
-        if Trait.MOVES not in _traits(graph, node) and node.op not in _CLAMPS:
+        # A clamp gives the same before quantising as after it.
+        if not _traits(graph, node) & (Trait.MOVES | Trait.CLAMPS):
             continue
         source, (dtype, _, quant) = node.inputs[0], types[node.outputs[0]]
         if is_open(source) and readers[source] == len(node.outputs) == 1 and quant and len(quant.scale) == 1:
@@ -77,9 +75,9 @@ def _moved(node: Node, source: TensorType, target: TensorType) -> TensorType:
 def _saturation_does(graph: Graph, node: Node) -> bool:
     """Whether a clamp changes no value of its type. Converters choose most int8 ranges so."""
     dtype, _, quant = type_ = graph.types[node.outputs[0]]
-    if node.op not in _CLAMPS or not quant or graph.types[node.inputs[0]] != type_ or len(quant.scale) > 1:
+    if Trait.CLAMPS not in _traits(graph, node) or not quant or len(quant.scale) > 1:
         return False
-    if not graph.constants.keys() >= set(filter(None, node.inputs[1:])):
+    if graph.types[node.inputs[0]] != type_ or not graph.constants.keys() >= set(filter(None, node.inputs[1:])):
         return False
     ends = Tensor(np.array([dtype.min, dtype.max], dtype.numpy), quant)
     (clamped,) = _evaluated(

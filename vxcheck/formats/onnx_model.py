@@ -20,7 +20,11 @@ from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.tensor import Tensor, TensorType
 
-DOMAINS = {"FlexAttention": "ai.onnx.preview", "microsoft.SimplifiedLayerNormalization": ""}
+DOMAINS = {
+    "FlexAttention": "ai.onnx.preview",
+    "microsoft.LayerNormalization": "",
+    "microsoft.SimplifiedLayerNormalization": "",
+}
 """The ops that are outside their dialect's domain. Every domain but the default one is at version 1."""
 _DIALECT_DOMAINS = {"microsoft": "com.microsoft"}
 _PROTOBUF_BYTES = (2 << 30) - (1 << 20)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from vxcheck.naming import plain_name
 from vxcheck.spec.case import Case
 from vxcheck.spec.write import Spec, write_specs
 
@@ -28,7 +28,7 @@ class Imported:
 
     def add(self, file: str, case: Case) -> None:
         # The name may come from a model, and some file systems ignore letter case.
-        stem = re.sub(r"[^\w+-]+", "_", file, flags=re.ASCII)[:100] or "cases"
+        stem = plain_name(file.replace(".", "_")) or "cases"
         stem = next((known for known in self.files if known.lower() == stem.lower()), stem)
         self.files.setdefault(stem, []).append(case)
 

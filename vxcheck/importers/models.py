@@ -19,6 +19,7 @@ from vxcheck.ir.graph import Graph
 from vxcheck.ir.profile import DEFAULT, Profile
 from vxcheck.reference.evaluate import evaluate
 from vxcheck.spec.case import Case
+from vxcheck.spec.profile import load
 from vxcheck.spec.recipe import Word
 from vxcheck.spec.write import case_of
 from vxcheck.tensor.tensor import Tensor
@@ -46,10 +47,11 @@ def import_model(
 ) -> Imported:
     """`fuse` keeps together what engines fuse, and `group` that many consecutive layers.
 
-    A recorded golden must meet `profile`. With `repeats`, a large layer is written even if an earlier one is like it.
+    A recorded golden must meet `profile`, or else what any golden must. With `repeats`, a large layer is written
+    even if an earlier one is like it.
     """
     network = read_network(path)
-    network.profile = profile or DEFAULT
+    network.profile = profile or load("lenient")
     engines = choose_engines(network, engines)
     given = make_samples(network.inputs, samples)
     network.values |= {name: sample.tensor for name, sample in given.items()}
@@ -122,7 +124,8 @@ class _Cases:
 def _case(name: str, graph: Graph, inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor], recorded: bool) -> Case:
     if len(graph.nodes) == 1:
         graph, inputs = _with_distinct_operands(graph, inputs)
-    graph = graph._replace(types={**graph.types, **{key: tensor.type for key, tensor in outputs.items()}})
+    types = {**graph.types, **{key: tensor.type for key, tensor in outputs.items()}}
+    graph = graph._replace(types=types, profile=DEFAULT)
     goldens: dict[str, Tensor | Word] = {key: tensor if recorded else "reference" for key, tensor in outputs.items()}
     return case_of(name, graph, inputs, goldens)
 

@@ -81,8 +81,10 @@ def node_of(proto: Any, opset: int) -> Node:
     if proto.op_type in RANDOM:
         raise Unsupported("random outputs")
     domain = "" if proto.domain in DEFAULT_DOMAIN else proto.domain
-    if (name := _by_spelling().get((domain, proto.op_type))) is None:
+    if not (names := _by_spelling().get((domain, proto.op_type))):
         raise Unsupported(f"no reference for {proto.op_type}" + f" of the domain {domain}" * bool(domain))
+    # onnxruntime has an op of its own under the same name for the opsets before ONNX's.
+    name = next((name for name in names if registry.versions(name)[0].since <= opset), names[0])
     inputs, outputs = _trimmed(proto.input), _trimmed(proto.output)
     try:
         op = registry.lookup(name, opset)
@@ -122,8 +124,11 @@ def graph_of(model: Any) -> Graph:
 
 
 @cache
-def _by_spelling() -> dict[tuple[str, str], str]:
-    return {spelling(name): name for name in registry.names()}
+def _by_spelling() -> dict[tuple[str, str], list[str]]:
+    found: dict[tuple[str, str], list[str]] = {}
+    for name in registry.names():
+        found.setdefault(spelling(name), []).append(name)
+    return found
 
 
 def _trimmed(names: Any) -> tuple[str, ...]:

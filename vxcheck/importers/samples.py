@@ -256,6 +256,3 @@ def _converted(data: Array, wanted: Input, path: str) -> Array:
         problem = f"holds {found} values that do not fit the {dtype} input '{wanted.name}'"
         raise InputError(f"{problem}; save it as {dtype}", Where(path))
     return dtype.store(real.astype(dtype.wide))
-
-
-_fits, _shown = lambda shape, wanted: wanted.fits(shape), Input.shown

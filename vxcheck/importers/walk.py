@@ -15,7 +15,7 @@ from vxcheck.reference.evaluate import Evaluation, evaluate
 from vxcheck.spec.case import NO_MARGIN
 from vxcheck.spec.tolerance import AUTO
 from vxcheck.tensor.tensor import Tensor, TensorType
-from vxcheck.verdict.compare import mismatches
+from vxcheck.verdict.compare import compare
 from vxcheck.verdict.trial import counted, derived
 
 REFERENCE = "reference"
@@ -50,7 +50,8 @@ def contradiction(reference: Evaluation, outputs: Mapping[str, Any]) -> str:
         value = reference.values[name]
         if not isinstance(output, Tensor) or output.type[:2] != value.type[:2]:
             return "gives another dtype or shape than the reference"
-        if mismatches(output, derived(value, AUTO, counted(value, NO_MARGIN, value.shape), REFERENCE, name)).any():
+        mask = counted(value, NO_MARGIN, value.shape)
+        if (mask is None or mask.any()) and not compare(output, derived(value, AUTO, mask, REFERENCE, name)).passed:
             return "is outside the bound that auto derives"
     return ""
 

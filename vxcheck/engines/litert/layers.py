@@ -116,7 +116,8 @@ def _fully_connected(model: Model, step: OnnxNode, x: Operand, w: Operand, axis:
 def gemm(model: Model, step: OnnxNode) -> Operand:
     (a, b, c), attrs = step.inputs, step.attrs
     need(attrs["alpha"] == 1 and (c is None or attrs["beta"] == 1), "has no alpha or beta")
-    a = model.transpose(a, (1, 0)) if attrs["transA"] else a
+    if attrs["transA"] and a.ndim > 1:
+        a = model.transpose(a, (*range(a.ndim - 2), a.ndim - 1, a.ndim - 2))
     return _fully_connected(model, step, a, b, 0 if attrs["transB"] else 1, c)
 
 

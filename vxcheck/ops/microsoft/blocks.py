@@ -8,14 +8,15 @@ from typing import Annotated, Literal
 import numpy as np
 
 from vxcheck.errors import require
+from vxcheck.ir.call import Noise
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import axis_of, shaped
 from vxcheck.ir.signature import Axis, types
 from vxcheck.ir.value import Value
-from vxcheck.ops.microsoft.family import SIGMAS, Int32, Real, allowing, cast, contrib, draw_float, plus
+from vxcheck.ops.microsoft.family import Int32, Real, allowing, cast, contrib, draw_float, plus
 from vxcheck.ops.onnx.layout import resized
 from vxcheck.reference.apply import Builder
-from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, INT4, INT32, INT64, UINT4, UINT8, Array
+from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, INT4, INT32, INT64, UINT4, UINT8
 
 Packed = Annotated[Value, types("uint8")]
 Zeros = Annotated[Value, types("uint8 float32 float16 bfloat16")]
@@ -25,6 +26,8 @@ Bits = Literal[4, 2, 8]
 _NARROWED = {2: FLOAT16, 3: BFLOAT16}
 """By `accuracy_level`, the type that A may be rounded to."""
 _INT8_LEVEL = 4
+_SHIFT_DEVIATIONS = 4
+"""A single row's shift is one normal draw, which passes this once in 16,000."""
 
 
 def _unpacked(ops: Builder, x: Value, bits: int, count: int) -> Value:
@@ -45,15 +48,17 @@ def _require_block(size: int) -> None:
     require(size >= 16 and size.bit_count() == 1, f"block_size must be a power of two, 16 or more, not {size}")
 
 
-def _rounded_operands(a: Value, w: Value, level: int, block: int) -> Array:
-    """The standard deviation that the product gets from rounding its weights, and A as `level` allows."""
+def _rounded_operands(a: Value, w: Value, y: Value, level: int, block: int) -> Noise:
+    """The errors that the product `y` gets from rounding its weights, and A as `level` allows."""
     # A rounding error is uniform within half a step: its variance is a twelfth of the step squared.
     unit = max(w.dtype.unit, _NARROWED.get(level, w.dtype).unit)
     variance = (2 * unit * a.data) ** 2 / 12 * (1 + (level in _NARROWED))
     if level == _INT8_LEVEL and a.data.size:
         peaks = np.maximum.reduceat(np.abs(a.data), np.arange(0, a.shape[-1], block), -1)
         variance += np.repeat(peaks / 127, block, -1)[..., : a.shape[-1]] ** 2 / 12
-    return np.sqrt(variance @ np.square(w.data))
+    # All of a row's results meet the same errors of A, which the weights' mean turns into one shift.
+    shift = np.sqrt(variance @ np.square(w.data.mean(1, keepdims=True)))
+    return Noise([(np.sqrt(variance @ np.square(w.data)), y.data)], _SHIFT_DEVIATIONS * shift)
 
 
 def _draw_matmul(d: Draw) -> Sample:
@@ -118,8 +123,8 @@ def MatMulNBits(
     unbounded = replace(ops, bounds=ops.bounds and any(x and x.bound for x in (B, scales, zero_points)))
     steps = unbounded.Sub(unbounded.Cast(codes, to=A.dtype), zeros)
     w = unbounded.Transpose(unbounded.Mul(steps, by_row(_rows(ops, scales, "scales", N, blocks))))
-    y = allowing(ops, ops.MatMul(A, w), lambda: SIGMAS * _rounded_operands(A, w, accuracy_level, block_size))
-    return plus(ops, y, bias)
+    y = ops.MatMul(A, w)
+    return plus(ops, allowing(ops, y, lambda: _rounded_operands(A, w, y, accuracy_level, block_size)), bias)
 
 
 def _draw_gather(d: Draw) -> Sample:

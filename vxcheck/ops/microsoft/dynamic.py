@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,12 @@ def draw_codes(d: Draw, shape: Sequence[int], dtype: DType, channels: int = 0, r
     return [data, scale, d.tensor(grid, dtype, middle - offset, middle + offset)]
 
 
+def scaled(ops: Builder, sums: Value, *scales: Value | float) -> Value:
+    """Integer sums times their scales, in float32. A kernel may multiply in any order, with a rounding for each."""
+    y: Value = ops.Mul(ops.Cast(sums, to=FLOAT32), reduce(ops.Mul, scales))
+    return allowing(ops, y, lambda: len(scales) * FLOAT32.unit * np.abs(y.data))
+
+
 def scaled_product(
     ops: Builder,
     a: Value,
@@ -47,8 +54,7 @@ def scaled_product(
     b_zero: Value | None,
     bias: Value | None,
 ) -> Value:
-    sums = ops.Cast(ops.MatMulInteger(a, b, a_zero, b_zero), to=FLOAT32)
-    return plus(ops, ops.Mul(sums, ops.Mul(a_scale, b_scale)), bias)
+    return plus(ops, scaled(ops, ops.MatMulInteger(a, b, a_zero, b_zero), a_scale, b_scale), bias)
 
 
 def _draw_weights(d: Draw) -> tuple[tuple[int, ...], list[Tensor], Tensor | None]:

@@ -7,14 +7,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
-import numpy as np
-
+from vxcheck.bounds.noise import SUM_DEVIATIONS
+from vxcheck.bounds.rules import exact, first, widen
 from vxcheck.errors import require
-from vxcheck.ir.declare import composite
-from vxcheck.ir.draw import Draw
-from vxcheck.ir.signature import types
-from vxcheck.ir.value import Bound, Value
-from vxcheck.reference.apply import Builder
+from vxcheck.ir.call import Noise
+from vxcheck.ir.declare import Op, composite
+from vxcheck.ir.draw import Draw, elementwise
+from vxcheck.ir.signature import Float, types
+from vxcheck.ir.value import Value
+from vxcheck.reference.apply import Builder, bind
 from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, Array, DType
 
 contrib = partial(composite, "microsoft")
@@ -27,17 +28,22 @@ Int64 = Annotated[Value, types("int64")]
 Byte = Annotated[Value, types("uint8 int8")]
 """Quantised values, or their zero point. Their scale is another operand."""
 
-SIGMAS = 5
-"""How many standard deviations a sum of independent rounding errors is allowed: one in 1.7 million lies further out."""
 
-
-def allowing(ops: Builder, x: Value, radius: Callable[[], Array | float]) -> Value:
-    """`x`, which a kernel may miss by a further `radius()`, for a rounding that is no step of the lowering."""
+def allowing(ops: Builder, x: Value, error: Callable[[], Array | float | Noise]) -> Value:
+    """`x`, with a further error that no step of the lowering makes: a radius, or the `Noise` of many roundings."""
     if not ops.bounds:
         return x
-    reach = np.nan_to_num(radius(), nan=0, posinf=np.inf)
-    low, high, also = x.bound or Bound(x.data, x.data)
-    return replace(x, bound=Bound(np.fmin(low - reach, low), np.fmax(high + reach, high), also))
+    found = error()
+    noise = found if isinstance(found, Noise) else None
+    radius = SUM_DEVIATIONS * sum(size for size, _ in found.random) if isinstance(found, Noise) else found
+
+    def same(X: Float) -> Array:
+        return X
+
+    # As a step of its own, it also reaches the copies from which the spread of later steps is found.
+    step = Op("", same, elementwise(), lambda call: widen(first(exact(call)), radius), noise=lambda call: noise)
+    (y,) = replace(ops, applied=[]).apply(bind(step, [x], {}, 1, (), ops.opset, ops.accumulator))
+    return replace(y, name=x.name, store=x.store)
 
 
 def plus(ops: Builder, x: Value, bias: Value | None, name: str = "bias") -> Value:

@@ -12,9 +12,10 @@ from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import axis_of, shaped
 from vxcheck.ir.signature import Axis, Flag
 from vxcheck.ir.value import Value
-from vxcheck.ops.microsoft.family import Int32, Real, cast, contrib, draw_float
+from vxcheck.ops.microsoft.dynamic import draw_codes
+from vxcheck.ops.microsoft.family import Byte, Float32, Int32, Real, cast, contrib, draw_float
 from vxcheck.reference.apply import Builder
-from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, INT32, DType
+from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, INT32, UINT8, DType
 
 _SKIP_OUTPUTS = "output mean? inv_std_var? input_skip_bias_sum?"
 
@@ -25,14 +26,14 @@ def _inverse_rms(ops: Builder, x: Value, axis: int, epsilon: float) -> Value:
     return cast(ops, ops.Reciprocal(ops.Sqrt(ops.Add(mean_square, epsilon))), FLOAT32)
 
 
-def _draw_simplified(d: Draw) -> Sample:
+def _draw_plain(d: Draw) -> Sample:
     x = d.tensor(d.shape(1, 3), draw_float(d))
     axis = d.axis(len(x.shape)) if d.flag(0.3) else -1
     attrs = {"axis": axis, "epsilon": d.choice((None, 1e-6, 0.01))}
     return Sample([x, d.tensor(x.shape[axis:], x.dtype, -2, 2)], attrs, d.choice((1, 1, 2)))
 
 
-@contrib(draw=_draw_simplified, outputs="Y inv_std_var?")
+@contrib(draw=_draw_plain, outputs="Y inv_std_var?")
 def SimplifiedLayerNormalization(
     ops: Builder,
     X: Real,
@@ -46,6 +47,22 @@ def SimplifiedLayerNormalization(
     """ONNX's RMSNormalization; the second output is 1 / RMS. In a model, this op has ONNX's own domain."""
     y = ops.RMSNormalization(X, scale, axis=axis, epsilon=epsilon, stash_type=stash_type)
     return [y] if call.wanted == 1 else [y, _inverse_rms(ops, X, axis, epsilon)]
+
+
+@contrib(draw=_draw_plain, outputs="Y Mean? InvStdDev?")
+def LayerNormalization(
+    ops: Builder,
+    X: Real,
+    Scale: Real,
+    B: Real | None = None,
+    *,
+    axis: Axis = -1,
+    epsilon: float = 1e-5,
+    stash_type: DType = FLOAT32,
+    call: Call,
+) -> list[Value]:
+    """ONNX's LayerNormalization, which the optimiser also puts into models from before that op's opset, 17."""
+    return ops.LayerNormalization(X, Scale, B, axis=axis, epsilon=epsilon, stash_type=stash_type, outputs=call.wanted)
 
 
 def _residual(ops: Builder, x: Value, skip: Value, bias: Value | None, **vectors: Value | None) -> Value:
@@ -94,6 +111,29 @@ def SkipSimplifiedLayerNormalization(
     return [y, ops.constant(np.zeros((*y.shape[:-1], 1)), FLOAT32), _inverse_rms(ops, total, -1, epsilon), total]
 
 
+def _looked_up(
+    ops: Builder, words: Value, positions: Value | None, segments: Value | None, *tables: Value | None
+) -> list[Value]:
+    """Each token's row of the tables of words, of positions and, if there is one, of segments."""
+    require(words.ndim == 2, f"input_ids must be [batch, sequence], not {list(words.shape)}")
+    require((segments is None) == (tables[2] is None), "segment_ids and segment_embedding go together")
+    given = [words, positions or ops.constant(np.arange(words.shape[1]), INT32), *filter(None, [segments])]
+    require(all(ids.data.min(initial=0) >= 0 for ids in given), "an id cannot be negative")
+    return list(map(ops.Gather, tables, given))
+
+
+def _embedded(
+    ops: Builder, rows: list[Value], gamma: Value, beta: Value, mask: Value | None, epsilon: float
+) -> list[Value]:
+    total, (batch, steps, *_) = ops.Sum(*rows), rows[0].shape
+    shaped(total.data, "the sum of the embeddings", batch, steps, math.prod(gamma.shape))
+    lengths = ops.constant(np.zeros(batch), INT32)
+    if mask:
+        shaped(mask.data, "mask", batch, steps)
+        lengths = ops.ReduceSum(ops.Cast(ops.Equal(mask, 1), to=INT32), [1], keepdims=0)
+    return [ops.LayerNormalization(total, gamma, beta, epsilon=epsilon), lengths, total]
+
+
 def _draw_embed(d: Draw) -> Sample:
     dtype, tokens, width, words = draw_float(d), (d.size(3), d.size(9)), d.size(33, 2), d.size(17)
     has_segments, places = d.flag(), tokens[1] + d.integer(0, 3)
@@ -127,16 +167,45 @@ def EmbedLayerNormalization(
     `mask_index` counts the ones in each row of `mask`, and is 0 without one. `mask_index_type` only guides
     onnxruntime's shape inference; its kernels ignore it.
     """
-    require(input_ids.ndim == 2, f"input_ids must be [batch, sequence], not {list(input_ids.shape)}")
-    require((segment_ids is None) == (segment_embedding is None), "segment_ids and segment_embedding go together")
-    batch, steps = input_ids.shape
-    positions = position_ids or ops.constant(np.arange(steps), INT32)
-    lookups = [(word_embedding, input_ids), (position_embedding, positions), (segment_embedding, segment_ids)]
-    require(all(ids.data.min(initial=0) >= 0 for _, ids in lookups if ids), "an id cannot be negative")
-    total = ops.Sum(*(ops.Gather(table, ids) for table, ids in lookups if table))
-    shaped(total.data, "the sum of the embeddings", batch, steps, math.prod(gamma.shape))
-    lengths = ops.constant(np.zeros(batch), INT32)
-    if mask:
-        shaped(mask.data, "mask", batch, steps)
-        lengths = ops.ReduceSum(ops.Cast(ops.Equal(mask, 1), to=INT32), [1], keepdims=0)
-    return [ops.LayerNormalization(total, gamma, beta, epsilon=epsilon), lengths, total]
+    rows = _looked_up(ops, input_ids, position_ids, segment_ids, word_embedding, position_embedding, segment_embedding)
+    return _embedded(ops, rows, gamma, beta, mask, epsilon)
+
+
+def _draw_quantised_embed(d: Draw) -> Sample:
+    ids, segments, *floats, mask, _ = _draw_embed(d).inputs
+    codes, scales, zeros = zip(*(draw_codes(d, x.shape, UINT8) if x else [None] * 3 for x in floats))
+    return Sample([ids, segments, *codes, mask, *scales, *zeros], {"epsilon": 1e-5})
+
+
+@contrib(draw=_draw_quantised_embed, outputs="layernorm_out mask_index_out", stored=True)
+def QEmbedLayerNormalization(
+    ops: Builder,
+    input_ids: Int32,
+    segment_ids: Int32 | None,
+    word_embedding_quant: Byte,
+    position_embedding_quant: Byte,
+    segment_embedding: Byte | None,
+    gamma_quant: Byte,
+    beta_quant: Byte,
+    mask: Int32 | None,
+    word_embedding_scale: Float32,
+    position_embedding_scale: Float32,
+    segment_embedding_scale: Float32 | None,
+    gamma_scale: Float32,
+    beta_scale: Float32,
+    word_embedding_zero_point: Byte,
+    position_embedding_zero_point: Byte,
+    segment_embedding_zero_point: Byte | None,
+    gamma_zero_point: Byte,
+    beta_zero_point: Byte,
+    *,
+    epsilon: float = 1e-12,
+    mask_index_type: Flag = 1,
+) -> list[Value]:
+    """EmbedLayerNormalization with 8-bit tables, gamma and beta, each of which has one scale and zero point."""
+    tables = word_embedding_quant, position_embedding_quant, segment_embedding
+    scales = word_embedding_scale, position_embedding_scale, segment_embedding_scale
+    zeros = word_embedding_zero_point, position_embedding_zero_point, segment_embedding_zero_point
+    rows = list(map(ops.DequantizeLinear, _looked_up(ops, input_ids, None, segment_ids, *tables), scales, zeros))
+    gamma = ops.DequantizeLinear(gamma_quant, gamma_scale, gamma_zero_point)
+    return _embedded(ops, rows, gamma, ops.DequantizeLinear(beta_quant, beta_scale, beta_zero_point), mask, epsilon)

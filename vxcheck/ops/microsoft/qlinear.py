@@ -11,7 +11,7 @@ from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import axis_of, scalar
 from vxcheck.ir.signature import Axis, Flag, Ints, types
 from vxcheck.ir.value import Value
-from vxcheck.ops.microsoft.dynamic import draw_codes
+from vxcheck.ops.microsoft.dynamic import draw_codes, scaled
 from vxcheck.ops.microsoft.family import Byte, Float32, Int32, Real, allowing, contrib
 from vxcheck.ops.onnx.convolution import draw_conv_shapes
 from vxcheck.ops.onnx.layout import resized
@@ -37,7 +37,7 @@ def _real(ops: Builder, x: Value, scale: Value, zero: Value | None) -> Value:
 def _codes(ops: Builder, real: Value, scale: Value, zero: Value | None, like: Value, *terms: Value) -> Value:
     """`real` quantised to the type of `like`. `terms` are the scales of the tensors that were added to give it."""
     step = max(abs(scalar(x.data, "a scale")) for x in (scale, *terms))
-    real = allowing(ops, real, lambda: _STEP_SLACK * step)
+    real = allowing(ops, real, lambda: float(_STEP_SLACK * step))
     codes: Value = ops.QuantizeLinear(real, scale, zero or ops.constant(0, like.dtype))
     return codes
 
@@ -317,8 +317,7 @@ def QGemm(
     require(A.ndim == B.ndim == 2, f"A and B must be matrices, not {list(A.shape)} and {list(B.shape)}")
     a, b = (ops.Transpose(x) if flag else x for x, flag in ((A, transA), (B, transB)))
     sums = ops.MatMulInteger(a, b, a_zero_point, b_zero_point)
-    scale = ops.Mul(a_scale if alpha == 1 else ops.Mul(a_scale, alpha), b_scale)
-    y = ops.Mul(ops.Cast(ops.Add(sums, C) if C else sums, to=FLOAT32), scale)
+    y = scaled(ops, ops.Add(sums, C) if C else sums, a_scale, b_scale, *([] if alpha == 1 else [alpha]))
     return _codes(ops, y, y_scale, y_zero_point, A) if y_scale else y
 
 
