@@ -119,3 +119,19 @@ def test_diff_of_files_and_folders(cli, tmp_path):
         np.savetxt(tmp_path / side / "b.txt", [0, last])
     assert sorted(cli("diff", "got", "want").statuses.values()) == ["fail", "pass"]
     assert cli("diff", r"got\a.npy", str(tmp_path / "want" / "a.npy")).code == 0
+
+
+def test_a_model_is_exported_imported_and_its_dumps_judged(cli, write, tmp_path):
+    pytest.importorskip("onnx")
+    write("op: Neg\ninputs: [[1, 2]]\ngolden: reference")
+    assert cli("export", "--format", "onnx", "-o", "tests").code == 0
+    (model,) = (tmp_path / "tests").rglob("model.onnx")
+    for source, folder in (("tests", "from_tests"), (model, "from_model")):
+        assert cli("import", source, "-o", folder).code == cli("run", folder).code == 0
+    np.savez(tmp_path / "dumps.npz", input_0=np.float32([1, 2]), output_0=np.float32([-1, 2]))
+    assert cli("diff", "dumps.npz", "--model", model).report["summary"] == {"fail": 1}
+
+
+def test_probe(cli, write):
+    write("def Add(a, b): return a + b", "k.py")
+    assert cli("probe", "-e", "python:k.py", "-j", 1, "-o", "profile.yaml").code == 0
