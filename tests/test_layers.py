@@ -10,7 +10,7 @@ import pytest
 PACKAGE = Path(__file__).parent.parent / "vxcheck"
 LAYERS = [
     *("tensor", "ir", "bounds", "reference", "ops", "formats", "spec", "engines", "verdict", "runner"),
-    *("importers", "exporters", "diff", "fuzz", "lint", "probe", "reports", "cli"),
+    *("importers", "exporters", "diff", "fuzz", "lint", "probe", "reports", "torch_check", "cli"),
 ]
 
 

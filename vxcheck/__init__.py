@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from vxcheck.errors import InputError, Rejected, Unsupported
 
 if TYPE_CHECKING:
-    from vxcheck.api import assert_close, compare, run
+    from vxcheck.api import assert_close, check, compare, expect, run
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Rejected", "Unsupported", "assert_close", "compare", "run"]
+__all__ = ["InputError", "Rejected", "Unsupported", "assert_close", "check", "compare", "expect", "run"]
 
 # onnxruntime reads this once, as it loads; child processes inherit it.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,11 +14,14 @@ from vxcheck.runner.task import DEFAULT_TIMEOUT
 from vxcheck.spec import tolerance as tolerances
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import Array
-from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor
+from vxcheck.tensor.torch import from_torch
 from vxcheck.verdict import compare as comparator
 from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.result import Finding, Report, Result, Stats
+
+if TYPE_CHECKING:
+    from vxcheck.torch_check.expectation import Expectation
 
 Tolerance = str | Mapping[str, Any]
 Path = str | os.PathLike[str]
@@ -102,27 +105,38 @@ def assert_close(actual: Any, golden: Any, tolerance: Tolerance = "auto", **limi
         raise AssertionError(f"tensors differ (tolerance: {comparison.stats.tolerance})\n{comparison}")
 
 
+def expect(reference: Callable[..., Any], *args: Any, profile: Path | None = None) -> Expectation:
+    """What a PyTorch function or module gives for `args`, with derived bounds. Its `compare` judges a kernel's."""
+    from vxcheck.spec.profile import load as load_profile
+    from vxcheck.torch_check.calls import Call
+    from vxcheck.torch_check.kernel import expectation_of
+
+    return expectation_of(Call(reference, args, grad=False), load_profile(profile or "default"), changed=False)
+
+
+def check(
+    kernel: Callable[..., Any],
+    reference: Callable[..., Any],
+    *args: Any,
+    grad: bool = False,
+    profile: Path | None = None,
+    strided: bool = True,
+) -> None:
+    """Raise `AssertionError`, with the likely cause, unless `kernel(*args)` is right by PyTorch's `reference`."""
+    __tracebackhide__ = True
+    from vxcheck.spec.profile import load as load_profile
+    from vxcheck.torch_check.kernel import Check
+
+    if not (comparison := Check(reference, args, grad, load_profile(profile or "default")).run(kernel, strided)):
+        heading = "the kernel differs from the reference\n" if comparison.status == "fail" else ""
+        raise AssertionError(f"{heading}{comparison}")
+
+
 def _tensor(value: Any) -> Tensor:
     if isinstance(value, Tensor):
         return value
     if hasattr(value, "detach"):
-        return _from_torch(value.detach().cpu())
+        return from_torch(value.detach().cpu())
     array: Array = np.asarray(value)
     dtypes.of(array.dtype)
     return Tensor(array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("=")))
-
-
-def _from_torch(tensor: Any) -> Tensor:
-    import torch
-
-    if tensor.is_quantized:
-        if tensor.qscheme() in (torch.per_tensor_affine, torch.per_tensor_symmetric):
-            quant = Quant((tensor.q_scale(),), (tensor.q_zero_point(),))
-        else:
-            scales, zeros = tensor.q_per_channel_scales().tolist(), tensor.q_per_channel_zero_points().tolist()
-            quant = Quant(tuple(scales), tuple(zeros), tensor.q_per_channel_axis())
-        return Tensor(tensor.int_repr().numpy(), quant)
-    dtype = dtypes.named(str(tensor.dtype).removeprefix("torch."))
-    # NumPy has no bfloat16 or float8 of its own, so those cross as bits.
-    bits = tensor if dtype.native else tensor.view(torch.int16 if dtype.itemsize == 2 else torch.uint8)
-    return Tensor(bits.numpy(force=True).view(dtype.numpy))

@@ -24,6 +24,7 @@ from vxcheck.reports.text import printable
 COMMANDS = {
     "run": "Run cases on one or more engines.",
     "diff": "Compare two tensor files or folders, or judge case folders.",
+    "check": "Check a kernel against a PyTorch module, in KernelBench's form.",
     "export": "Write cases as folders, C sources or ONNX test folders.",
     "import": "Write specs from ONNX's tests, or from a model.",
     "fuzz": "Generate cases, shrink the failures and write them as specs.",

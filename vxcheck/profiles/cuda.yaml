@@ -1,5 +1,6 @@
 # PyTorch's defaults on an NVIDIA GPU: cuDNN, cuBLAS and tensor cores.
 vxcheck: 1
+extends: torch
 rules:
   # cuDNN's convolutions and recurrent layers use TF32 unless it is turned off. cuBLAS's float32 products do not.
   - {ops: [Conv, ConvTranspose, RNN, GRU, LSTM], dtypes: float32, operands: tfloat32}

@@ -1,0 +1,333 @@
+"""The reference with one of the usual faults of GPU kernels planted in it."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, TFLOAT32, DType
+from vxcheck.torch_check import sums
+from vxcheck.torch_check.aten import Kind
+from vxcheck.torch_check.copies import Following, Rules, truncated
+from vxcheck.torch_check.disturbing import binade, format_of
+from vxcheck.torch_check.tape import Buffer, Step, Tape, View
+
+Change = Callable[[Step, list[Any], dict[str, Any]], Any]
+"""Gives the step's result; or None, after any change to the arguments."""
+_BLOCKS = (64, 32, 128, 16, 256, 1024, 512, 2048, 4096, 8192, 8, 4)
+_MATRIX_PRODUCTS = ("mm", "bmm", "addmm", "baddbmm", "mv")
+
+
+class Variant(NamedTuple):
+    kind: str
+    text: str
+    """Follows "matches the reference with"."""
+    steps: Sequence[Step] = ()
+    change: Change | None = None
+    inputs: Sequence[View] = ()
+    misread: Callable[[Tensor], Tensor] | None = None
+
+
+class Constant(NamedTuple):
+    """A number in the reference, which can be fitted to the output."""
+
+    kind: str
+    what: str
+    value: float
+    steps: Sequence[Step]
+    change: Callable[..., Any]
+    """A `Change` that takes the number first."""
+
+    def variant(self, value: float) -> Variant:
+        text = f"{value:.4g} in place of {self.value:.4g} as {self.what}"
+        return Variant(self.kind, text, self.steps, partial(self.change, value))
+
+
+class Varied(Following):
+    def __init__(self, rules: Rules, variant: Variant) -> None:
+        super().__init__(rules, {})
+        self.variant, self.changed = variant, set(variant.steps)
+
+    def load(self, buffer: Buffer) -> Tensor:
+        flat = super().load(buffer)
+        for view in self.variant.inputs:
+            if view.buffer is buffer and self.variant.misread:
+                view.of(flat).copy_(self.variant.misread(view.of(flat).clone()))
+        return flat
+
+    def evaluate(self, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        result = self.variant.change(step, args, kwargs) if self.variant.change and step in self.changed else None
+        return super().evaluate(step, args, kwargs) if result is None else result
+
+
+def _groups(steps: Iterable[Step], key: Callable[[Step], Any] = lambda step: step.name) -> list[list[Step]]:
+    """The steps of one line of the reference go together, since a loop there is one place in the kernel."""
+    groups = defaultdict(list)
+    for step in steps:
+        groups[step.line or step.index, key(step)].append(step)
+    return list(groups.values())
+
+
+def _the(steps: Sequence[Step], noun: str = "") -> str:
+    step = steps[0]
+    noun = noun or ("product" if step.name in _MATRIX_PRODUCTS else step.name.strip("_").removesuffix("_backward_data"))
+    return f"{'a' if step.backward else 'the'} {noun}" + (
+        " in the backward pass" if step.backward else f" at {step.line}" if step.line else ""
+    )
+
+
+def _masks(tape: Tape) -> Iterator[Variant]:
+    def moved(by: int, step: Step, args: list[Any], kwargs: dict[str, Any]) -> None:
+        args[1:] = [(args[1] if len(args) > 1 else 0) + by]
+
+    edges = [step for step in tape.steps if step.name in ("tril", "triu") and not step.backward]
+    edges += [step for step in tape.steps if step.name in ("lt", "le", "gt", "ge") and step.kind is Kind.MOVE]
+    for steps in _groups(edges, lambda step: (step.name, step.args[1:] if len(step.reads) == 1 else ())):
+        shape = steps[0].results[0].shape  # type: ignore[union-attr]
+        edge = _the(steps, f"mask of `{steps[0].name}`")
+        for by in (1, -1):
+            yield Variant("mask", f"{edge} off by one ({by:+})", steps, partial(moved, by))
+        if len(shape) > 1 and min(shape[-2:]) > 1 and abs(gap := shape[-1] - shape[-2]) > 1:
+            for by in (gap, -gap):
+                yield Variant("mask", f"{edge} aligned to the other corner", steps, partial(moved, by))
+        for by in (1 << 30, -(1 << 30)):
+            yield Variant("mask", f"{edge} left out", steps, partial(moved, by))
+    for name, view in tape.inputs.items():
+        if view.dtype is torch.bool and view.shape:
+            for join, by in ((join, by) for join in (torch.logical_or, torch.logical_and) for by in (1, -1)):
+                misread = partial(lambda join, by, mask: join(mask, _neighbours(mask, -1, by)), join, by)
+                yield Variant("mask", f"an edge of the mask {name} off by one", inputs=[view], misread=misread)
+
+
+def _neighbours(x: Tensor, axis: int, by: int) -> Tensor:
+    return x.index_select(axis, (torch.arange(x.shape[axis], device=x.device) + by).clamp(0, x.shape[axis] - 1))
+
+
+def _repeated_axis(step: Step) -> int:
+    """The axis along which `repeat_interleave` copies each entry of the axis before; 0 for any other step."""
+    view = step.reads[0] if step.name == "clone" else None
+    axes = range(1, len(view.shape)) if view else ()
+    return next((i for i in axes if view and not view.strides[i] and min(view.shape[i - 1 : i + 1]) > 1), 0)
+
+
+def _heads(tape: Tape) -> Iterator[Variant]:
+    def tiled(step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
+        return args[0].transpose(_repeated_axis(step) - 1, _repeated_axis(step)).reshape(args[0].shape)
+
+    if steps := [step for step in tape.steps if _repeated_axis(step)]:
+        shape, axis = steps[0].reads[0].shape, _repeated_axis(steps[0])
+        noun = "head" if any(step.kind is Kind.SOFTMAX for step in tape.steps) else "block"
+        text = f"the wrong {noun} of a group: index % {shape[axis - 1]} in place of index // {shape[axis]}"
+        for some in [steps, *(_groups(steps) if len(steps) > 1 else ())]:
+            yield Variant("group", text, some, tiled)
+
+
+_MISREADINGS: dict[str, Callable[[Tensor, int], Tensor]] = {
+    "always at index 0": lambda x, axis: x.narrow(axis, 0, 1),
+    "at the next index": lambda x, axis: _neighbours(x, axis, 1),
+    "at the previous index": lambda x, axis: _neighbours(x, axis, -1),
+    "at the next index, wrapping around,": lambda x, axis: x.roll(-1, axis),
+    "at the previous index, wrapping around,": lambda x, axis: x.roll(1, axis),
+}
+
+
+def _misread_inputs(tape: Tape) -> Iterator[Variant]:
+    """The smallest first, since those are the scales and tables. Inputs of one shape, as K and V, also go together."""
+    alike = defaultdict(list)
+    for name, view in tape.inputs.items():
+        alike[view.shape].append(name)
+    for shape in sorted(alike, key=math.prod):
+        names = alike[shape]
+        for some in [*([names[-2:]] if len(names) > 1 else []), *([name] for name in names)]:
+            views, words = [tape.inputs[name] for name in some], " and ".join(some)
+            for axis in (axis for axis, length in enumerate(shape) if length > 1):
+                for how, misread in _MISREADINGS.items():
+                    text = f"{words} read {how} of axis {axis}"
+                    yield Variant("index", text, inputs=views, misread=partial(misread, axis=axis))  # type: ignore[call-arg]
+            if len(shape) > 1 and min(shape[-2:]) > 1:
+                for transposed in (lambda x: x.mT.reshape(x.shape), lambda x: x.reshape(x.mT.shape).mT):
+                    yield Variant("layout", f"{words} read with the last two axes swapped", (), None, views, transposed)
+
+
+def _summed_axis(step: Step) -> tuple[int, int] | None:
+    """The operand and its axis along which a kernel would loop."""
+    if step.name in _MATRIX_PRODUCTS:
+        return sums.factors(step)[0], -1
+    if step.name == "convolution":
+        return 0, 1
+    if step.kind is Kind.SOFTMAX:
+        return 0, step.args[1]
+    if step.name in ("sum", "mean") and (rank := len(step.reads[0].shape)):
+        return 0, max(axis % rank for axis in step.argument("dim") or [-1])
+    return None
+
+
+def _dropped(tape: Tape) -> Iterator[Variant]:
+    def drop(kept: Callable[[Any], Any], step: Step, args: list[Any], kwargs: dict[str, Any]) -> None:
+        position, axis = _summed_axis(step) or (0, 0)
+        x = args[position].movedim(axis, -1)
+        places, softmax = torch.arange(x.shape[-1], device=x.device), step.kind is Kind.SOFTMAX
+        # A masked row ends at its last live element.
+        length = torch.where(x.isneginf(), 0, places.int() + 1).amax(-1, keepdim=True) if softmax else x.shape[-1]
+        args[position] = x.masked_fill(places >= kept(length), -math.inf if softmax else 0).movedim(-1, axis)
+
+    def drop_from_total(kept: Callable[[Any], Any], step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
+        x = args[0]
+        drop(kept, step, args, kwargs)
+        y = x - args[0].logsumexp(args[1], keepdim=True)
+        return y.exp_() if step.name == "_softmax" else y
+
+    groups = _groups(filter(_summed_axis, tape.steps), lambda step: (step.kind, len(step.reads[0].shape)))
+    tried = set()
+    for block in (*_BLOCKS, 1):
+        for steps in groups:
+            places = [_summed_axis(step) or (0, 0) for step in steps]
+            lengths = [step.args[i].shape[axis] for step, (i, axis) in zip(steps, places)]
+            if max(lengths) <= block:
+                continue
+            ways = {f"the remainder after blocks of {block}": lambda n, block=block: n - n % block}
+            last = f"the last block of {block}" if block > 1 else "the last term"
+            ways[last] = lambda n, block=block: (n - 1) // block * block
+            softmax = steps[0].kind is Kind.SOFTMAX
+            for what, kept in ways.items():
+                key = steps[0], *map(kept, lengths), (block, what) if softmax and 16 <= block <= 128 else 0
+                if key not in tried and (key[-1] or key[1:-1] != tuple(lengths)):
+                    tried.add(key)
+                    if steps[0].name != "_log_softmax":
+                        yield Variant("tail", f"{what} left out of {_the(steps)}", steps, partial(drop, kept))
+                    if softmax and not any(step.kind is Kind.PRODUCT for step in tape.steps[steps[0].index :]):
+                        text = f"{what} left out of the sum of {_the(steps)}"
+                        yield Variant("tail", text, steps, partial(drop_from_total, kept))
+
+
+def _online_softmax(tape: Tape) -> Iterator[Variant]:
+    def unscaled(block: int, output: bool, total: bool, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
+        x = args[0].movedim(args[1], -1)
+        blocks = torch.nn.functional.pad(x, (0, -x.shape[-1] % block), value=-math.inf).unflatten(-1, (-1, block))
+        running = blocks.amax(-1, keepdim=True).cummax(-2).values.clamp_(min=-1e300)
+        factors, weights = (running - running[..., -1:, :]).exp_(), blocks.sub_(running).exp_()
+        divisor = (weights.sum(-1, keepdim=True) * (1 if total else factors)).sum(-2, keepdim=True)
+        y = weights.mul_((1 if output else factors) / divisor).flatten(-2)[..., : x.shape[-1]].movedim(-1, args[1])
+        return y if step.name == "_softmax" else y.log()
+
+    def padded(block: int, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
+        x, dim = args[:2]
+        y = x - x.logsumexp(dim, keepdim=True).logaddexp(x.new_tensor(-x.shape[dim] % block).log())
+        return y.exp_() if step.name == "_softmax" else y
+
+    for steps in _groups(step for step in tape.steps if step.kind is Kind.SOFTMAX and step.reads[0].shape):
+        length = max(step.reads[0].shape[step.args[1]] for step in steps)
+        for block in (block for block in _BLOCKS[:-2] if block < length):
+            for what, flags in (("output", (True, False)), ("sum", (False, True)), ("output and sum", (True, True))):
+                text = f"a missed rescale in {_the(steps)}: blocks of {block} raise the maximum, but the running {what}"
+                yield Variant("rescale", f"{text} keeps the old one", steps, partial(unscaled, block, *flags))
+        for block in {-length % block: block for block in sorted(_BLOCKS, reverse=True) if length % block}.values():
+            text = f"no mask on the padding of {_the(steps)}: zeros up to a multiple of {block} take part"
+            yield Variant("mask", text, steps, partial(padded, block))
+
+
+def _left_out(tape: Tape) -> Iterator[Variant]:
+    def only(position: int, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
+        return args[position].expand(step.results[0].shape).clone()  # type: ignore[union-attr]
+
+    def no_bias(step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
+        return sums.total(step, args, kwargs)
+
+    def no_inner_sum(step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
+        return args[0] * args[1]
+
+    def tanh_form(step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
+        x = args[0] * math.sqrt(2)
+        return torch.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))
+
+    def other_sign(step: Step, args: list[Any], kwargs: dict[str, Any]) -> None:
+        args[-1] = -args[-1]
+
+    if erfs := [step for step in tape.steps if step.name == "erf"]:
+        yield Variant("formula", "GELU's tanh approximation in place of erf", erfs, tanh_form)
+    for step in tape.steps:
+        if step.name in ("addmm", "baddbmm") or (step.name == "convolution" and step.args[2]):
+            yield Variant("operands", f"the bias of {_the([step])} left out", [step], no_bias)
+        elif step.kind is Kind.SOFTMAX_GRADIENT:
+            yield Variant("operands", "the sum in softmax's gradient left out", [step], no_inner_sum)
+    binary = (step for step in tape.steps if step.name in ("add", "sub", "mul", "div") and step.kind is not Kind.MOVE)
+    for steps in _groups(binary, lambda step: (step.name, len(step.reads))):
+        for position in range(len(steps[0].reads) if steps[0].name in ("add", "mul") else 1):
+            noun = "term" if steps[0].name in ("add", "sub") else "factor"
+            yield Variant("operands", f"a {noun} of {_the(steps)} left out", steps, partial(only, position))
+    for steps in _groups(step for step in tape.steps if step.name in ("add", "sub", "neg") and step.reads):
+        yield Variant("formula", f"the other sign in {_the(steps)}", steps, other_sign)
+
+
+def nearest(x: Tensor, dtype: DType) -> Tensor:
+    spacing = binade(x, dtype) * 2.0**-dtype.fraction
+    return (x / spacing).round_().mul_(spacing)
+
+
+def _precisions(tape: Tape) -> Iterator[Variant]:
+    def operands(cut: Callable[[Tensor, DType], Tensor], dtype: DType, step: Step, args: list[Any], _: Any) -> None:
+        for position in sums.factors(step):
+            args[position] = cut(args[position].clone(), dtype)
+
+    def accumulated(block: int, dtype: DType, twice: bool, step: Step, args: list[Any], kwargs: Any) -> Tensor:
+        a, b = (args[position] for position in sums.factors(step))
+        total: Any = 0
+        for left, right in zip(a.split(block, -1), b.split(block, max(-2, -b.ndim))):
+            total = nearest(total + (nearest(left @ right, dtype) if twice else left @ right), dtype)
+        return total + (0 if (bias := sums.bias(step, args)) is None else bias)
+
+    def rounded(dtype: DType, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
+        return nearest(step.op(*args, **kwargs), dtype)
+
+    products = [step for step in tape.steps if step.kind is Kind.PRODUCT]
+    if wide := [step for step in products if not step.writes[0].narrow and not step.writes[0].eight]:
+        for dtype in (TFLOAT32, BFLOAT16):
+            name = "TF32 or float16" if dtype is TFLOAT32 else dtype.name
+            for cut, how in ((nearest, "rounded"), (truncated, "truncated")):
+                text = f"the operands of its products {how} to {name}; if that is meant, say so in a profile"
+                yield Variant("precision", text, wide, partial(operands, cut, dtype))
+    for step in products[-1:]:
+        narrow = step.writes[0].narrow
+        for dtype in [format_of(narrow)] if narrow else [FLOAT16, BFLOAT16]:
+            for block, twice in ((block, twice) for block in _BLOCKS[:4] for twice in (False, True)):
+                if step.name in _MATRIX_PRODUCTS and block < sums.length(step):
+                    text = f"{_the([step])} accumulated in {dtype}, in blocks of {block}"
+                    yield Variant("precision", text, [step], partial(accumulated, block, dtype, twice))
+    worked = (Kind.SUM, Kind.PRODUCT, Kind.FUNCTION, Kind.ARITHMETIC)
+    singles = (step for step in tape.steps if step.kind in worked and step.dtype is torch.float32)
+    for steps in _groups(step for step in singles if step.writes[0].narrow and len(step.results) == 1):
+        dtype = format_of(steps[0].writes[0].narrow)
+        yield Variant("precision", f"the result of {_the(steps)} rounded to {dtype}", steps, partial(rounded, dtype))
+
+
+def families(tape: Tape) -> list[Iterator[Variant]]:
+    """Within each, the likeliest come first."""
+    makers = (_masks, _heads, _online_softmax, _dropped, _left_out, _precisions, _misread_inputs)
+    return [make(tape) for make in makers]
+
+
+def constants(tape: Tape) -> Iterator[Constant]:
+    def replaced(value: float, step: Step, args: list[Any], kwargs: dict[str, Any]) -> None:
+        args[1] = value
+
+    def divided(value: float, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
+        return step.op(*args, **kwargs) * (sums.length(step) / value)
+
+    def sharpened(value: float, step: Step, args: list[Any], kwargs: dict[str, Any]) -> None:
+        args[0] = args[0] * value
+
+    for steps in _groups(step for step in tape.steps if step.kind is Kind.SOFTMAX):
+        yield Constant("scale", f"a factor on the logits of {_the(steps)}", 1.0, steps, sharpened)
+    numbers = (step for step in tape.steps if step.kind is Kind.ARITHMETIC and len(step.reads) == 1 < len(step.args))
+    for steps in _groups(numbers, lambda step: (step.name, step.args[1])):
+        if type(value := steps[0].args[1]) in (int, float) and value and math.isfinite(value):
+            kind = "scale" if steps[0].name in ("mul", "div") else "constant"
+            yield Constant(kind, f"the constant of {_the(steps)}", value, steps, replaced)
+    for steps in _groups(step for step in tape.steps if step.name == "mean"):
+        yield Constant("scale", f"the divisor of {_the(steps)}", sums.length(steps[0]), steps, divided)
