@@ -56,9 +56,11 @@ def main() -> None:
         items = [case.name for case in cases.cases(options.part == "real")]
     items, work = [item for item in items if options.k in str(item)], partial(_rows, options)
     with ProcessPoolExecutor(options.j, multiprocessing.get_context("spawn")) as pool:
-        rows = [row for some in (pool.map if options.j > 1 else map)(work, items) for row in some]
-    if options.json:
-        options.json.write_text(json.dumps(rows))
+        rows = []
+        for some in (pool.map if options.j > 1 else map)(work, items):
+            rows += some
+            if options.json:
+                options.json.write_text(json.dumps(rows))
     print(*(kernelbench if options.part == "kernelbench" else verdicts).report(rows), sep="\n")
 
 
