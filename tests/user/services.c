@@ -55,7 +55,8 @@ int vxcheck_run(const vxc_call *call) {
     } else if (vxc_is(call, "Abs") || vxc_is(call, "Floor")) { /* Floor ignores the stride of a row's elements */
         const float *in = (const float *)vxc_strided(call, x, strides);
         for (i = 0; i < x->count; i++)
-            ((float *)y->data)[i] = in[i / x->shape[1] * strides[0] + i % x->shape[1] * (*call->op == 'A' ? strides[1] : 1)];
+            ((float *)y->data)[i] =
+                in[i / x->shape[1] * strides[0] + i % x->shape[1] * (vxc_is(call, "Abs") ? strides[1] : 1)];
     } else if (vxc_is(call, "Ceil")) { /* it clears its output first, which is wrong in place */
         memset(y->data, 0, (size_t)(y->count * y->itemsize));
         for (i = 0; i < x->count; i++) ((float *)y->data)[i] += ((const float *)x->data)[i];

@@ -138,7 +138,7 @@ def test_a_library_for_another_abi_is_refused(cli, write, compile_c):
     [
         ('./kernel "$1"', 2),
         # As ssh does: a greeting of its own, pipes, and another machine's files.
-        ('echo welcome; [ -d "$1" ] && rm "$1"/case.txt; cat | ./kernel "$1"', 2),
+        ('echo welcome; cat | ./kernel "${1##*/}"', 2),
         # These cannot be live, and get a folder for each case.
         ('./kernel "$1" </dev/null', 5),
         ('./kernel "$1" >/dev/null', 4),

@@ -147,10 +147,9 @@ static void vxc_check_block(const vxc_block *block) {
 /* A value that merely equals one poison cannot equal the other as well. */
 static int vxc_unwritten(int32_t index, size_t element) {
     size_t size = (size_t)vxc_trial.graph->tensors[index].itemsize, at;
+    if (vxc_trial.faults) return 0; /* the second pass may not have run to its end */
     for (at = element * size; at < (element + 1) * size; at++)
-        if (!vxc_trial.second || vxc_trial.results[index][at] != vxc_poison(0) ||
-            vxc_trial.data[index][at] != vxc_poison(1))
-            return 0;
+        if (vxc_trial.results[index][at] != vxc_poison(0) || vxc_trial.data[index][at] != vxc_poison(1)) return 0;
     return 1;
 }
 
@@ -189,7 +188,8 @@ static void vxc_lay_out(void) {
         const vxc_tensor *tensor = &graph->tensors[i];
         int in_place = graph->details[i].flags & VXC_IN_PLACE;
         uint8_t *data = in_place ? shared : NULL;
-        if (!data) data = (uint8_t *)vxc_allocate((size_t)tensor->count, (size_t)tensor->itemsize, graph->details[i].name);
+        if (!data)
+            data = (uint8_t *)vxc_allocate((size_t)tensor->count, (size_t)tensor->itemsize, graph->details[i].name);
         if (data && tensor->data) memcpy(data, tensor->data, vxc_bytes(tensor));
         if (in_place) shared = data;
         vxc_trial.data[i] = data;

@@ -80,7 +80,7 @@ static FILE *open_file(const char *path, const char *mode) {
 
 /* ---- Reading a case ---- */
 
-static void unreadable(void) { stop(folder ? "export again: cannot read" : "cannot read", folder ? "case.txt" : "the case"); }
+static void unreadable(void) { stop("cannot read", folder ? "case.txt; export again" : "the case"); }
 
 /* The next character that is not white space, which stays unread. */
 static int peek(void) {
@@ -210,7 +210,7 @@ static void read_graph(vxc_graph *graph) {
     graph->over_read = 0;
     /* A folder that was written for ABI 1 ends here. */
     if (peek() != EOF) {
-        if (read_int() != VXC_ABI) stop("build again with the files of `vxcheck init headers`: unknown ABI in", "case.txt");
+        if (read_int() != VXC_ABI) stop("unknown ABI; build again after", "`vxcheck init headers --force`");
         graph->over_read = read_count();
         for (i = 0; i < graph->num_tensors; i++) {
             details[i].flags = read_count();
@@ -334,7 +334,12 @@ int main(int argc, char **argv) {
     }
     if (strcmp(argv[1], "--live") == 0) return serve();
     /* By this name for its first folder, vxcheck asks whether the program can stay alive. */
-    if (argc == 2 && strstr(argv[1], "vxcheck-first-case")) printf(MARK "offers %s\n", argv[1]);
+    if (strstr(argv[argc - 1], "vxcheck-first-case")) {
+        folder = argv[argc - 1];
+        printf(MARK "offers %s\n", folder);
+        if ((request = fopen(path_of("", "case", ".txt"), "rb")) == NULL) return 2; /* it is on another machine */
+        fclose(request);
+    }
     for (i = 1; i < argc; i++) {
         int code;
         folder = argv[i];

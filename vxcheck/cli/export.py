@@ -64,7 +64,7 @@ def export(
     known = load_all(paths, [accepted_by])
     cases = [with_tolerance(case, tolerance) for case in select(known, keyword, tags)]
     cases = [with_profile(case, profile) for case in cases] if profile else cases
-    selected, declined = len(cases), dict[str, list[str]]()
+    selected, declined = len(cases), cases[:0]
     if accepted_by:
         from vxcheck.exporters.accepted import accepted
 
@@ -72,7 +72,7 @@ def export(
     if form == "folders":
         from vxcheck.exporters import folders
 
-        left_out = folders.export(cases, output, known)
+        left_out = folders.export(cases, output, known, declined)
     elif form == "c":
         from vxcheck.exporters import c_sources
 
@@ -81,7 +81,8 @@ def export(
         from vxcheck.exporters import onnx_tests
 
         left_out = onnx_tests.export(cases, output, force)
-    left_out = declined | left_out
+    if declined:
+        left_out = {f"{accepted_by} declines them": [case.id for case in declined]} | left_out
     for reason, ids in left_out.items():
         click.echo(printable(f"left out {plural(len(ids), 'case')}, such as {ids[0]}: {reason}"))
     written = selected - sum(map(len, left_out.values()))

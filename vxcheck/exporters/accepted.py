@@ -11,9 +11,8 @@ from vxcheck.spec.case import Case
 from vxcheck.verdict.result import Report
 
 
-def accepted(cases: Sequence[Case], engine: str, profile: Profile | None) -> tuple[list[Case], dict[str, list[str]]]:
-    """Those cases, and the ids of the others, by reason. A case that fails or crashes on the host is kept."""
+def accepted(cases: Sequence[Case], engine: str, profile: Profile | None) -> tuple[list[Case], list[Case]]:
+    """Those cases, and the others. A case that fails or crashes on the host is kept."""
     results = check_cases(cases, engine, Options(explain=False, profile=profile), Placement(fork=True), Report())
     declined = {index for index, result in results if result.status == "unsupported"}
-    others = {f"{engine} declines them": [cases[index].id for index in sorted(declined)]} if declined else {}
-    return [case for index, case in enumerate(cases) if index not in declined], others
+    return [case for index, case in enumerate(cases) if index not in declined], [cases[i] for i in sorted(declined)]

@@ -14,11 +14,16 @@ from vxcheck.verdict.result import Result
 from vxcheck.verdict.trial import prepare, targets
 
 
-def export(cases: Sequence[Case], root: str | Path, known: Sequence[Case] = ()) -> dict[str, list[str]]:
-    """Write a folder for each case. Returns the ids of those left out, by reason. `known` is as for `save.begin`."""
+def export(
+    cases: Sequence[Case], root: str | Path, known: Sequence[Case] = (), declined: Sequence[Case] = ()
+) -> dict[str, list[str]]:
+    """Write a folder for each case. Returns the ids of those left out, by reason.
+
+    `known` is as for `save.begin`. Old folders of the `declined` cases are removed.
+    """
     skipped = [case for case in cases if reason_for(case.skip, "") is not None]
     cases = [case for case in cases if reason_for(case.skip, "") is None]
-    tree, errors = save.begin(root, cases, known, skipped), []
+    tree, errors = save.begin(root, cases, known, [*skipped, *declined]), []
     for case in cases:
         try:
             trial = prepare(case, bounds=False)

@@ -248,8 +248,10 @@ def _case(place: Path, described: Description) -> Case:
     for index, (name, entry) in enumerate(zip(outputs, described.goldens, strict=True)):
         if entry:
             recipe = _golden(place, index, entry)
-            if entry.source in ("any", "against") or entry.sha256:
-                recipe = recipe._replace(source="reference" if entry.source == "against" else entry.source)
+            if entry.sha256:
+                recipe = recipe._replace(source="frozen")
+            elif entry.source in ("any", "against"):
+                recipe = recipe._replace(source="any" if entry.source == "any" else "reference")
             goldens[name] = Golden(recipe, tolerances.parse(entry.tolerance), settings.read_margin(entry.margin))
     if not goldens and not described.rejected:
         raise ValueError("it checks no output")

@@ -49,7 +49,7 @@ class Tree:
         """An export has no `result`. A case that was skipped, or that broke before it was ready, has no `trial`."""
         described, contents = Description(descriptions.FORMAT_VERSION, case.id, case.graph.label), dict[str, bytes]()
         if trial:
-            described, contents = _with_goldens(trial, targets, self.export)
+            described, contents = _with_goldens(case, trial, targets, self.export)
             for index, (name, output) in enumerate(zip(trial.graph.outputs, outputs)):
                 dtype, shape, _ = trial.graph.types[name]
                 if output is not None and (output.dtype.name, output.shape) == (dtype.name, shape):
@@ -122,8 +122,11 @@ def _described(root: Path, parent: str, but: Collection[str] = ()) -> Iterator[t
                 yield place, descriptions.read(place)
 
 
-def _with_goldens(trial: Trial, targets: Sequence[Target | None], export: str) -> tuple[Description, dict[str, bytes]]:
-    case, graph = trial.case, trial.graph
+def _with_goldens(
+    case: Case, trial: Trial, targets: Sequence[Target | None], export: str
+) -> tuple[Description, dict[str, bytes]]:
+    """`case` has its own tolerances, where that of the trial has the profile's."""
+    graph = trial.graph
     described, contents = descriptions.describe(graph, c_form.c_graph(graph), trial.inputs, export)
     if graph.profile != DEFAULT:
         described.profile = {"name": graph.profile.name, **profiles.plain(graph.profile)}

@@ -104,8 +104,10 @@ class CommandEngine(CEngine):
                 problem = f"cannot write the case's folder: {error.strerror}"
                 raise InputError(f"{problem}; make room, or set TMPDIR") from None
             started = time.monotonic()
-            code, printed, offered = self._execute(name)
+            code, printed, offers = self._execute(name)
             given = answer.read(place)
+            # A wrapper that has moved the folder and brought the answer back is made for folders.
+            offered = os.fsencode(name) in offers if given.started else bool(offers)
             if first:
                 # A board that could not be reached may still offer.
                 self._mode = "live" if offered else "unknown" if code == 255 else "folders"
@@ -124,8 +126,8 @@ class CommandEngine(CEngine):
                 faults.check_code(code, graph.label, given.reason)
             return outputs_of(given, graph, described.stamp, described.modified_inputs(place))
 
-    def _execute(self, folder: str) -> tuple[int, str, bool]:
-        """The exit code, the last line printed, and whether the program offered to stay alive."""
+    def _execute(self, folder: str) -> tuple[int, str, list[bytes]]:
+        """The exit code, the last line printed, and the folder that each offer to stay alive names."""
         try:
             process = subprocess.Popen(
                 [*self.command, folder], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
@@ -138,8 +140,8 @@ class CommandEngine(CEngine):
             assert process.stdout
             with process.stdout as lines:
                 for line in lines:
-                    if line.startswith(live.MARK):
-                        offers.append(line.rstrip())
+                    if line.startswith(live.OFFER):
+                        offers.append(line.removeprefix(live.OFFER).rstrip())
                     else:
                         printed.add(line)
 
@@ -148,4 +150,4 @@ class CommandEngine(CEngine):
         code = process.wait()
         # A server that the command has started, as adb does, may keep the pipe open.
         listener.join(1)
-        return code, printed.last, live.offer(folder) in offers
+        return code, printed.last, offers

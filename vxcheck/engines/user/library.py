@@ -77,7 +77,7 @@ class LibraryEngine(CEngine):
                 second = self._second_pass(form, calls, given)
                 found = second.checked_faults()
                 masks = ((t.name, _unwritten(t, first, second)) for t in form.tensors if t.name in second.results)
-                unwritten = {name: mask for name, mask in masks if mask.any()}
+                unwritten = {name: mask for name, mask in masks if mask.any() and not found}
             values = given | first.results
             outputs = [faults.decode(n, values[n], graph.types[n], unwritten.get(n), found) for n in graph.outputs]
             if found or unwritten:
@@ -89,8 +89,10 @@ class LibraryEngine(CEngine):
         return run
 
     def _second_pass(self, form: CGraph, calls: c_structs.Calls, given: Mapping[str, Array]) -> _Pass:
-        """Tensors that end at a guard page are not aligned, so that nothing else of such a pass can be held against
-        the kernel. It is then run again on aligned ones."""
+        """Tensors that end at a guard page are not aligned, so only the guard pages count against the kernel.
+
+        If anything else goes wrong, it is run again on aligned tensors.
+        """
         if not self._abi.always_aligned:
             tight = self._pass(form, calls, given, second=True, aligned=False)
             if tight.page_faults:

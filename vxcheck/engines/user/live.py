@@ -23,11 +23,8 @@ from vxcheck.formats.case_folder.answer import Answer
 MARK = b"@vxcheck "
 FIRST_FOLDER = "vxcheck-first-case-"
 """A program that can stay alive says so when its folder's name holds this."""
-
-
-def offer(folder: str) -> bytes:
-    """The line by which it says so. A wrapper that moves the folder changes the line, and so keeps its folders."""
-    return MARK + b"offers " + os.fsencode(folder)
+OFFER = MARK + b"offers "
+"""The start of the line by which it does. The rest is the folder's name, as the program got it."""
 
 
 class Printed:
