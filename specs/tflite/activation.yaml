@@ -27,8 +27,10 @@ cases:
       dtype, x, y: &schemes
         - [int8, {scale: 0.031, zero_point: -7}, {scale: 0.019, zero_point: -60}]
         - [int16, {scale: 0.00012}, {scale: 0.000173}]
+        - [int8, {scale: 0.125, zero_point: 3}, {scale: 0.25, zero_point: -20}]
   - name: relu6
     op: tflite.RELU6
+    lint: {ties: nothing is rounded}
     matrix:
       dtype, x, y:
         - [int8, {scale: 0.055, zero_point: -50}, {scale: 0.055, zero_point: -50}]

@@ -1,5 +1,6 @@
 # Elementwise arithmetic. Kernels take two or four elements at a time, and the rest one by one.
 vectors: ../../vectors/tflite/arithmetic.npz
+lint: {ties: the case `ties` has them}
 x-schemes: &schemes
   dtype, a, b, y:
     - [int8, {scale: 0.031, zero_point: -7}, {scale: 0.012, zero_point: 20}, {scale: 0.033, zero_point: -12}]
@@ -15,10 +16,21 @@ x-ops: &ops [tflite.ADD, tflite.SUB, tflite.MUL]
 op: $op
 cases:
   - name: values
-    matrix: {op: [tflite.ADD, tflite.SUB, tflite.MUL, tflite.SQUARED_DIFFERENCE], <<: *schemes}
+    matrix: {op: *ops, <<: *schemes}
     inputs:
       - {dtype: $dtype, shape: [259], quant: $a, random: uniform}
       - {dtype: $dtype, shape: [259], quant: $b, random: uniform}
+    golden: *y
+
+  - name: squared_difference
+    op: tflite.SQUARED_DIFFERENCE
+    matrix:
+      dtype, a, b, y:
+        - [int8, {scale: 0.031, zero_point: -7}, {scale: 0.012, zero_point: 20}, {scale: 0.09, zero_point: -128}]
+        - [int16, {scale: 0.00012}, {scale: 0.000047}, {scale: 0.0007}]
+    inputs:
+      - {dtype: $dtype, shape: [3, 67], quant: $a, random: uniform}
+      - {dtype: $dtype, shape: [67], quant: $b, random: uniform}
     golden: *y
 
   # The results are, in turn: inside, above, below, inside, inside, below and above RELU_N1_TO_1's limits. The lengths

@@ -2,6 +2,7 @@
 # blocks of pixels and channels. `scale` is 0.073 / sqrt(terms of a sum), which gives results a deviation of about 4.
 op: tflite.CONV_2D
 vectors: ../../vectors/tflite/convolution.npz
+lint: {ties: the cases without a bias have them}
 attrs: {padding: $pad, stride_h: $sh, stride_w: $sw, dilation_h_factor: $dh, dilation_w_factor: $dw}
 matrix:
   x, w, k, pad, sh, sw, dh, dw, scale:
@@ -64,6 +65,7 @@ x-outputs:
   - &counts16 {dtype: int16, quant: {scale: $scale}, data: frozen}
 x-others:
   - &w4 {dtype: int4, shape: $w, quant: {scale: {cycle: [0.17, 0.08, 0.27, 0.12, 0.37]}, axis: 0}, random: uniform, const: true, x-channels: $k}
+  - &b4 {<<: *b8, random: {low: -700, high: 1400}}
   - &w1 {<<: *w8, quant: {scale: 0.0113}}
 cases:
   - {name: int8, inputs: *int8, golden: *y8}
@@ -80,9 +82,10 @@ cases:
   - name: int16_int32_sum
     matrix: *some
     attrs: {quantized_bias_type: INT32}
+    lint: {fault: 'the two accumulators differ by one step at ties, which only the profile tflite tells apart'}
     inputs: [*few16, *unit]
     golden: *counts16
-  - {name: int4, matrix: *some, attrs: {fused_activation_function: RELU6}, inputs: [*x8, *w4, *b8], golden: *six8}
+  - {name: int4, matrix: *some, attrs: {fused_activation_function: RELU6}, inputs: [*x8, *w4, *b4], golden: *six8}
   - {name: int4_no_bias, matrix: *some, inputs: [*x8, *w4], golden: *y8}
   - name: one_scale
     matrix: {"x, w, k, pad, sh, sw, dh, dw, scale": [*pointwise, *square, *grouped]}

@@ -2,6 +2,7 @@
 # take channels in blocks of up to 124. `scale` is as in convolution.yaml.
 op: tflite.DEPTHWISE_CONV_2D
 vectors: ../../vectors/tflite/depthwise.npz
+lint: {ties: the cases without a bias have them}
 attrs: {depth_multiplier: $m, padding: $pad, stride_h: $sh, stride_w: $sw, dilation_h_factor: $dh, dilation_w_factor: $dw}
 matrix:
   x, w, k, m, pad, sh, sw, dh, dw, scale:
@@ -60,6 +61,7 @@ x-outputs:
   - &counts16 {dtype: int16, quant: {scale: $scale}, data: frozen}
 x-others:
   - &w4 {dtype: int4, shape: $w, quant: {scale: {cycle: [0.17, 0.08, 0.27, 0.12, 0.37]}, axis: 3}, random: uniform, const: true, x-channels: $k}
+  - &b4 {<<: *b8, random: {low: -700, high: 1400}}
   - &w1 {<<: *w8, quant: {scale: 0.0113}}
 cases:
   - {name: int8, inputs: *int8, golden: *y8}
@@ -68,7 +70,7 @@ cases:
   - {name: int16, inputs: *int16, golden: *y16}
   - {name: int16_relu6, matrix: *some, attrs: {fused_activation_function: RELU6}, inputs: *int16, golden: *y16}
   - {name: int16_no_bias, matrix: *some, inputs: [*few16, *unit], golden: *counts16}
-  - {name: int4, matrix: *some, attrs: {fused_activation_function: RELU6}, inputs: [*x8, *w4, *b8], golden: *six8}
+  - {name: int4, matrix: *some, attrs: {fused_activation_function: RELU6}, inputs: [*x8, *w4, *b4], golden: *six8}
   - {name: int4_no_bias, matrix: *some, inputs: [*x8, *w4], golden: *y8}
   - name: one_scale
     matrix: {"x, w, k, m, pad, sh, sw, dh, dw, scale": [*square, *four]}

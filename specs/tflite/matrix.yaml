@@ -2,6 +2,7 @@
 # unit, and weights with a zero point. `scale` is as in convolution.yaml.
 op: tflite.FULLY_CONNECTED
 vectors: ../../vectors/tflite/matrix.npz
+lint: {ties: the cases without a bias have them}
 matrix:
   x, w, k, scale:
     - [[1, 7], [35, 7], 35, 0.028]
@@ -41,6 +42,7 @@ x-outputs:
   - &counts16 {dtype: int16, quant: {scale: $scale}, data: frozen}
 x-others:
   - &w4 {dtype: int4, shape: $w, quant: {scale: 0.17}, random: uniform, const: true, x-channels: $k}
+  - &b4 {<<: *b8, random: {low: -700, high: 1400}}
   - &w1 {<<: *w8, quant: {scale: 0.0113}}
   - &w16_1 {<<: *w8, quant: {scale: 4.4e-5}}
   - &offset {<<: *w8, quant: {scale: 0.0113, zero_point: -9}}
@@ -59,7 +61,7 @@ cases:
     matrix: *some
     inputs: [*few8, {<<: *unit, quant: {scale: 0.75, zero_point: 1}, random: {low: -1, high: 3}}]
     golden: *counts8
-  - {name: int4, attrs: *relu6, inputs: [*x8, *w4, *b8], golden: *six8}
+  - {name: int4, attrs: *relu6, inputs: [*x8, *w4, *b4], golden: *six8}
   - {name: int4_no_bias, matrix: *some, inputs: [*x8, *w4], golden: *y8}
   - {name: int16, inputs: [*x16, *w16_1, *b16], golden: *y16}
   - {name: int16_relu6, matrix: *some, attrs: *relu6, inputs: [*x16, *w16_1, *b16], golden: *y16}

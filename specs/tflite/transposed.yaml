@@ -2,6 +2,7 @@
 # convolution with the filter reversed. `scale` is as in convolution.yaml.
 op: tflite.TRANSPOSE_CONV
 vectors: ../../vectors/tflite/transposed.npz
+lint: {ties: the cases without a bias have them}
 attrs: {padding: $pad, stride_h: $sh, stride_w: $sw}
 matrix:
   y, w, x, k, pad, sh, sw, scale:
