@@ -133,3 +133,11 @@ def test_a_case_that_cannot_run_is_invalid(cli, write):
 def test_the_first_specs_and_the_starters_are_clean(cli):
     ran = cli("lint", ROOT / "specs" / "first", *ROOT.glob("vxcheck/starters/*/specs"))
     assert ran.code == 0, ran.output
+
+
+def test_a_profile_that_would_pass_zeros_is_named(cli, write):
+    write(spec("Sigmoid", "[-6, -7.5, -9]"))
+    write("rules: [{ops: Sigmoid, abs: 0.01}]", "loose.yaml")
+    assert cli("lint", "specs").code == 0
+    ran = cli("lint", "specs", "--profile", "loose.yaml")
+    assert ran.code == 1 and "all zeros would pass" in ran.output

@@ -192,7 +192,7 @@ def test_the_engine_that_gave_the_golden_may_be_the_suspect(causes, write):
 def test_the_budget_is_kept_and_told(causes, monkeypatch):
     monkeypatch.setattr(observation, "WORK", 1000)
     (found,) = causes(SOFTMAX, LAST_AXIS + "    return y * (1 + x * x)")
-    assert found[0] == "unknown" and "(0 tried; a smaller case would allow" in found[1]
+    assert found[0] == "unknown" and "too large to try changes" in found[1]
 
 
 def test_a_passing_case_is_not_diagnosed(check, write, monkeypatch):

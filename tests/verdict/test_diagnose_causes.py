@@ -143,7 +143,7 @@ def test_a_masked_first_block(first):
 
 def test_a_sum_that_ends_at_a_fixed_length(first):
     found = first("ReduceSum", [normal(3, 5000), "[1]"], lambda x, _: x[:, :1024].sum(1, keepdims=True))
-    assert "passes with 1,024 along axis 1 of data, and fails with 1,025" in found
+    assert "passes with 1024 along axis 1 of data, and fails with 1025" in found
 
 
 def test_a_tail_is_no_limit_on_the_length(first):

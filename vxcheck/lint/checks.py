@@ -1,4 +1,4 @@
-"""The checks. Each says nothing of a case that it does not apply to."""
+"""The checks. Each yields no remark for a case that it does not apply to."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def copy(subject: Subject, settled: Settled) -> Iterator[Remark]:
         want = target.expected.value
         alike = (n for n, t in subject.trial.inputs.items() if (t.dtype, t.data.size) == (want.dtype, want.data.size))
         copies = {source: subject.trial.inputs[source].data.reshape(want.shape) for source in alike}
-        # That one value is also among the inputs, as a maximum's is, shows no weakness.
+        # A single result, such as a maximum, may rightly equal one of the inputs.
         if want.data.size == 1:
             copies = dict(list(copies.items())[: all(t.data.size == 1 for t in subject.trial.inputs.values())])
         sources[name] = next((source for source, data in copies.items() if subject.passes_with({name: data})), "")
@@ -132,7 +132,7 @@ def _spoiled(expected: Expected, own: Expected, factor: int) -> Array:
     radius = np.nan_to_num(np.maximum(high - centre, centre - low), posinf=0.0)
     signs = 1 - 2 * (np.arange(want.size).reshape(want.shape) % 2)
     if dtype.is_float:
-        # An exact zero has no size of its own to measure an error by.
+        # An ULP of zero is too small to be an error, so zeros take the ULP of the median value.
         sizes = np.abs(centre[np.isfinite(centre) & (centre != 0)])
         radius = np.maximum(radius, dtype.ulp(np.where(centre == 0, np.median(sizes) if sizes.size else 1.0, centre)))
     error = signs * (factor * radius if dtype.is_float else radius + _FAR_STEPS)

@@ -27,7 +27,7 @@ class Remark(NamedTuple):
     key: str = ""
     """Tells apart the tests of one check. Remarks of a sweep with the same check and key are weighed together."""
     problem: str = ""
-    """With its remedy. Empty if the case passes the test."""
+    """The weakness and its remedy; empty if the case passes the test."""
 
 
 class Subject:
@@ -47,7 +47,7 @@ class Subject:
             return False
 
     def passes_with(self, wrong: dict[str, Array]) -> bool:
-        """With the right values for every other output."""
+        """Whether the case passes with `wrong` for some outputs and the right values for the rest."""
         right = [target.expected.value.data if target else None for target in self.targets]
         return self.passes([wrong.get(name, data) for name, data in zip(self.names, right)])
 

@@ -69,7 +69,7 @@ def _changed(site: Site, changes: dict[str, Any], note: str = "") -> Variant:
 
 
 def _alternatives(site: Site, attribute: Attribute) -> list[Any]:
-    """Other values of an enum, a flag or an axis. A stated attribute's default is `ignored`'s."""
+    """Other values of an enum, a flag or an axis. The default is left out, since `ignored` tries it."""
     value = site.attrs[attribute.name]
     values = attribute.choices or (range(_rank(site)) if attribute.is_axis and not isinstance(value, tuple) else ())
     known = (value, site.op.defaults.get(attribute.name, value))

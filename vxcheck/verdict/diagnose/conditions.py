@@ -182,7 +182,7 @@ def _classes(sample: Elements, wrong: Array, x: Array, dtype: DType) -> Iterator
             kind, reason = _beyond(sample, dtype, side, size[size < least].max(initial=1), least)
             words = _inputs_words(side, least, "at least", "at most")
             is_usual = dtype.is_float and "exp(" in reason and str(dtype) in reason and _is_nonfinite(sample)
-            yield kind, f"{words}, {reason}", size >= least, is_usual and np.count_nonzero(wrong) > 1
+            yield kind, f"{words}, {reason}", size >= least, is_usual and int(np.count_nonzero(wrong)) > 1
     yield "input", "negative", x < 0, False
     most = np.abs(x[wrong]).max()
     yield "input", f"at most {most:.4g} in size", np.abs(x) <= most, False

@@ -186,7 +186,7 @@ def _limit(retests: Retests, start: Observation, length: int, where: str) -> Ite
     for shorter in (1 << low, (1 << low) + 1):
         if (found := run(shorter)) and not found.stats.passed:
             if found.sample is None or found.sample.gross:
-                text = f"{PASSES} with {shorter - 1:,} along {where}, and fails with {shorter:,}"
+                text = f"{PASSES} with {shorter - 1} along {where}, and fails with {shorter}"
                 yield Cause(Rank.LIMIT, "size", f"{text}: a table, an index, a block or a grid ends there")
                 return
             break

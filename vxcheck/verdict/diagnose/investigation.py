@@ -1,4 +1,4 @@
-"""Gathering the causes of a case's failing output, from the cheapest source to the dearest."""
+"""Gathering the causes of a case's failing output, with the cheapest sources first."""
 
 from __future__ import annotations
 
@@ -39,6 +39,8 @@ class Investigation:
     def run(self, nested: bool = False) -> None:
         failure, retests, causes = self.failure, self.retests, self.causes
         causes += patterns_of(failure)
+        if not self.budget.runs:
+            return
         if self._is_right():
             causes += self.reruns.requantised()
             if (source := failure.expected.source) not in OWN_SOURCES:
@@ -59,8 +61,8 @@ class Investigation:
         if not self._found(Rank.RULE) and failure.actual.dtype.is_float:
             causes += arithmetic.approximation(failure, self.budget)
         causes += experiments.negatives(retests)
-        if not nested and not self._found(Rank.MATCH):
-            causes += self._by_node()
+        if not nested:
+            causes += list(self._by_node())
         for experiment in (experiments.broadcasts, experiments.centred, experiments.sizes):
             causes += () if self._found(Rank.LIMIT) else experiment(retests)
         for condition in (conditions.special_values, conditions.magnitudes):
@@ -110,9 +112,12 @@ class Investigation:
 
     def _by_node(self) -> Iterator[Cause]:
         found = experiments.apart(self.retests)
+        match = next((cause for cause in self.causes if cause.standing is Rank.MATCH), None)
         if isinstance(found, Cause):
-            yield found
-        elif found:
+            if match:
+                self.causes.remove(match)
+            yield found._replace(text=f"{found.text}; the output {match.text}") if match else found
+        elif found and not match:
             site, seen = found
             where = f"{site.node.op} '{site.node.outputs[0]}'"
             yield from (cause._replace(text=f"{cause.text}, in {where} run alone") for cause in self._nested(seen))

@@ -12,7 +12,7 @@ from vxcheck.verdict.diagnose.cause import Cause, Rank, axis_noun
 from vxcheck.verdict.diagnose.elements import Elements, distance
 
 _FORMS = ((False, True), (True, False), (True, True))
-"""Whether there is a gain, and whether an offset."""
+"""The lines that are tried, as (has a gain, has an offset)."""
 
 
 class _Line(NamedTuple):
@@ -20,7 +20,7 @@ class _Line(NamedTuple):
     offset: Array
     """One of each for every group."""
     exact: bool
-    """Otherwise it accounts for most of the error, and not all."""
+    """False if the line accounts for most of the error, but not all."""
 
 
 class _Points:
@@ -58,7 +58,7 @@ class _Points:
         step = self.step
         slope = np.abs(gains)[index]
         if sample.dtype.is_float:
-            # The line itself is off by about the mean of what its points may be.
+            # The fitted line has an error of its own: about the mean tolerance of its points.
             slack = (room + (mean(room[free])[index] if offset else 0)) * (1 + slope) + 2 * step
             slack += np.abs(x) * (mean(room[free]) / mean(np.abs(u)))[index] if gain else 0
         elif gain:
@@ -90,7 +90,7 @@ class _Points:
         if dtype.is_float:
             return bool((distance(dtype.round(predicted), got)[rest] == 0).all())
         miss = got - np.clip(predicted, dtype.min, dtype.max)
-        # The true value behind a saturated one may lie any way beyond it.
+        # A saturated value stands for any value beyond the limit.
         miss = np.where(want >= dtype.max, np.minimum(miss, 0), np.where(want <= dtype.min, np.maximum(miss, 0), miss))
         return bool((np.abs(miss) <= slack)[rest & (placed | sample.wrong)].all())
 

@@ -15,7 +15,7 @@ from vxcheck.verdict.diagnose.elements import Elements, distance, gather, wide
 
 Index = Array | slice
 _PROBES = 8
-"""Wrong elements on which every candidate is tried, before the few that are left meet the whole sample."""
+"""Every candidate is first tried on this many wrong elements. Only those that fit are checked on the whole sample."""
 _ORDERS = {(0, 2, 3, 1): "NHWC for NCHW", (0, 3, 1, 2): "NCHW for NHWC", (1, 0): "transposed"}
 _ORDERS |= {(1, 2, 0): "HWC for CHW", (2, 0, 1): "CHW for HWC", (0, 2, 3, 4, 1): "NDHWC for NCDHW"}
 
@@ -37,7 +37,10 @@ class _Lookup:
         return distance(found, self.sample.want[at]) <= self.sample.room[at]
 
     def first(self, positions: Callable[[Index, Index], tuple[Array, Array | bool]]) -> int | None:
-        """The first candidate that finds every value. `positions` gives theirs, and which are inside the tensor."""
+        """The first candidate move that accounts for the errors.
+
+        `positions(candidates, elements)` gives where each move puts each element, and whether that is in the tensor.
+        """
         where, inside = positions(slice(None), self.probes)
         fits = self.fit(self.probes, where * inside)
         likely = (fits | np.logical_not(inside)).all(1) & (fits & inside).any(1)
@@ -57,7 +60,7 @@ class _Lookup:
 
 @lru_cache(64)
 def _orders(shape: tuple[int, ...]) -> tuple[list[tuple[int, ...]], Array]:
-    """The orders of the axes, well-known ones first, and where each puts the next index of each axis in memory."""
+    """The orders of the axes, well-known ones first, and the strides that each order gives the axes."""
     rank = len(shape)
     known = [order for order in _ORDERS if len(order) == rank]
     orders = [tuple(range(rank)), *known, *itertools.islice(itertools.permutations(range(rank)), 720)]
@@ -159,7 +162,7 @@ def _shift(lookup: _Lookup) -> Cause | None:
         return moved, (moved >= 0) & (moved < sample.size)
 
     flat, found = lookup.first(in_memory), lookup.first(along_axes)
-    # A move along the last axis that carries on into the next row is one of the whole buffer.
+    # A shift along the last axis that carries over into the next row is a shift of the whole buffer.
     if flat is not None and (found is None or (len(shape) > 1 and offsets[found][-1] == distances[flat])):
         return Cause(Rank.RULE, "shift", f"the right values, shifted by {distances[flat]:+} in memory")
     if found is None:
@@ -234,7 +237,7 @@ def _shuffle(lookup: _Lookup) -> Cause | None:
     got, want, room = sample.got[sample.wrong], sample.want[sample.wrong], sample.room[sample.wrong]
     if not sample.whole or abs(got.sum() - want.sum()) > room.sum() + 1e-9 * np.abs(want).sum():
         return None
-    # Sorted, any two dense sets of values are close, so the room must be far less than their spacing.
+    # Any two dense sets of values are close once sorted, so the tolerance must be far below their spacing.
     if room.max() * 4 * want.size > np.ptp(want) or (distance(np.sort(got), np.sort(want)) > room.max()).any():
         return None
     # Errors of a step or two leave the sorted values as close as a permutation does.

@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from vxcheck.ir.graph import Node
 from vxcheck.ir.traits import Trait
 from vxcheck.tensor.dtypes import BY_NAME, Array
 from vxcheck.tensor.tensor import Tensor
@@ -26,7 +27,7 @@ _FILTER_ORDERS: dict[tuple[int, ...], str] = {
 
 
 def swapped(site: Site) -> Iterator[Variant]:
-    # The two operands whose order matters come after a condition.
+    # A select has its condition first, so the two operands whose order matters are 1 and 2.
     main = (1, 2) if len(site.given) == 3 and site.traits & Trait.MOVES and not site.traits & Trait.JOINS else (0, 1)
     for a, b in itertools.pairwise(site.given[:5]):
         alike = site.type(a).dtype is site.type(b).dtype and ((a, b) == main or site.shape(a) == site.shape(b))
@@ -54,8 +55,15 @@ def dropped(site: Site) -> Iterator[Variant]:
             yield site.variant("operands", "the last input left out", build)
 
 
+def skipped(site: Site) -> Iterator[Variant]:
+    source, result = site.node.inputs[:1], site.node.outputs[:1]
+    if source and source[0] and len(site.node.outputs) == 1 and site.shape(0) == site.graph.shape(result[0]):
+        text = "the op skipped, so that its input passes through"
+        yield site.variant("operands", text, partial(site.with_nodes, Node("Identity", source, result)))
+
+
 def _stored_as(order: tuple[int, ...], data: Array) -> Array:
-    """What a kernel sees that takes the memory of `data` to have its axes in `order`."""
+    """`data` as a kernel reads it if it assumes that the axes are stored in `order`."""
     return data.reshape([data.shape[axis] for axis in order]).transpose(np.argsort(order))
 
 

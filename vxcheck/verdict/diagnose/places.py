@@ -34,7 +34,7 @@ def places(sample: Elements, windowed: bool | None) -> Iterator[Cause]:
     spots = [each[sample.wrong] for each in sample.coordinates]
     yield from _past_a_limit(sample, spots)
     regions = list(_flat_tail(sample))
-    # A stray error or two are always near some edge.
+    # One or two errors lie near some edge by chance, so they prove no region.
     if sample.count > 2 or sample.got.size < 16:
         regions += _borders(sample, spots, windowed)
         for axis in range(len(sample.shape)):
@@ -60,22 +60,22 @@ def _past_a_limit(sample: Elements, spots: list[Array]) -> Iterator[Cause]:
     first = int(sample.flat[sample.wrong.argmax()])
     for start, words in overflow_points(sample.size, sample.dtype.itemsize).items():
         if 0 <= first - start < 8 and 4 * sample.count >= np.count_nonzero(sample.flat >= start):
-            yield Cause(Rank.LIMIT, "size", f"only the elements from {start:,} on: that is {words}")
+            yield Cause(Rank.LIMIT, "size", f"only the elements from {start} on: that is {words}")
             return
     for axis, (length, at) in enumerate(zip(sample.shape, spots)):
         start = int(at.min())
         usual = start >= 128 and (start & (start - 1) == 0 or start == 65535)
         if usual and sample.count > 2 and 4 * sample.count >= np.count_nonzero(sample.coordinates[axis] >= start):
             blocks = blocks_leaving(length, start)
-            text = f"only the {axis_noun(axis, len(spots))}s from {start:,} on, of {length:,} (axis {axis})"
-            text += f": a table, an index or a grid that ends at {start:,}"
-            # Up to twice the limit, the errors are also a remainder.
+            text = f"only the {axis_noun(axis, len(spots))}s from {start} on, of {length:,} (axis {axis})"
+            text += ": a table, an index or a grid that ends there"
+            # If small blocks leave the same remainder, a tail is the likelier cause.
             if not blocks or blocks[0] >= 128:
                 yield Cause(Rank.LIMIT, "size", text + (f", or {remainder(blocks)}" if blocks else ""))
 
 
 def _remainders(length: int, first: int) -> Iterator[tuple[int, list[int], float]]:
-    """The start, block sizes and cost of a remainder from `first`, or before it: some may be right by chance."""
+    """The remainders that begin at the first error or a little before it, as (start, block sizes, cost)."""
     starts = (length - length % block for block in (4, 8, 16, 32, 64, 128))
     for start in {first, next((start for start in starts if start <= first), first)}:
         if blocks := blocks_leaving(length, start):
@@ -135,7 +135,7 @@ def _along(sample: Elements, axis: int, spots: Array) -> Iterator[_Region]:
         return
     choices = (math.lgamma(length + 1) - math.lgamma(count + 1) - math.lgamma(length - count + 1)) / math.log(2)
     cost = 3.5 + (min(choices, 2 * math.log2(length)) if regular else choices)
-    # Stray errors always lie in some channels, so those must be wrong for much of their extent.
+    # Any errors lie in some channels, so a channel is named only if much of it is wrong.
     if 8 * sample.count >= held and sample.count >= (count if regular else 2 * count):
         yield _Region("channel", f"only {_named(noun, indices)}{suffix}", held, cost)
 
@@ -169,7 +169,7 @@ def _borders(sample: Elements, spots: list[Array], windowed: bool | None) -> Ite
             inside &= (sample.coordinates[axis] >= before) & (sample.coordinates[axis] < shape[axis] - after)
         held = inside.size - int(np.count_nonzero(inside))
         sides = {side: depth for side, depth in zip(_SIDES[len(axes)], depths) if depth}
-        # Axis 1 of a tensor with channels first is no side of an image.
+        # Errors on only one of axes 1 and 2 are more likely in NCHW channels than on an NHWC border.
         if held == inside.size or (len(shape) > 2 and axes[-1] != len(shape) - 1 and not all(_cut(depths))):
             continue
         if len(shape) == 3 and axes == (1, 2) and len(sides) == 1 and not any(depths[2:]) and not windowed:
@@ -186,12 +186,12 @@ def _borders(sample: Elements, spots: list[Array], windowed: bool | None) -> Ite
 
 
 def _cut(depths: list[int]) -> list[bool]:
-    """For each axis, whether a side of it has errors."""
+    """For each axis, whether either of its sides has errors."""
     return [bool(before or after) for before, after in zip(depths[::2], depths[1::2])]
 
 
 def _depths(spots: list[Array], lengths: list[int]) -> list[int]:
-    """How deep each side must be to hold every spot; empty if the errors reach the middle."""
+    """The depth of each side of a border that holds every error; empty if the errors reach the middle."""
     gaps = [gap for at, n in zip(spots, lengths) for gap in (at, n - 1 - at)]
     limits = [min(n // 2, 16) for n in lengths for _ in "ab"]
     if not np.logical_or.reduce([gap < limit for gap, limit in zip(gaps, limits)]).all():
@@ -199,7 +199,7 @@ def _depths(spots: list[Array], lengths: list[int]) -> list[int]:
     usable = [np.where(gap < limit, gap, 99) for gap, limit in zip(gaps, limits)]
     deepest = int(np.minimum.reduce(usable).max()) + 1
     depths = [min(deepest, limit) for limit in limits]
-    # Corners belong to two sides, so the sides with the fewest errors give theirs up first.
+    # A corner belongs to two sides. It is given to the side that has more errors.
     shares = [np.count_nonzero(gap == 0) * lengths[side // 2] for side, gap in enumerate(gaps)]
     for side in sorted(range(len(gaps)), key=shares.__getitem__):
         covered = np.logical_or.reduce([gap < depths[i] for i, gap in enumerate(gaps) if i != side])

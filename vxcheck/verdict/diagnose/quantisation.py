@@ -103,7 +103,7 @@ def of_tensors(site: Site) -> Iterator[Variant]:
         return site.variant(kind, text.format(listed([words[name] for name in names])), build, remedy)
 
     def groups(names: list[str]) -> list[list[str]]:
-        """Each alone, then those that are read, then all."""
+        """Each tensor alone, then the inputs together, then the inputs and outputs together."""
         inner = [name for name in names if name in read]
         return [[name] for name in names] + [inner] * (len(inner) > 1) + [names] * (len(names) > max(len(inner), 1))
 

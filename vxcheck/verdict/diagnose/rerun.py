@@ -154,6 +154,8 @@ class Reruns:
         self._fresh: dict[Observation, _Matcher] = {}
 
     def summary(self) -> str:
+        if not self.tried and not self.budget.runs:
+            return "the case is too large to try changes to the reference; a smaller one that fails would show more"
         text = f"no change to the reference gives this output ({self.tried} tried"
         return text + (f"; a smaller case would allow {self.untried} more)" if self.untried else ")")
 

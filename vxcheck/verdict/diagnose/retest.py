@@ -66,9 +66,12 @@ def spread_out(tensor: Tensor, rng: np.random.Generator) -> Tensor:
     if dtype.is_float:
         return Tensor(dtype.store(rng.standard_normal(tensor.shape)), tensor.quant)
     if dtype.is_integer:
-        whole = rng.integers(
-            max(dtype.min, -128), min(dtype.max, 127 if dtype.min else 255), tensor.shape, endpoint=True
+        low, high = max(dtype.min, -128), min(dtype.max, 127 if dtype.min else 255)
+        # Each row or channel has a range of its own, so that only some of their sums overflow or saturate.
+        reach = rng.uniform(
+            0.2, 1, [n if axis < min(2, len(tensor.shape) - 1) else 1 for axis, n in enumerate(tensor.shape)]
         )
+        whole = np.rint(rng.uniform(low, high, tensor.shape) * reach)
         return Tensor(dtype.store(np.where(whole, whole, 1)), tensor.quant)
     return redrawn(tensor, rng)
 

@@ -36,7 +36,7 @@ def saturation(sample: Elements) -> Iterator[Cause]:
         if (distance(np.clip(free, low, high), clamped) > sample.room)[wrong].any():
             continue
         limits = [f"{side} at {end:.7g}" for side, end in (("below", low), ("above", high)) if (ends == end).any()]
-        # Any wrong value may happen to be the extreme one; a clamp gathers several there.
+        # One wrong value may be the extreme one by chance. A clamp puts several at the same limit.
         gathered = sample.count > len(limits) or (dtype.is_integer and abs(ends[0]) in (127, 32767))
         cause = Cause(Rank.RULE, "saturation", f"values {words.format(listed(limits))}, and are right otherwise")
         rest = ~wrong & (clamped > low) & (clamped < high)
@@ -148,7 +148,7 @@ def nonfinite(sample: Elements) -> Iterator[Cause]:
     sorts = {
         "NaN where a number is expected": np.isnan(got),
         "infinite where a finite value is expected": np.isinf(got) & np.isfinite(want),
-        "a number where NaN is expected": np.isnan(want),
+        "not the NaN that is expected": np.isnan(want),
         "not the infinity that is expected": np.isinf(want) & ~np.isnan(got),
     }
     masks = {words: mask & wrong for words, mask in sorts.items() if (mask & wrong).any()}

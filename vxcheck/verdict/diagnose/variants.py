@@ -39,6 +39,7 @@ _SOURCES = (
     operands.misread,
     operands.cut_short,
     operands.unpacked,
+    operands.skipped,
     attributes.unlikely,
 )
 _OF_LOWERINGS = (attention, windows.divisors, accumulators.products, formulas, operands.cut_short)
