@@ -17,7 +17,7 @@ from vxcheck.probe.behaviours import Behaviour, habits, shortcuts
 from vxcheck.runner.check import Checker, conclude, record_error
 from vxcheck.runner.driver import Ran
 from vxcheck.runner.session import answers
-from vxcheck.runner.task import Lost, Placement
+from vxcheck.runner.task import Lost, Placement, Watch
 from vxcheck.spec.case import Case
 from vxcheck.spec.load import load
 from vxcheck.spec.select import select
@@ -55,11 +55,18 @@ class _Run(NamedTuple):
 class _Prober(Checker):
     interleaves = False
 
+    def start(self, watch: Watch) -> str:
+        version = super().start(watch)
+        # A lowering's steps are probed in their own right.
+        self.engine.lowers = False
+        return version
+
     def __call__(self, case: Case) -> tuple[Result, Ran | None]:  # type: ignore[override]
         result = self.blank(case)
         try:
             # With no file, it does not count as a user's own spec, whose scales a kernel may have built in.
-            return result, self.run(prepare(case._replace(where=Where("")), bounds=False))
+            trial = prepare(case._replace(where=Where("")), bounds=False)
+            return result, self.run(trial)
         except Exception as error:
             record_error(result, error, case)
             return result, None
@@ -86,7 +93,10 @@ def probe(engine: str, placement: Placement, report: Report) -> Iterator[Found]:
     """What each kernel that the engine has does. `report` gains each case's result under what was found."""
     cases, prober = _cases(), _Prober(engine)
     runs: dict[Subject, list[_Run]] = defaultdict(list)
-    greet = lambda version: report.engines.update({engine: version})  # noqa: E731
+
+    def greet(version: str) -> None:
+        report.engines[engine] = version
+
     for index, answer in sorted(answers(prober, cases, placement, engine == "reference", greet), key=lambda x: x[0]):
         case = cases[index]
         run = _Run(case, prober.lost(case, answer), None) if isinstance(answer, Lost) else _Run(case, *answer)

@@ -89,8 +89,8 @@ class Builder:
         inner = replace(self, recording=None) if self.recording else self
         call = bind(op, operands, attrs, wanted, (), opset, self.accumulator, False, self.profile, self.within)
         results = inner.apply(call)
-        if call.arithmetic.intermediates == "wide":
-            for value in results:
+        for value in results:
+            if self.profile.arithmetic(value.dtype, *self.within).intermediates == "wide":
                 value.store = "never"
         if self.recording:
             results = [self.recording.name(replace(value)) for value in results]
