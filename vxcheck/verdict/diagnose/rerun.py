@@ -216,7 +216,7 @@ class Reruns:
             elif match.whole and confirmed is not False:
                 matched[variant.key] = match, confirmed
             elif confirmed is not False:
-                fallback.append(Cause(Rank.EDGE, variant.kind, f"where it is wrong, it {MATCHES} {match.text}"))
+                fallback.append(Cause(Rank.PLACE, variant.kind, f"where it is wrong, it {MATCHES} {match.text}"))
             elif match.whole and not thin:
                 text = f"on these inputs, though not on fresh ones, it {MATCHES} {match.text}"
                 fallback.append(Cause(Rank.WEAK_MATCH, variant.kind, text))
