@@ -49,14 +49,14 @@ cases:
     op: $op
     matrix: *activations
     attrs: $attrs
-    inputs: [[-3.0001, -3, -2.5, -1.5, -1, -0.5, -0.001, 0, 0.001, 0.5, 0.5000001, 1, 1.0000001, 1.5, 2.5, 3, 3.0001]]
+    inputs: [[3.0001, 1.5, 0, 1.0000001, 1, 3, -1.5, -0.001, -3.0001, -2.5, 0.5, -0.5, -3, 2.5, 0.5000001, 0.001, -1]]
 
   - name: saturated
     # exp(x) overflows from 88.7, and in float16 from 11.1.
     op: $op
     matrix: {<<: *activations, dtype: [float32, float16]}
     attrs: $attrs
-    inputs: [{dtype: $dtype, data: [-1000, -100, -20, -12, -6, -2.7, -0.8, 0.8, 2.7, 6, 12, 20, 100, 1000]}]
+    inputs: [{dtype: $dtype, data: [12, 0.8, 1000, -12, -100, 100, -1000, 6, -20, 20, -2.7, -6, -0.8, 2.7]}]
 
   - name: special_values
     op: $op

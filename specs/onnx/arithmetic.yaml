@@ -92,7 +92,7 @@ cases:
   - name: powers_with_a_fast_path
     op: Pow
     matrix: {y: [2, 3, 4, 0.5, -0.5, -1, -2, 0], const: [false, true]}
-    inputs: [[-3, -1.5, -1, 0.25, 0.7, 1, 2, 9.5, 100], {data: $y, const: $const}]
+    inputs: [[2, -3, 0.25, -1.5, -1, 100, 1, 0.7, 9.5], {data: $y, const: $const}]
 
   - name: powers_of_mixed_types
     op: Pow

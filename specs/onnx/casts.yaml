@@ -56,7 +56,7 @@ cases:
     opset: 25
     matrix: {to: [float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz, float4_e2m1fn], from: [float32, float16]}
     attrs: {to: $to}
-    inputs: [{dtype: $from, shape: [65], iota: {start: -4, step: 0.125}}]
+    inputs: [{dtype: $from, shape: [65], iota: {start: -4, step: 0.125, shuffled: true}}]
 
   - name: to_powers_of_two
     op: Cast

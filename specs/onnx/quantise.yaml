@@ -32,14 +32,14 @@ cases:
   - name: quantize_tails
     op: QuantizeLinear
     matrix: {length: [7, 16, 33, 65], scale: [0.25, 0.07], "dtype, zero": [[uint8, 119], [int8, -5], [uint16, 30001]]}
-    inputs: [{shape: [$length], iota: {start: -4.125, step: 0.125}}, $scale, {dtype: $dtype, data: $zero}]
+    inputs: [{shape: [$length], iota: {start: -4.125, step: 0.125, shuffled: true}}, $scale, {dtype: $dtype, data: $zero}]
 
   - name: quantize_per_axis
     op: QuantizeLinear
     matrix: {"axis, count": [[0, 3], [1, 4], [2, 5], [-2, 4]], dtype: [uint8, int8, int16], real: [float32, float16]}
     attrs: {axis: $axis}
     inputs:
-      - {dtype: $real, shape: [3, 4, 5], iota: {start: -1, step: 0.125}}
+      - {dtype: $real, shape: [3, 4, 5], iota: {start: -1, step: 0.125, shuffled: true}}
       - {dtype: $real, shape: [$count], cycle: [0.25, 0.0625, 0.5, 0.11]}
       - {dtype: $dtype, shape: [$count], random: {kind: uniform, low: 20, high: 40}}
 
@@ -50,7 +50,7 @@ cases:
       dtype: [uint8, int8, uint4]
     attrs: {axis: $axis, block_size: $block}
     inputs:
-      - {shape: [5, 9], iota: {start: -0.5, step: 0.0625}}
+      - {shape: [5, 9], iota: {start: -0.5, step: 0.0625, shuffled: true}}
       - {shape: $grid, cycle: [0.25, 0.125, 0.5, 0.3]}
       - {dtype: $dtype, shape: $grid, random: *zeros}
 
@@ -58,7 +58,7 @@ cases:
     op: QuantizeLinear
     matrix: {dtype: [int8, int16, int4, float8_e4m3fn, float8_e5m2]}
     attrs: {output_dtype: $dtype}
-    inputs: [{shape: [33], iota: {start: -4, step: 0.25}}, 0.5]
+    inputs: [{shape: [33], iota: {start: -4, step: 0.25, shuffled: true}}, 0.5]
 
   - name: quantize_to_float8_overflow
     op: QuantizeLinear

@@ -40,24 +40,24 @@ cases:
     # The result keeps its relative precision, which exp(x) - 1 and log(1 + x) do not.
     op: $op
     matrix: {op: [Expm1, Log1p, Erf, Sin, Tan, Asin, Atan, Sinh, Asinh, Atanh]}
-    inputs: [[1e-5, -3e-5, 2e-4, -1e-3, 0.01, -0.03, 0.1, -0.3, 0.49]]
+    inputs: [[0.1, 1e-5, -1e-3, -3e-5, 2e-4, 0.49, -0.03, 0.01, -0.3]]
 
   - name: wide_arguments
     op: $op
     matrix:
       op, x:
-        - [Sin, [100, -355, 1000.5, 31415.9, -100000]]
-        - [Cos, [100, -355, 1000.5, 31415.9, -100000]]
-        - [Tan, [100, -355, 1000.5, 1.57, -4.71]]
-        - [Exp, [-87, -50, -20, 20, 50, 88]]
-        - [Log, [1e-37, 1e-10, 0.999, 1.001, 1e10, 3e38]]
-        - [Sqrt, [1e-37, 1e-10, 2, 1e10, 3e38]]
-        - [Reciprocal, [1e-37, -1e-10, 3, 1e10, -1e37]]
-        - [Asinh, [-1e30, -1e10, -300, 1e10, 1e30]]
-        - [Acosh, [1, 1.0001, 300, 1e10, 1e30]]
-        - [Sinh, [-88, -30, 11, 30, 88]]
-        - [Cosh, [-88, -30, 11, 30, 88]]
-        - [Atan, [-1e30, -1000, 2.4143, 1000, 1e30]]
+        - [Sin, [31415.9, 100, -100000, 1000.5, -355]]
+        - [Cos, [31415.9, 100, -100000, 1000.5, -355]]
+        - [Tan, [1.57, 100, -4.71, 1000.5, -355]]
+        - [Exp, [88, -87, -50, -20, 50, 20]]
+        - [Log, [3e38, 1e-37, 1e-10, 0.999, 1e10, 1.001]]
+        - [Sqrt, [1e10, 1e-37, 3e38, 2, 1e-10]]
+        - [Reciprocal, [1e10, 1e-37, -1e37, 3, -1e-10]]
+        - [Asinh, [1e10, -1e30, 1e30, -300, -1e10]]
+        - [Acosh, [1e10, 1, 1e30, 300, 1.0001]]
+        - [Sinh, [30, -88, 88, 11, -30]]
+        - [Cosh, [30, -88, 88, 11, -30]]
+        - [Atan, [1000, -1e30, 1e30, 2.4143, -1000]]
     inputs: [$x]
 
   - name: special_values
@@ -65,23 +65,23 @@ cases:
     matrix:
       dtype: [float32, float16]
       op, y:
-        - [Abs, [inf, 1, 0, 1, inf, nan]]
-        - [Neg, [inf, 1, 0, -1, -inf, nan]]
-        - [Reciprocal, [0, -1, inf, 1, 0, nan]]
-        - [Sqrt, [nan, nan, 0, 1, inf, nan]]
-        - [Log, [nan, nan, -inf, 0, inf, nan]]
-        - [Exp, [0, 0.36787944, 1, 2.7182818, inf, nan]]
-        - [Expm1, [-1, -0.63212056, 0, 1.7182818, inf, nan]]
-        - [Log1p, [nan, -inf, 0, 0.69314718, inf, nan]]
-        - [Erf, [-1, -0.84270079, 0, 0.84270079, 1, nan]]
-        - [Sin, [nan, -0.84147098, 0, 0.84147098, nan, nan]]
-        - [Cos, [nan, 0.54030231, 1, 0.54030231, nan, nan]]
-        - [Asin, [nan, -1.5707963, 0, 1.5707963, nan, nan]]
-        - [Acos, [nan, 3.1415927, 1.5707963, 0, nan, nan]]
-        - [Atan, [-1.5707963, -0.78539816, 0, 0.78539816, 1.5707963, nan]]
-        - [Atanh, [nan, -inf, 0, inf, nan, nan]]
-        - [Acosh, [nan, nan, nan, 0, inf, nan]]
-    inputs: [{dtype: $dtype, data: [-inf, -1, 0, 1, inf, nan]}]
+        - [Abs, [nan, inf, 1, 0, inf, 1]]
+        - [Neg, [nan, inf, 1, 0, -inf, -1]]
+        - [Reciprocal, [nan, 0, -1, inf, 0, 1]]
+        - [Sqrt, [nan, nan, nan, 0, inf, 1]]
+        - [Log, [nan, nan, nan, -inf, inf, 0]]
+        - [Exp, [nan, 0, 0.36787944, 1, inf, 2.7182818]]
+        - [Expm1, [nan, -1, -0.63212056, 0, inf, 1.7182818]]
+        - [Log1p, [nan, nan, -inf, 0, inf, 0.69314718]]
+        - [Erf, [nan, -1, -0.84270079, 0, 1, 0.84270079]]
+        - [Sin, [nan, nan, -0.84147098, 0, nan, 0.84147098]]
+        - [Cos, [nan, nan, 0.54030231, 1, nan, 0.54030231]]
+        - [Asin, [nan, nan, -1.5707963, 0, nan, 1.5707963]]
+        - [Acos, [nan, nan, 3.1415927, 1.5707963, nan, 0]]
+        - [Atan, [nan, -1.5707963, -0.78539816, 0, 1.5707963, 0.78539816]]
+        - [Atanh, [nan, nan, -inf, 0, nan, inf]]
+        - [Acosh, [nan, nan, nan, nan, inf, 0]]
+    inputs: [{dtype: $dtype, data: [nan, -inf, -1, 0, inf, 1]}]
     golden: {data: $y}
 
   - name: ties

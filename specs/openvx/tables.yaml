@@ -10,7 +10,7 @@ cases:
       type: [binary, range]
       on, off: [[255, 0], [7, 200]]
     attrs: {type: $type, value: $lower, lower: $lower, upper: $upper, true_value: $on, false_value: $off}
-    inputs: [{dtype: $dtype, shape: [3, 17], iota: {start: $start}}]
+    inputs: [{dtype: $dtype, shape: [3, 17], iota: {start: $start, shuffled: true}}]
 
   - name: lookup
     op: openvx.TableLookup

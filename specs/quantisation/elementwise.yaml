@@ -12,7 +12,7 @@ x-pairs: &pairs
     - [int16, {scale: 0.0001}, {scale: 0.00017}, {scale: 0.00031}]
 x-shapes: &shapes [[[3, 37], [3, 37]], [[2, 5, 9], [9]], [[4, 1, 7], [1, 3, 1]], [[1, 3, 4, 5], [3, 1, 1]]]
 # Every 8-bit value once, which is all that an activation can be given.
-x-every: &every {dtype: $dtype, quant: $a, shape: [256], iota: {start: $first}}
+x-every: &every {dtype: $dtype, quant: $a, shape: [256], iota: {start: $first, shuffled: true}}
 cases:
   - name: arithmetic
     op: $op
@@ -98,6 +98,6 @@ cases:
     op: $op
     matrix: {op: [Less, GreaterOrEqual, Equal]}
     inputs:
-      - {dtype: int8, shape: [9, 1], quant: {scale: 0.5, zero_point: 3}, iota: {start: -1}}
-      - {dtype: int8, shape: [11], quant: {scale: 0.25, zero_point: -2}, iota: {start: -7}}
+      - {dtype: int8, shape: [9, 1], quant: {scale: 0.5, zero_point: 3}, iota: {start: -1, shuffled: true}}
+      - {dtype: int8, shape: [11], quant: {scale: 0.25, zero_point: -2}, iota: {start: -7, shuffled: true}}
     golden: frozen

@@ -55,7 +55,7 @@ cases:
       op: [timvx.Div, timvx.FloorDiv, timvx.Mod]
       dtype: [float32, float16, int32, int8]
     inputs:
-      - {dtype: $dtype, shape_whcn: [23, 1], iota: {start: -34, step: 3}}
+      - {dtype: $dtype, shape_whcn: [23, 1], iota: {start: -34, step: 3, shuffled: true}}
       - {dtype: $dtype, shape_whcn: [1, 4], data: [5, -5, 2, -7]}
     golden: {dtype: $dtype, data: frozen}
 
@@ -64,7 +64,7 @@ cases:
     attrs: {fmod: 1}
     matrix: {dtype: [float32, int32]}
     inputs:
-      - {dtype: $dtype, shape_whcn: [23, 1], iota: {start: -34, step: 3}}
+      - {dtype: $dtype, shape_whcn: [23, 1], iota: {start: -34, step: 3, shuffled: true}}
       - {dtype: $dtype, shape_whcn: [1, 2], data: [5, -7]}
     golden: {dtype: $dtype, data: frozen}
 
@@ -101,8 +101,8 @@ cases:
         - [float16, null, null]
         - [int8, {scale: 0.5, zero_point: 2}, {scale: 0.25, zero_point: -1}]
     inputs:
-      - {dtype: $dtype, quant: $first, shape_whcn: [9, 1], iota: {start: -4}}
-      - {dtype: $dtype, quant: $second, shape_whcn: [1, 5], iota: {start: -3}}
+      - {dtype: $dtype, quant: $first, shape_whcn: [9, 1], iota: {start: -4, shuffled: true}}
+      - {dtype: $dtype, quant: $second, shape_whcn: [1, 5], iota: {start: -3, shuffled: true}}
     golden: {dtype: bool, data: frozen}
 
   - name: compare_special_values

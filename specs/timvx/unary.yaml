@@ -1,8 +1,8 @@
 # Functions of one tensor, activations and conversions. A quantised input runs through all of its 256 values.
 vectors: ../../vectors/timvx/unary.npz
 x-y: &y {dtype: $dtype, quant: $quant, data: frozen}
-x-codes: &codes {dtype: uint8, shape_whcn: [256], quant: {scale: 0.0625, zero_point: 125}, iota: {}}
-x-ramp: &ramp {dtype: $dtype, shape_whcn: [13, 5], iota: {start: -8, step: 0.25}}
+x-codes: &codes {dtype: uint8, shape_whcn: [256], quant: {scale: 0.0625, zero_point: 125}, iota: {shuffled: true}}
+x-ramp: &ramp {dtype: $dtype, shape_whcn: [13, 5], iota: {start: -8, step: 0.25, shuffled: true}}
 x-functions: &functions
   # The op, its attributes, and an output scale at which few results saturate.
   - [timvx.Abs, {}, 0.125]
@@ -80,14 +80,14 @@ cases:
     matrix:
       op: [timvx.Sqrt, timvx.Rsqrt, timvx.Log, timvx.Rcp]
       dtype, quant: [[float32, null], [float16, null], [int8, {scale: 0.03125, zero_point: -9}]]
-    inputs: [{dtype: uint8, shape_whcn: [256], quant: {scale: 0.0625}, iota: {}}]
+    inputs: [{dtype: uint8, shape_whcn: [256], quant: {scale: 0.0625}, iota: {shuffled: true}}]
     golden: *y
 
   - name: large_arguments
     # A kernel that forms exp(x) first overflows here.
     op: $op
     matrix: {op: [timvx.Sigmoid, timvx.Tanh, timvx.Swish, timvx.Mish, timvx.SoftRelu, timvx.Gelu, timvx.Elu]}
-    inputs: [[-1000, -100, -20, -1, 0.5, 20, 100, 1000]]
+    inputs: [[-100, -1000, -20, 20, -1, 0.5, 100, 1000]]
     golden: frozen
 
   - name: integers
@@ -95,7 +95,7 @@ cases:
     matrix:
       op: [timvx.Abs, timvx.Neg, timvx.Sign, timvx.Square, timvx.Relu, timvx.Relu6]
       dtype: [int8, int32]
-    inputs: [{dtype: $dtype, data: [-128, -12, -11, -3, -1, 0, 1, 5, 6, 7, 11, 127]}]
+    inputs: [{dtype: $dtype, data: [-1, 127, 5, 1, 0, 7, -12, -11, 11, 6, -128, -3]}]
     golden: {dtype: $dtype, data: frozen}
 
   - name: slopes
@@ -126,17 +126,17 @@ cases:
     op: timvx.DataConvert
     matrix:
       dtype, quant: [[uint8, {scale: 0.5, zero_point: 9}], [int8, {fraction_bits: 4}], [int16, {scale: 0.0003}]]
-    inputs: [{shape_whcn: [13, 5], iota: {start: -8.25, step: 0.25}}]
+    inputs: [{shape_whcn: [13, 5], iota: {start: -8.25, step: 0.25, shuffled: true}}]
     golden: *y
 
   - name: cast_truncates_and_saturates
     op: timvx.Cast
     matrix: {from: [float32, float16], to: [int8, uint8, int32, bool]}
-    inputs: [{dtype: $from, data: [-inf, -300, -128.5, -2.75, -0.5, 0, 0.75, 1.5, 2.5, 99.75, 127.5, 255.5, 300, inf]}]
+    inputs: [{dtype: $from, data: [127.5, 1.5, inf, -2.75, -300, 300, -inf, 99.75, -128.5, 255.5, 0, -0.5, 0.75, 2.5]}]
     golden: {dtype: $to, data: frozen}
 
   - name: cast_ignores_quant
     op: timvx.Cast
     matrix: {to: [float32, int8, int16]}
-    inputs: [{<<: *codes, shape_whcn: [32], iota: {step: 5}}]
+    inputs: [{<<: *codes, shape_whcn: [32], iota: {step: 5, shuffled: true}}]
     golden: {dtype: $to, data: frozen}

@@ -88,7 +88,7 @@ def spec() -> Schema:
         key=_NUMBER,
         fill=_either(_NUMBER, _FLAG),
         cycle=numbers,
-        iota=_either(_keys(start=_NUMBER, step=_NUMBER)),
+        iota=_either(_keys(start=_NUMBER, step=_NUMBER, shuffled=_either(_FLAG))),
         random=_either(_words(generate.KINDS), random),
         const=_either(_FLAG),
         tolerance=_ref("tolerance"),

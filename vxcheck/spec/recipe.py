@@ -12,7 +12,7 @@ from vxcheck import limits
 from vxcheck.errors import InputError, Where
 from vxcheck.spec.scalars import not_a_number, show
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, Array, DType
-from vxcheck.tensor.generate import Random, generate, seed_of
+from vxcheck.tensor.generate import Random, generate, seed_of, words
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor
 
@@ -30,6 +30,8 @@ class Cycle(NamedTuple):
 class Iota(NamedTuple):
     start: float = 0
     step: float = 1
+    shuffled: bool = False
+    """In an order that depends only on their number, so that a wrong value does not look like a wrong place."""
 
 
 class File(NamedTuple):
@@ -151,8 +153,9 @@ def check_iota(iota: Iota, dtype: DType, count: int) -> None:
 
 def _iota(iota: Iota, dtype: DType, count: int) -> Array:
     check_iota(iota, dtype, count)
+    order = np.argsort(words(0, count), kind="stable") if iota.shuffled else np.arange(count)
     if dtype.is_float:
-        return dtype.store(iota.start + np.arange(count, dtype=np.float64) * iota.step)
+        return dtype.store(iota.start + order.astype(np.float64) * iota.step)
     # Modulo 2**64, which is exact for every integer type.
-    start, step = (np.uint64(int(n) % (1 << 64)) for n in iota)
-    return dtype.store((start + np.arange(count, dtype=np.uint64) * step).astype(dtype.wide))
+    start, step = (np.uint64(int(n) % (1 << 64)) for n in (iota.start, iota.step))
+    return dtype.store((start + order.astype(np.uint64) * step).astype(dtype.wide))

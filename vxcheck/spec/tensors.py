@@ -121,8 +121,7 @@ def read_recipe(node: Map, folder: str, default: DType | None) -> Recipe:
         source = field(node, key, lambda value: _GENERATORS[key](value, dtype, count))
     if key == "file":
         _check_size(node, shape, dtype)
-    if not isinstance(const := node.get("const", False), bool):
-        raise InputError(f"const cannot be {show(const)}; write true or false", node.at("const"))
+    const = _switch(node, "const")
     quant = field(node, "quant", lambda q: _quant(q, stated, shape, "shape_whcn" in node))
     if quant and quant.rounding and default is not None:
         # One anchor often serves inputs and outputs, and an input is never rounded.
@@ -244,9 +243,16 @@ def _repeated(value: Any, dtype: DType | None, count: int) -> Cycle:
     return cycle
 
 
+def _switch(node: Map, key: str) -> bool:
+    if not isinstance(value := node.get(key, False), bool):
+        raise InputError(f"{key} cannot be {show(value)}; write true or false", node.at(key))
+    return value
+
+
 def _iota(value: Any, dtype: DType | None, count: int) -> Iota:
     node = mapping(value, Iota._fields, "iota")
-    iota = Iota(**{key: parsed for key in Iota._fields if (parsed := field(node, key, number)) is not None})
+    iota = Iota(**{key: parsed for key in ("start", "step") if (parsed := field(node, key, number)) is not None})
+    iota = iota._replace(shuffled=_switch(node, "shuffled"))
     if not math.isfinite(iota.start + float(iota.step) * count):
         raise InputError("iota runs past the largest float; give a smaller step")
     if dtype:
@@ -268,7 +274,7 @@ def _random(value: Any, dtype: DType | None, count: int) -> Random:
     random = Random(kind, low, high, mean, std, field(node, "seed", integer))
     if dtype:
         recipes.stored([end for end in (low, high) if end is not None], dtype)
-        low, high = generate.limits(random, dtype) if kind == "uniform" else (low, high)
+        low, high = generate.limits(random, dtype) if kind in ("uniform", "runs") else (low, high)
     if low is not None and high is not None and low > high:
         raise InputError(f"random runs from {low} to {high}, which is empty; give both low and high, in that order")
     return random

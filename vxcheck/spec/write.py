@@ -303,7 +303,7 @@ class _CaseWriter:
         if isinstance(source, str):
             return stated | {"data": source}
         if isinstance(source, Iota):
-            return stated | {"iota": source._asdict()}
+            return stated | {"iota": _stated(**source._asdict() | {"shuffled": source.shuffled or None})}
         if isinstance(source, Random) and name == written and (source.seed is not None or self.case.seed == self.name):
             settings = _stated(**source._asdict())
             return stated | {"random": source.kind if len(settings) == 1 else settings}
