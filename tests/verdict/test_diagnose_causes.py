@@ -295,3 +295,6 @@ def test_the_better_supported_of_a_shrunk_and_an_unshrunk_case_comes_first():
     assert combined([unknown], [match]) == [Finding("operands", f"{match.text} (before shrinking)")]
     assert [each.kind for each in combined([match], [tail])] == ["operands", "tail"]
     assert combined([tail], [unknown]) == [tail]
+    assert combined([match], [match]) == [match]
+    other = Finding("attribute", "matches the reference with mode=edge (not constant)")
+    assert combined([other], [match])[1].text.endswith("(not constant) (only after shrinking)")

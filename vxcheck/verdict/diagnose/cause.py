@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
@@ -15,6 +16,7 @@ PASSES = "the engine passes"
 """How findings begin that rest on a rerun of the reference, and on one of the engine."""
 CONFIRMED = " (confirmed on fresh inputs)"
 _DOUBT = " (few values show this, so it may be chance)"
+_ONLY_SHRUNK = " (only after shrinking)"
 _PATTERNS = {
     *("tail", "border", "channel", "batch", "layout", "shift", "scale", "offset", "zero_point"),
     *("saturation", "rounding", "precision", "nonfinite", "constant", "tolerance", "input"),
@@ -77,11 +79,26 @@ def likeliest(causes: Iterable[Cause]) -> list[Finding]:
 def combined(shrunk: Sequence[Finding], unshrunk: Sequence[Finding]) -> list[Finding]:
     """The findings for a fuzzed case, from before and after it was shrunk, the best supported first."""
 
-    def weakness(finding: Finding) -> int:
+    def weakness(finding: Finding) -> float:
         if finding.kind == "unknown" or _DOUBT in finding.text:
             return 3 if finding.kind == "unknown" else 2
+        if finding.text.endswith(_ONLY_SHRUNK):
+            return 0.5
         return int(finding.kind in _PATTERNS and not finding.text.startswith((MATCHES, PASSES)))
 
+    def claim(finding: Finding) -> set[str]:
+        """The changes that a match names, without the numbers that shrinking alters."""
+        text = finding.text.removeprefix(MATCHES).partition(CONFIRMED)[0].removesuffix(_DOUBT)
+        return {re.sub(r"\[.*?\]|[-+\d.,]+", "", part).strip() for part in text.split("; or with")}
+
+    # In a tiny case, changes that differ elsewhere give the same values.
+    larger = [claim(each) for each in unshrunk if each.text.startswith(MATCHES)]
+    shrunk = [
+        Finding(each.kind, each.text + _ONLY_SHRUNK)
+        if unshrunk and each.text.startswith(MATCHES) and not any(claim(each) & other for other in larger)
+        else each
+        for each in shrunk
+    ]
     earlier = [Finding(each.kind, f"{each.text} (before shrinking)") for each in unshrunk]
     # A pattern in the larger case rests on more values.
     is_better = earlier and (not shrunk or weakness(earlier[0]) < weakness(shrunk[0]) + (weakness(shrunk[0]) == 1))

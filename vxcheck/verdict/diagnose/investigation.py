@@ -112,12 +112,9 @@ class Investigation:
 
     def _by_node(self) -> Iterator[Cause]:
         found = experiments.apart(self.retests)
-        match = next((cause for cause in self.causes if cause.standing is Rank.MATCH), None)
         if isinstance(found, Cause):
-            if match:
-                self.causes.remove(match)
-            yield found._replace(text=f"{found.text}; the output {match.text}") if match else found
-        elif found and not match:
+            yield found
+        elif found and not self._found(Rank.MATCH):
             site, seen = found
             where = f"{site.node.op} '{site.node.outputs[0]}'"
             yield from (cause._replace(text=f"{cause.text}, in {where} run alone") for cause in self._nested(seen))
