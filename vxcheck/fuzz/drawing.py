@@ -94,20 +94,18 @@ class FuzzDraw(Draw):
         """None if the choices give no valid case within the scope."""
         try:
             drawn = self._drawn()
+            return drawn if self.scope.admits(drawn) and (not self._is_forced or drawn.evaluated()) else None
         except _TooLarge:
             return None
-        except (Rejected, InputError, IndexError, ValueError):
-            if self._is_stretched or self.scope.only.attrs:
-                # The op's own draw never meant to give such a value.
-                return None
-            raise
-        if not self.scope.admits(drawn):
+        except (Rejected, InputError, LookupError, ValueError, ArithmeticError):
+            if not self._is_forced:
+                raise
             return None
-        return None if (self._is_stretched or self.scope.only.attrs) and not drawn.evaluated() else drawn
 
     @property
-    def _is_stretched(self) -> bool:
-        return any(choice.value >= choice.options for choice in self.choices)
+    def _is_forced(self) -> bool:
+        """Whether it holds a value that the op's own draw never meant to give."""
+        return bool(self.scope.only.attrs) or any(choice.value >= choice.options for choice in self.choices)
 
     def _drawn(self) -> Drawn:
         # An op with an integer kernel of its own draws the quantisation that it needs.
@@ -221,6 +219,8 @@ class FuzzDraw(Draw):
         high: float | None = None,
         special: bool = False,
     ) -> Tensor:
+        if low is not None and high is not None and low > high:
+            raise ValueError(f"no value lies from {low} to {high}")
         self._elements += math.prod(max(length, 1) for length in shape)
         if self._elements > _MOST_ELEMENTS:
             raise _TooLarge
