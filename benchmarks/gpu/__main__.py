@@ -5,33 +5,11 @@ from __future__ import annotations
 import argparse
 import json
 import multiprocessing
-import traceback
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import torch
-
-from benchmarks.gpu import cases, kernelbench, timing, verdicts
-
-
-def _rows(options: argparse.Namespace, item) -> list[dict]:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    torch.set_num_threads(1)
-    torch.compiler.reset()
-    try:
-        if options.part == "kernelbench":
-            return [kernelbench.judge(*item, options.seed, device)]
-        real = options.part == "real"
-        case = next(case for case in cases.cases(real) if case.name == item)
-        if options.part == "checked":
-            return list(verdicts.checked(case, options.seed))
-        return list(verdicts.judge(case, options.seed, real, device, options.record, peers=device == "cuda"))
-    except Exception:
-        print(f"- BROKE: {item}\n{traceback.format_exc(-4)}", flush=True)
-        return []
-    finally:
-        torch.cuda.empty_cache()
+from benchmarks.gpu import cases, kernelbench, running, timing, verdicts
 
 
 def main() -> None:
@@ -54,7 +32,7 @@ def main() -> None:
         items = [(path, dtype) for path in sorted(options.folder.glob("level[12]/*.py")) for dtype in kernelbench.GAINS]
     else:
         items = [case.name for case in cases.cases(options.part == "real")]
-    items, work = [item for item in items if options.k in str(item)], partial(_rows, options)
+    items, work = [item for item in items if options.k in str(item)], partial(running.rows_of, options)
     with ProcessPoolExecutor(options.j, multiprocessing.get_context("spawn")) as pool:
         rows = []
         for some in (pool.map if options.j > 1 else map)(work, items):

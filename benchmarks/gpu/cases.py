@@ -20,7 +20,7 @@ CAUSES = {
     "epsilon": ("constant",),
     "zero_point": ("constant",),
     "flipped": ("layout",),
-    "runner_up": ("shift", "index"),
+    "runner_up": ("index",),
     **dict.fromkeys(("narrow_accumulator", "tf32", "narrow_operands"), ("precision",)),
     **dict.fromkeys(("no_bias", "no_delta", "no_projection", "no_renormalising", "swapped"), ("operands",)),
     **dict.fromkeys(("tanh_gelu", "sign"), ("formula",)),

@@ -97,5 +97,5 @@ def report(rows: list[dict]) -> Iterable[str]:
     for row in rows:
         if next(iter(row["passed"].values())) is row["faulty"] or row in wrong:
             what = "misnamed" if row in wrong else "missed" if row["faulty"] else "false alarm"
-            text = "" if what == "missed" else row["text"].splitlines()[-1 if what == "misnamed" else 0][:150]
+            text = "" if what == "missed" else row["text"].split("cause: ")[-(what == "misnamed")].splitlines()[0][:150]
             yield f"- {what}: {row['case']}; {row['reference']}; {row['kernel']}: {text}"

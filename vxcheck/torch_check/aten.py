@@ -43,6 +43,7 @@ SHAPE_ONLY = EMPTIES | _names("zeros_like ones_like full_like new_zeros new_ones
 """These read no value of their operand."""
 DYNAMIC = _names(
     "nonzero masked_select _local_scalar_dense equal bincount _unique2 unique_dim unique_consecutive repeat_interleave"
+    " allclose"
 )
 """The shapes of their results, or the path of the Python code after them, depend on values."""
 AVERAGES = _names("mean avg_pool#d _adaptive_avg_pool#d", "23")
@@ -63,6 +64,17 @@ ABSOLUTE = _names("tanh erf sigmoid log log2 log10 log1p expm1 sin cos sinh asin
 """Kernels compute these with an error that does not shrink with the result, as in tanh(x) = 2 / (1 + exp(-2x)) - 1."""
 SCALED_FIRST = _names("exp exp2 expm1 sigmoid erfc sin cos tan sinh cosh")
 """Kernels begin these by multiplying the operand by a constant, as in exp(x) = exp2(x log2(e))."""
+ROUND_INSIDE = (INTERPOLATIONS | {"_adaptive_avg_pool3d"}) | _names(
+    """addmv addr linalg_cross logit logit_backward logsumexp xlogy mvlgamma rsqrt _log_softmax glu_backward
+    log_sigmoid_backward mse_loss mse_loss_backward huber_loss huber_loss_backward smooth_l1_loss
+    smooth_l1_loss_backward soft_margin_loss soft_margin_loss_backward binary_cross_entropy
+    binary_cross_entropy_backward binary_cross_entropy_with_logits native_batch_norm _native_batch_norm_legit
+    _batch_norm_with_update _native_batch_norm_legit_no_training native_batch_norm_backward
+    _log_softmax_backward_data"""
+)
+"""On narrow tensors, PyTorch's kernels for these round between their steps. So does softmax across an inner axis."""
+INDEXED = _names("gather scatter scatter_add scatter_reduce index_select index_add index_copy index_fill embedding")
+"""These have an operand `index` into the axis `dim`, or `indices` into axis 0."""
 
 _KINDS = {
     Kind.MOVE: DYNAMIC
@@ -74,7 +86,8 @@ _KINDS = {
         slice_backward select_backward diag_embed upsample_nearest#d _upsample_nearest_exact#d pixel_shuffle
         pixel_unshuffle max_unpool#d zeros ones full scalar_tensor eye neg abs copysign relu clamp clamp_min clamp_max
         hardtanh maximum minimum fmax fmin amax amin aminmax max min median isnan isinf isposinf isneginf signbit any
-        all count_nonzero logical_not logical_and logical_or logical_xor complex conj_physical _conj_physical""",
+        all count_nonzero logical_not logical_and logical_or logical_xor complex conj_physical _conj_physical
+        nonzero_static masked_scatter_backward""",
         "123",
     ),
     Kind.EMPTY: EMPTIES,
@@ -89,7 +102,7 @@ _KINDS = {
     Kind.FOURIER: _names("_fft_r2c _fft_c2r _fft_c2c"),
     Kind.SOLVE: _names("linalg_solve_triangular linalg_cholesky_ex linalg_inv_ex _linalg_solve_ex"),
     Kind.COMPARISON: _names("eq ne lt le gt ge"),
-    Kind.STAIRCASE: _names("floor ceil round trunc sign bucketize"),
+    Kind.STAIRCASE: _names("floor ceil round trunc sign bucketize histc"),
     Kind.SELECTION: POOLS | _names("topk sort argmax argmin kthvalue cummax cummin"),
 }
 _KIND_OF = {name: kind for kind, names in _KINDS.items() for name in names}

@@ -18,7 +18,7 @@ from vxcheck.tensor.torch import from_torch
 from vxcheck.torch_check import judging, sums, variants
 from vxcheck.torch_check.aten import Kind
 from vxcheck.torch_check.bound import Bound
-from vxcheck.torch_check.copies import Rules
+from vxcheck.torch_check.copies import Rules, truncated
 from vxcheck.torch_check.disturbing import binade, format_of, pieces
 from vxcheck.torch_check.tape import Tape
 from vxcheck.torch_check.variants import Constant, Variant, Varied
@@ -37,7 +37,7 @@ _MATCH, _CLOSE = 4.0, 1.5
 _LEFT = 0.3
 """The share of the squared error that a match may leave."""
 _FEWEST = 4
-"""Fewer wrong elements might match by chance."""
+"""Fewer wrong integers might match by chance."""
 _SAMPLE = 1 << 14
 _LARGEST_ON_HOST = 1 << 26
 _OWN_WORDS = ("unknown", "channel", "border", "tolerance")
@@ -52,7 +52,7 @@ def explain(tape: Tape, rules: Rules, bound: Bound, got: Tensor, stats: Stats, w
     search = _Search(needed, rules, bound, got, wrong)
     pair = on_host(bound, got) if stats.mismatched else None
     stats.picture = picture(*pair, stats) if pair else None
-    found = search.match() or (_patterns(pair, stats) if pair else []) or ([] if place else search.noise())
+    found = search.match() or (_patterns(pair, stats, got) if pair else []) or ([] if place else search.noise())
     unknown = f"not found: the errors follow no known pattern, and none of {search.replays} changed references matches"
     return [*found, *place] or [Finding("unknown", unknown)]
 
@@ -72,11 +72,11 @@ class _Search:
     """Holds changed references against a sample of the output: some of all elements, then some of the wrong ones."""
 
     def __init__(self, tape: Tape, rules: Rules, bound: Bound, got: Tensor, wrong: Tensor) -> None:
-        self.tape, self.rules, self.bound, self.replays = tape, rules, bound, 0
+        self.tape, self.rules, self.bound, self.dtype, self.replays = tape, rules, bound, got.dtype, 0
         missed = wrong.view(-1)[: 1 << 30].nonzero()[:, 0]
         self.split = len(bound.places)
         self.places = torch.cat([bound.places, missed[:: len(missed) // _SAMPLE + 1]])
-        self.few = 0 < len(missed) < _FEWEST and got.numel() >= _FEWEST
+        self.few = len(missed) < _FEWEST and not bound.is_float
         self.got, self.exact = judging.taken(got, self.places).double(), bound.exact.take(self.places).double()
         self.scale = torch.full_like(self.got, 0.05)
         if bound.is_float:
@@ -139,11 +139,13 @@ class _Search:
         many = len(self.exact[: self.split].unique()) >= 2 * _FEWEST
         gain = 1 + self._step(self.exact, self.exact)
         gained = self._left(self.exact * gain) if many and abs(gain) > 1e-6 and self.bound.is_float else math.inf
-        if gained <= _MATCH:
-            self.budget = min(self.budget, 40)
+        yield gained, Finding("scale", f"a gain: the output is {gain:.5g} times the expected one")
+        if self.bound.is_float and self.dtype.itemsize < 4:
+            cut = truncated(self.exact.clone(), format_of(self.dtype))
+            yield self._left(cut), Finding("rounding", "the output is truncated, not rounded to nearest")
         # Families take turns, so that a short budget tries the likeliest of each.
         families = itertools.chain.from_iterable(itertools.zip_longest(*variants.families(self.tape)))
-        constants = variants.constants(self.tape) if many and gained > _MATCH and self.bound.is_float else iter(())
+        constants = variants.constants(self.tape) if many and self.bound.is_float else iter(())
         for turn, variant in enumerate(itertools.chain(filter(None, families), [None] * 32)):
             if self.replays >= self.budget:
                 break
@@ -152,14 +154,13 @@ class _Search:
             if (variant is None or turn % 16 == 15) and (constant := next(constants, None)):
                 left, fitted = self._fitted(constant)
                 yield left, worded(fitted)
-        yield gained, Finding("scale", f"a gain: the output is {gain:.5g} times the expected one")
 
     def match(self) -> list[Finding]:
         best, found = min(max(_MATCH, 1e-4 * min(self.before, 1e6)), _LEFT * self.before), []
         for left, finding in () if self.few or not self.got.any() else self._candidates():
             if left < best:
                 best, found = 0.8 * left, [finding]
-                if left <= _CLOSE and left < 0.02 * self.before:
+                if left <= _CLOSE and left < 0.02 * self.before and self.replays:
                     break
         return found
 
@@ -197,9 +198,17 @@ def on_host(bound: Bound, got: Tensor) -> tuple[HostTensor, Expected] | None:
     return actual, Expected(golden, accepted=value.Bound(least.real(), most.real()), source="reference")
 
 
-def _patterns(pair: tuple[HostTensor, Expected], stats: Stats) -> list[Finding]:
-    found = from_tensors(*pair, stats)
-    return [each for each in found if each.kind not in _OWN_WORDS and "errors are everywhere" not in each.text][:2]
+def _patterns(pair: tuple[HostTensor, Expected], stats: Stats, got: Tensor) -> list[Finding]:
+    """Those that the two tensors prove. The comparator's guesses at precision do not know this reference's noise."""
+    unproven = set(_OWN_WORDS)
+    if got.is_floating_point():
+        fits = got.itemsize > 2 and any(
+            got.equal(got.to(each).to(got.dtype)) for each in (torch.float16, torch.bfloat16)
+        )
+        unproven |= set() if fits else {"precision"}
+        unproven.add("rounding")
+    found = [each for each in from_tensors(*pair, stats) if each.kind not in unproven]
+    return sorted(found, key=lambda each: each.kind != "unwritten")[:2]
 
 
 def _place(wrong: Tensor, attends: bool) -> Iterator[Finding]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -16,7 +18,7 @@ from vxcheck.torch_check import aten, decisions, sums
 from vxcheck.torch_check.aten import Kind
 from vxcheck.torch_check.decisions import Scatter
 from vxcheck.torch_check.disturbing import Noise, binade, format_of, pieces
-from vxcheck.torch_check.replay import Replay, rounded_number
+from vxcheck.torch_check.replay import Arguments, Replay, rounded_number
 from vxcheck.torch_check.tape import Buffer, Step, Tape, View, narrows, product_behind
 
 _ARITHMETIC = 1.0
@@ -49,15 +51,25 @@ class Rules:
     """Whether the inputs are float64. If not, float64 steps only make the reference better, and count as float32."""
     chosen: dict[int, Tensor] = field(default_factory=dict)
     """The indices that the kernel gave for some selections."""
+    _found: WeakKeyDictionary[Step, Arithmetic] = field(default_factory=WeakKeyDictionary)
 
     def working(self, step: Step) -> DType:
         return FLOAT64 if self.double and format_of(step.dtype) is FLOAT64 else FLOAT32
 
     def arithmetic(self, step: Step) -> Arithmetic:
+        if step not in self._found:
+            self._found[step] = self._look_up(step)
+        return self._found[step]
+
+    def _look_up(self, step: Step) -> Arithmetic:
         views = [step.args[i] for i in sums.factors(step)] if step.kind is Kind.PRODUCT else step.reads[:1]
         eights, narrows = [v.buffer.eight for v in views], [v.buffer.narrow for v in views if v.buffer.narrow]
         dtype = eights[0] if eights and all(eights) else narrows[0] if narrows else views[0].dtype if views else None
-        names = ["ConvTranspose" if step.argument("transposed") else aten.onnx_name(step.name)]
+        # The gradient of a convolution's input is the other kind of convolution.
+        transposed = bool(step.argument("transposed")) != (
+            step.name == "convolution_backward" and bool(step.results[0])
+        )
+        names = ["ConvTranspose" if transposed else aten.onnx_name(step.name)]
         names += [aten.onnx_name(step.scope)] if step.scope else []
         return self.profile.arithmetic(format_of(dtype) if dtype else None, *names)
 
@@ -67,8 +79,8 @@ class Rules:
             return None
         if step.dtype.itemsize < 4:
             return format_of(step.dtype)
-        narrow = step.writes[0].narrow
-        return format_of(narrow) if narrow and arithmetic.intermediates == "narrow" else None
+        narrow = step.writes[0].narrow if arithmetic.intermediates == "narrow" else step.rounds_inside
+        return format_of(narrow) if narrow else None
 
     def narrowed(self, step: Step, arithmetic: Arithmetic) -> dict[int, DType]:
         """The operands of a product that may be rounded first, by position."""
@@ -103,10 +115,30 @@ class Following(Replay):
         super().__init__()
         self.rules, self.notes = rules, notes
 
+    def operands(self, step: Step, read: Callable[[View], Tensor] | None = None) -> Arguments:
+        args, kwargs = super().operands(step, read)
+        if any(view.buffer.computed and view.dtype in (torch.int32, torch.int64) for view in step.reads):
+            _keep_in_range(step, args)
+        return args, kwargs
+
     def evaluate(self, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Any:
         if (indices := self.rules.chosen.get(step.index)) is not None:
             return _selected(step, decisions.picked(step, args[0], indices), indices.clone())
         return super().evaluate(step, args, kwargs)
+
+
+def _keep_in_range(step: Step, args: list[Any]) -> None:
+    """A disturbed index may leave its table, which would break a GPU's context."""
+    if step.name in aten.INDEXED:
+        position, axis = (1, 0) if step.name == "embedding" else (2, args[1])
+        args[position] = args[position].clamp(0, max(args[0].shape[axis] - 1, 0) if args[0].ndim else 0)
+    elif step.name in ("index", "_unsafe_index", "index_put", "_unsafe_index_put"):
+        axis = 0
+        for position, index in enumerate(args[1]):
+            masks = index is not None and index.dtype in (torch.bool, torch.uint8)
+            if index is not None and not masks:
+                args[1][position] = index.clamp(-args[0].shape[axis], args[0].shape[axis] - 1)
+            axis += index.ndim if masks else 1
 
 
 def _selected(step: Step, values: Tensor, indices: Tensor) -> Any:
@@ -188,7 +220,7 @@ class Disturbed(Following):
             self.strayed |= twin is None or twin.signature != step.signature
             if twin is None or self.strayed:
                 return Note(exact=step.kind is Kind.CAST and not narrows(step))
-            step.final, step.folds = twin.final, twin.folds
+            step.final, step.prescaled = twin.final, twin.prescaled
             pairs = zip(step.reads, twin.reads)
             step.rounded = {own.buffer: twin.rounded[each.buffer] for own, each in pairs if each.buffer in twin.rounded}
             return Note(**vars(self.notes[step.index]) | {"total": None})
@@ -214,7 +246,7 @@ class Disturbed(Following):
             stored = None
         if step.kind in (Kind.SUM, Kind.PRODUCT):
             result = self._sum(step, args, kwargs, note, arithmetic)
-        elif step.kind is Kind.ARITHMETIC and stored:
+        elif stored and step.kind in (Kind.ARITHMETIC, Kind.CAST):
             result = self.evaluate(step, args, kwargs)
         else:
             result = self._worked(step, args, kwargs, arithmetic)
@@ -238,16 +270,22 @@ class Disturbed(Following):
         narrowed = self.rules.narrowed(step, arithmetic) if step.kind is Kind.PRODUCT else {}
         for position, dtype in narrowed.items():
             args[position] = self.noise.round(args[position].clone(), dtype)
-        first = sums.factors(step)[0]
-        folds = step.folds and not step.backward and first not in narrowed and step.args[first].buffer.narrow
-        if folds:
-            args[first] = self.noise.round(args[first].clone(), format_of(folds), always=True)
-        if note.total is None or narrowed or folds or step.rounded:
-            total = sums.total(step, args, kwargs)
-        else:
-            total = note.total.clone()
+        places = sums.factors(step)
+        # A scale that follows may be folded into attention's queries or, if the profile says so, a layer's weights.
+        folded = places[0] if step.prescaled else places[-1] if arithmetic.folds and step.kind is Kind.PRODUCT else None
+        if (
+            folded is not None
+            and not step.backward
+            and folded not in narrowed
+            and (own := step.args[folded].buffer.narrow)
+        ):
+            narrowed[folded] = format_of(own)
+            args[folded] = self.noise.round(args[folded].clone(), narrowed[folded], always=True)
+        kept = None if narrowed or step.rounded else note.total
+        total = sums.total(step, args, kwargs) if kept is None else kept.clone()
         self.noise.add(total, self.rules.sum_loss(step, args, kwargs, total) if note.loss is None else note.loss)
-        total *= 1 + self.noise.number() * errors.FUNCTION_BIAS * self.rules.working(step).unit
+        if step.dtype.itemsize >= 4:
+            total *= 1 + self.noise.number() * errors.FUNCTION_BIAS * self.rules.working(step).unit
         if step.dtype.itemsize < 4 and sums.bias(step, args) is not None:
             # PyTorch's narrow kernels may round the sum before they add the bias.
             self.noise.round(total, format_of(step.dtype))
@@ -292,7 +330,7 @@ class Disturbed(Following):
         return result
 
     def _function(self, step: Step, y: Tensor, unit: float, arithmetic: Arithmetic) -> None:
-        size, gain = errors.FUNCTION * unit, errors.FUNCTION_BIAS * unit
+        size, gain = errors.FUNCTION * unit + _inner_rounding(step), errors.FUNCTION_BIAS * unit
         if arithmetic.ulp:
             # A limit of n ULP is 2n roundings at most, and an approximation's error seldom nears its limit.
             size = max(size, arithmetic.ulp * max(unit, format_of(step.dtype).unit))
@@ -313,6 +351,10 @@ class Disturbed(Following):
         each += (arithmetic.ulp or 0) * max(unit, format_of(step.dtype).unit)
         terms = x.shape[dim] if x.ndim else 1
         row = self.noise.uniform(each, size=errors.serial_sum(summing, terms, 1.0, 1.0), dtype=torch.float64)
+        if inner := _inner_rounding(step):
+            # Of the sum, and of its logarithm or of each term.
+            row += self.noise.uniform(each) * inner * (1 if step.name == "_softmax" else 1 - y.amax(dim, keepdim=True))
+            each += inner * (step.name == "_softmax")
         if step.name == "_softmax":
             for part, own, shared in pieces(y, each, row + 1):
                 part.mul_(torch.addcmul(shared, self.noise.uniform(part), own))
@@ -335,6 +377,10 @@ class Disturbed(Following):
             loss += errors.RELATIVE * format_of(narrow).unit * usual.sqrt()
         result = (gradient - self.noise.add(inner, loss.nan_to_num_(0, 0))).mul_(y)
         return self.noise.scale(result, errors.FUNCTION * unit)
+
+
+def _inner_rounding(step: Step) -> float:
+    return errors.RELATIVE * format_of(step.dtype).unit if step.dtype is step.rounds_inside else 0.0
 
 
 class RoundedConstants(Following):
@@ -375,9 +421,7 @@ class Truncated(Following):
         if step.kind is Kind.PRODUCT:
             for position, dtype in self.rules.narrowed(step, arithmetic).items() if truncates else ():
                 args[position] = truncated(args[position].clone(), dtype)
-            accumulator = self.rules.accumulator(step, arithmetic)
-            lost = sums.truncation(step, accumulator if accumulator.bits > 16 else FLOAT32)
-            result = _summed(step, args, sums.total(step, args, kwargs).mul_(1 - lost))
+            result = _summed(step, args, sums.truncate(step, args, kwargs, self.rules.accumulator(step, arithmetic)))
         else:
             result = super().evaluate(step, args, kwargs)
         if truncates and not step.final and (stored := self.rules.stored(step, arithmetic)):

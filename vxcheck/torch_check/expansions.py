@@ -86,6 +86,25 @@ def _widening_product(a: Tensor, b: Tensor, out_dtype: torch.dtype | None = None
     return NotImplemented if out_dtype is None else (a.float() @ b.float()).to(out_dtype)
 
 
+@_expands("addbmm")
+def _addbmm(bias: Tensor, a: Tensor, b: Tensor, **scales: Any) -> Tensor:
+    return torch.addmm(bias, a.transpose(0, 1).flatten(1), b.flatten(0, 1), **scales)
+
+
+@_expands("_cdist_forward")
+def _distances(a: Tensor, b: Tensor, order: float, mode: int | None) -> Tensor:
+    return torch.linalg.vector_norm(a.unsqueeze(-2) - b.unsqueeze(-3), order, -1)
+
+
+@_expands("searchsorted")
+def _searchsorted(edges: Tensor, x: Any, out_int32: bool = False, right: bool = False, **options: Any) -> Any:
+    if not isinstance(x, Tensor) or not torch.result_type(edges, x).is_floating_point:
+        return NotImplemented
+    edges, x = edges.unsqueeze(-2) if edges.ndim > 1 else edges, x.unsqueeze(-1)
+    below = edges <= x if right or options.get("side") == "right" else edges < x
+    return below.sum(-1, dtype=torch.int32 if out_int32 else torch.int64)
+
+
 @_expands("_scaled_mm")
 def _scaled_mm(
     a: Tensor,
@@ -160,7 +179,7 @@ def _group_norm(
     x: Tensor, weight: Tensor | None, bias: Tensor | None, items: int, channels: int, size: int, groups: int, eps: float
 ) -> tuple[Tensor, ...]:
     """PyTorch's kernels store the statistics in the parameters' type, and normalise with the stored values."""
-    grouped = _wide(x).reshape(items, groups, -1)
+    grouped = _wide(x).reshape(items, groups, channels // groups * size)
     variance, mean = _var_mean(grouped, [2], correction=0)
     dtype = (x if weight is None else weight).dtype
     mean, scale = mean.to(dtype), torch.rsqrt(variance + eps).to(dtype)

@@ -124,7 +124,8 @@ class Expectation:
                 bounds = [bounds[i] if i in wrong_indices else again[i] for i in range(len(bounds))]
             verdicts = [judging.judge(bounds[i], got, wrong_indices.get(i)) for i, got in enumerate(outputs)]
             comparison = Comparison([stats for stats, _ in verdicts], [])
-            failing = next((i for i, (stats, wrong) in enumerate(verdicts) if not stats.passed), None)
+            # Wrong indices explain the values that go with them.
+            failing = next((i for i in (*wrong_indices, *range(len(bounds))) if not verdicts[i][0].passed), None)
             if explained and failing is not None:
                 from vxcheck.torch_check.causes import explain
 

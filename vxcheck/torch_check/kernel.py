@@ -67,7 +67,8 @@ class Check:
         elif stale and not self._fits(decoys, run):
             faults = [_STALE]
         comparison.findings = faults or comparison.findings
-        return (strided and comparison.status != "fail" and self._misread_views(run)) or comparison
+        misread = self._misread_views(run) if strided and comparison.status != "fail" else None
+        return comparison if misread is None else misread
 
     def _placed(self, inputs: Mapping[str, Tensor], band: int = POISON, **layouts: Any) -> dict[str, Guarded]:
         placed = {}

@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from types import FrameType
 from typing import Any, Protocol
 
@@ -26,6 +27,7 @@ from vxcheck.torch_check.tape import Buffer, Step, Tape, View, mapped, narrows, 
 
 _RECURRENT = ("lstm", "gru", "rnn_tanh", "rnn_relu")
 _LIBRARIES = tuple(os.path.dirname(path) + os.sep for path in (torch.__file__, __file__))
+_UNKNOWN = "its rounding errors are not known; write that step with simpler ops"
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 
 
@@ -88,6 +90,14 @@ def _is_composite(op: Any) -> bool:
     return bool(torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), _COMPOSITE))
 
 
+def _rounds_inside(name: str, args: Any) -> torch.dtype | None:
+    x = next(tensors(args), None)
+    if x is None or not x.is_floating_point() or x.itemsize != 2:
+        return None
+    across = name == "_softmax" and x.ndim and args[1] % x.ndim < x.ndim - 1
+    return x.dtype if across or name in aten.ROUND_INSIDE else None
+
+
 def _caller() -> Where | None:
     """The innermost line of the user's code."""
     frame: FrameType | None = sys._getframe(1)
@@ -139,6 +149,8 @@ class _Recorder(TorchDispatchMode):
         self.borrowed: dict[Buffer, Tensor] = {}
         self.before_relu: dict[Buffer, Tensor] = {}
         self.scope = self.recurrent = ""
+        self.within: list[tuple[Any, torch.dtype | None]] = []
+        """The ops that are being decomposed, each with the type that it rounds to inside."""
 
     @contextmanager
     def inside(self, name: str) -> Iterator[None]:
@@ -214,12 +226,16 @@ class _Recorder(TorchDispatchMode):
         if name == "threshold_backward":
             # ReLU's gradient tests its result, whose zeros do not show how near to the edge they were.
             args = (args[0], self.before_relu.get(self.view(args[1]).buffer, args[1]), *args[2:])
-        with self, self.inside(name):
-            if _is_composite(op):
-                return op._op_dk(_COMPOSITE, *args, **kwargs)
-            if op in decomposition_table:
-                return decomposition_table[op](*args, **kwargs)
-        raise _unbounded(str(op), "its rounding errors are not known; write that step with simpler ops")
+        # Some decompositions lead back to the op itself.
+        if not (_is_composite(op) or op in decomposition_table) or [each for each, _ in self.within].count(op) > 2:
+            raise _unbounded(str(op), _UNKNOWN)
+        self.within.append((op, _rounds_inside(name, args)))
+        try:
+            with self, self.inside(name):
+                spelled = partial(op._op_dk, _COMPOSITE) if _is_composite(op) else decomposition_table[op]
+                return spelled(*args, **kwargs)
+        finally:
+            self.within.pop()
 
     def _step(self, op: Any, kind: Kind | None, args: Any, kwargs: dict[str, Any]) -> Any:
         name, before = aten.base_name(op), None
@@ -241,12 +257,12 @@ class _Recorder(TorchDispatchMode):
         if not any(aten.is_real(view.dtype) for view in (*reads, *views) if view):
             kind = kind if kind in (Kind.SELECTION, Kind.EMPTY) else Kind.MOVE
         if kind is None:
-            raise _unbounded(str(op), "its rounding errors are not known; write that step with simpler ops")
+            raise _unbounded(str(op), _UNKNOWN)
         backward = torch._C._current_graph_task_id() != -1
         scope = (backward and self.recurrent) or self.scope
-        step = Step(
-            len(self.tape.steps), op, kind, *operands, reads, views, scope, backward, "" if backward else _line()
-        )
+        inside = next((dtype for _, dtype in self.within if dtype), None) or _rounds_inside(name, args)
+        line = "" if backward else _line()
+        step = Step(len(self.tape.steps), op, kind, *operands, reads, views, scope, backward, line, inside)
         self.tape.steps.append(step)
         _trace_origins(step)
         if before is not None and result.shape == before.shape:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from vxcheck.bounds import noise
 from vxcheck.ir.profile import Arithmetic
-from vxcheck.tensor.dtypes import FLOAT32, DType
+from vxcheck.tensor.dtypes import FLOAT22, FLOAT32, DType
 from vxcheck.torch_check import aten
 from vxcheck.torch_check.aten import Kind
 from vxcheck.torch_check.disturbing import format_of, pieces
@@ -20,8 +20,14 @@ _LARGE = 1 << 22
 """From this many elements on, sizes are worked out in float32, which halves their memory."""
 _LONGEST_RUN = 1 << 15
 """No kernel lets tensor cores add more terms than this without splitting the sum."""
-_PART = 256
-"""The fewest terms in one part of a split product."""
+_SHORTEST_SPLIT, _LONG_PART = 128, 2048
+"""cuBLAS splits no shorter product than the first. It adds the parts in the output's type only where they are long."""
+_PARTS = 0.85
+"""Stored parts cost an H100 one further rounding, which is this share of what `serial_sum` allows for their sizes."""
+_TRUNCATED_AT_RANDOM = 1 / 8
+"""The share of the limit of truncation that scatters, where terms have both signs. An H100 reaches 1 / 16."""
+_EIGHT_BIT_LEAN = 2.6
+"""Float8 tensor cores truncate every term. On positive ones an H100 loses 2.1 times what this is multiplied with."""
 _WINOGRAD = 7
 """The RMS error of F(4x4, 3x3) at the corner of its tile, in roundings of the terms' magnitude."""
 _WITHOUT_BIAS = {"addmm": torch.mm, "baddbmm": torch.bmm}
@@ -104,9 +110,35 @@ def holds_integers(step: Step, args: list[Any], y: Tensor) -> bool:
     return terms * math.prod(max(1.0, float(x.abs().max())) for x in operands) < 2**24
 
 
-def truncation(step: Step, accumulator: DType) -> float:
-    """The share of a product that tensor cores may lose, toward zero."""
+def _truncation(step: Step, accumulator: DType) -> float:
     return noise.truncating_sum(accumulator.unit, min(length(step), _LONGEST_RUN), 1.0, 0.0)
+
+
+def truncate(step: Step, args: list[Any], kwargs: dict[str, Any], accumulator: DType) -> Tensor:
+    """A product without its bias, less the most that tensor cores lose toward zero."""
+    y = total(step, args, kwargs)
+    if accumulator is not FLOAT22:
+        return y.mul_(1 - _truncation(step, FLOAT32))
+    for part, norm in pieces(y, _norm(step, args, kwargs, y)):
+        # Each term is cut toward zero, so the losses add up only as far as the terms have one sign.
+        one_sign = (part.abs() / (norm * math.sqrt(length(step)))).nan_to_num_(0, 0)
+        part.mul_(one_sign.mul_(-_EIGHT_BIT_LEAN * _truncation(step, FLOAT22)).add_(1).clamp_(min=0))
+    return y
+
+
+def _stored_parts(step: Step, arithmetic: Arithmetic) -> tuple[DType, int] | None:
+    """The narrow type in which parts of the sum may be stored, and how many of them are added up in that type."""
+    if step.rounds_inside and step.dtype is step.rounds_inside:
+        return format_of(step.dtype), min(length(step), 64) + 4
+    narrow = step.writes[0].narrow
+    if not narrow or arithmetic.partial_sums != "narrow":
+        return None
+    if step.name.startswith("convolution"):
+        return format_of(narrow), math.prod(step.argument("weight").shape[2:])
+    batched = step.name in ("bmm", "baddbmm") and step.reads[-1].shape[0] > 1
+    if step.kind is not Kind.PRODUCT or batched or length(step) < _SHORTEST_SPLIT:
+        return None
+    return format_of(narrow), length(step) // _LONG_PART
 
 
 def loss(
@@ -125,6 +157,7 @@ def loss(
         # The weights come from coordinates, whose rounding errors grow with the image.
         terms = (4 * max(*step.reads[0].shape[2:], *y.shape[2:])) ** 2
         accumulator = FLOAT32 if accumulator.bits < 32 else accumulator
+        norm = norm.maximum(norm.mean(tuple(range(2, y.ndim)), keepdim=True))
     elif gathers_in_place(step):
         counted = [(x != 0).double() if i in factors(step) else x for i, x in enumerate(args)]
         terms = total(step, counted, kwargs).abs_()
@@ -140,21 +173,19 @@ def loss(
         mixed = norm.amax((2, 3), keepdim=True) * (_WINOGRAD * FLOAT32.unit * math.sqrt(terms)) if y.numel() else 0.0
     else:
         mixed = 0.0
-    narrow = step.reads[factors(step)[0] > 0].buffer.narrow if arithmetic.partial_sums == "narrow" else None
-    parts = length(step) // _PART if narrow and step.kind is Kind.PRODUCT else 0
-    drift = truncation(step, accumulator if accumulator.bits > 16 else FLOAT32) if step.kind is Kind.PRODUCT else 0.0
+    parts = _stored_parts(step, arithmetic)
     for out, sum_, first, count, further in pieces(norm, y, 0.0 if start is None else start, terms, mixed):
         if sum_.is_complex():
             sum_, first = sum_.abs(), abs(first)
         size = out.double()
         lost = noise.serial_sum(accumulator.unit, count, sum_, size, first) + further
         if tensor_cores:
-            lost += size * (drift / 2)
+            lost += size * (_truncation(step, FLOAT32) * _TRUNCATED_AT_RANDOM)
         elif accumulator.bits >= 32 and isinstance(count, int):
             # Equal terms round alike, so their errors add up where others cancel.
             equal = sum_.abs() > size * (0.999 * math.sqrt(count))
             lost += equal * sum_.abs() * noise.truncating_sum(accumulator.unit, min(count, _LONGEST_RUN), 0.25, 0.0)
-        if narrow and parts > 1:
-            lost = lost.hypot(noise.serial_sum(format_of(narrow).unit, parts, sum_, size))
+        if parts:
+            lost = lost.hypot(_PARTS * noise.serial_sum(parts[0].unit, parts[1], sum_, size))
         out.copy_(lost.nan_to_num_(0, 0, 0).mul_(size > 0))
     return norm

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -30,8 +31,16 @@ class Buffer:
     """The float8 type of the values that it is a scaled copy of."""
     computed: bool = False
     """Whether a kernel may have other values here than the reference has."""
-    maker: Step | None = None
-    """The last step that wrote it."""
+    _maker: weakref.ref[Step] | None = None
+
+    @property
+    def maker(self) -> Step | None:
+        """The last step that wrote it. A cycle of references would keep the inputs' copies on the device."""
+        return self._maker and self._maker()
+
+    @maker.setter
+    def maker(self, step: Step) -> None:
+        self._maker = weakref.ref(step)
 
 
 class View(NamedTuple):
@@ -60,6 +69,8 @@ class Step:
     backward: bool
     line: str
     """In the reference's source, as file:line; empty in the backward pass."""
+    rounds_inside: torch.dtype | None
+    """The narrow type in which PyTorch's own kernel for the op may hold what it works out on the way."""
     name: str = field(init=False)
     dtype: torch.dtype = field(init=False)
     """Of the first result."""
@@ -67,7 +78,7 @@ class Step:
     """Its result is only ever moved to an output, where its rounding is judged exactly."""
     unread: bool = False
     """A selection whose indices go nowhere."""
-    folds: bool = False
+    prescaled: bool = False
     """A product whose scale may be folded into an operand."""
     rounded: dict[Buffer, torch.dtype] = field(default_factory=dict)
     """Operands of which the reference makes a narrow copy, which a kernel may read instead."""
@@ -120,7 +131,7 @@ class Tape:
             if step.kind is Kind.PRODUCT or not multiplied.isdisjoint(writes):
                 multiplied |= reads
                 if step.name in ("mul", "div") and len(step.reads) == 1 and (product := product_behind(step.reads[0])):
-                    product.folds = True
+                    product.prescaled = True
         for step in self.steps:
             if step.kind is not Kind.CAST and not step.op._schema.is_mutable:
                 step.rounded = {view.buffer: copies[view.buffer] for view in step.reads if view.buffer in copies}

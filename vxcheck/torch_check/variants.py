@@ -45,6 +45,9 @@ class Constant(NamedTuple):
     """A `Change` that takes the number first."""
 
     def variant(self, value: float) -> Variant:
+        if abs(value) < abs(self.value) / 100 and self.steps[0].name != "div":
+            text = f"the term of {_the(self.steps)} left out"
+            return Variant("operands", text, self.steps, partial(self.change, value))
         text = f"{value:.4g} in place of {self.value:.4g} as {self.what}"
         return Variant(self.kind, text, self.steps, partial(self.change, value))
 
@@ -265,6 +268,23 @@ def _left_out(tape: Tape) -> Iterator[Variant]:
         yield Variant("formula", f"the other sign in {_the(steps)}", steps, other_sign)
 
 
+def _selections(tape: Tape) -> Iterator[Variant]:
+    def skipping(rank: int, step: Step, args: list[Any], kwargs: dict[str, Any]) -> list[Tensor]:
+        x, count, dim, largest = args
+        ranks = torch.tensor([i for i in range(count + 1) if i != rank % count], device=x.device)
+        return [each.index_select(dim, ranks) for each in x.topk(count + 1, dim, largest)]
+
+    def reversed_order(step: Step, args: list[Any], kwargs: dict[str, Any]) -> list[Tensor]:
+        return [each.flip(args[2]) for each in step.op(*args)]
+
+    for steps in _groups(step for step in tape.steps if step.name == "topk"):
+        yield Variant("index", f"the next best in place of the last of {_the(steps)}", steps, partial(skipping, -1))
+        yield Variant("index", f"the best left out of {_the(steps)}", steps, partial(skipping, 0))
+        yield Variant(
+            "layout", f"{_the(steps)} in reverse order; if any order will do, say sorted=False", steps, reversed_order
+        )
+
+
 def nearest(x: Tensor, dtype: DType) -> Tensor:
     spacing = binade(x, dtype) * 2.0**-dtype.fraction
     return (x / spacing).round_().mul_(spacing)
@@ -285,6 +305,9 @@ def _precisions(tape: Tape) -> Iterator[Variant]:
     def rounded(dtype: DType, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
         return nearest(step.op(*args, **kwargs), dtype)
 
+    def rounded_sum(dtype: DType, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
+        return nearest(step.op(*args, **kwargs) * sums.length(step), dtype) / sums.length(step)
+
     products = [step for step in tape.steps if step.kind is Kind.PRODUCT]
     if wide := [step for step in products if not step.writes[0].narrow and not step.writes[0].eight]:
         for dtype in (TFLOAT32, BFLOAT16):
@@ -304,11 +327,13 @@ def _precisions(tape: Tape) -> Iterator[Variant]:
     for steps in _groups(step for step in singles if step.writes[0].narrow and len(step.results) == 1):
         dtype = format_of(steps[0].writes[0].narrow)
         yield Variant("precision", f"the result of {_the(steps)} rounded to {dtype}", steps, partial(rounded, dtype))
+        if steps[0].name == "mean":
+            yield Variant("precision", f"the sum of {_the(steps)} in {dtype}", steps, partial(rounded_sum, dtype))
 
 
 def families(tape: Tape) -> list[Iterator[Variant]]:
     """Within each, the likeliest come first."""
-    makers = (_masks, _heads, _online_softmax, _dropped, _left_out, _precisions, _misread_inputs)
+    makers = (_masks, _heads, _selections, _online_softmax, _dropped, _left_out, _precisions, _misread_inputs)
     return [make(tape) for make in makers]
 
 
