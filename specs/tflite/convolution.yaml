@@ -85,13 +85,29 @@ cases:
     lint: {fault: 'the two accumulators differ by one step at ties, which only the profile tflite tells apart'}
     inputs: [*few16, *unit]
     golden: *counts16
-  - {name: int4, matrix: *some, attrs: {fused_activation_function: RELU6}, inputs: [*x8, *w4, *b4], golden: *six8}
+  - {name: int4, attrs: {fused_activation_function: RELU6}, inputs: [*x8, *w4, *b4], golden: *six8}
   - {name: int4_no_bias, matrix: *some, inputs: [*x8, *w4], golden: *y8}
   - name: one_scale
     matrix: {"x, w, k, pad, sh, sw, dh, dw, scale": [*pointwise, *square, *grouped]}
     attrs: {fused_activation_function: RELU}
     inputs: [*x8, *w1, *b8]
     golden: *six8
+
+  # One size away from a 1x1 or 1xN kernel's conditions, so that it must not be chosen.
+  - name: near_misses
+    matrix:
+      x, w, k, pad, sh, sw, dh, dw, scale:
+        - [[1, 5, 3, 4], [3, 2, 1, 4], 3, VALID, 1, 1, 1, 1, 0.026]
+        - [[1, 3, 5, 4], [3, 1, 2, 4], 3, VALID, 1, 1, 1, 1, 0.026]
+        - [[1, 5, 4, 4], [3, 1, 1, 4], 3, VALID, 2, 1, 1, 1, 0.036]
+        - [[1, 4, 5, 4], [3, 1, 1, 4], 3, VALID, 1, 2, 1, 1, 0.036]
+        - [[1, 2, 7, 4], [3, 1, 3, 4], 3, SAME, 1, 1, 1, 1, 0.021]
+        - [[1, 1, 7, 4], [3, 2, 3, 4], 3, SAME, 1, 1, 1, 1, 0.021]
+        - [[1, 1, 9, 4], [3, 1, 3, 4], 3, SAME, 1, 1, 1, 2, 0.021]
+        - [[1, 1, 9, 5], [3, 1, 3, 5], 3, SAME, 1, 2, 1, 1, 0.019]
+        - [[1, 1, 9, 8], [4, 1, 3, 4], 4, SAME, 1, 1, 1, 1, 0.021]
+    inputs: *int8
+    golden: *y8
 
   # An offset of 128 does not fit int8, and the largest products overflow a 16-bit pair sum.
   - name: int8_limits

@@ -70,13 +70,30 @@ cases:
   - {name: int16, inputs: *int16, golden: *y16}
   - {name: int16_relu6, matrix: *some, attrs: {fused_activation_function: RELU6}, inputs: *int16, golden: *y16}
   - {name: int16_no_bias, matrix: *some, inputs: [*few16, *unit], golden: *counts16}
-  - {name: int4, matrix: *some, attrs: {fused_activation_function: RELU6}, inputs: [*x8, *w4, *b4], golden: *six8}
+  - {name: int4, attrs: {fused_activation_function: RELU6}, inputs: [*x8, *w4, *b4], golden: *six8}
   - {name: int4_no_bias, matrix: *some, inputs: [*x8, *w4], golden: *y8}
   - name: one_scale
     matrix: {"x, w, k, m, pad, sh, sw, dh, dw, scale": [*square, *four]}
     attrs: {fused_activation_function: RELU}
     inputs: [*x8, *w1, *b8]
     golden: *six8
+
+  # One size away from the conditions of a 3x3 kernel, or of one for multipliers of 4, so that it must not be chosen.
+  - name: near_misses
+    matrix:
+      x, w, k, m, pad, sh, sw, dh, dw, scale:
+        - [[1, 4, 5, 5], [1, 3, 4, 5], 5, 1, SAME, 1, 1, 1, 1, 0.024]
+        - [[1, 4, 5, 5], [1, 3, 2, 5], 5, 1, SAME, 1, 1, 1, 1, 0.03]
+        - [[1, 5, 4, 5], [1, 4, 3, 5], 5, 1, SAME, 1, 1, 1, 1, 0.024]
+        - [[1, 5, 4, 5], [1, 2, 3, 5], 5, 1, SAME, 1, 1, 1, 1, 0.03]
+        - [[2, 4, 3, 5], [1, 3, 3, 5], 5, 1, SAME, 1, 1, 1, 1, 0.024]
+        - [[1, 4, 5, 3], [1, 3, 3, 6], 6, 2, SAME, 1, 1, 1, 1, 0.024]
+        - [[1, 6, 4, 5], [1, 3, 3, 5], 5, 1, VALID, 1, 1, 2, 1, 0.024]
+        - [[1, 4, 6, 5], [1, 3, 3, 5], 5, 1, VALID, 1, 1, 1, 2, 0.024]
+        - [[1, 4, 3, 2], [1, 2, 2, 10], 10, 5, SAME, 1, 1, 1, 1, 0.036]
+        - [[1, 4, 3, 2], [1, 2, 2, 12], 12, 6, SAME, 1, 1, 1, 1, 0.036]
+    inputs: *int8
+    golden: *y8
 
   - name: int8_limits
     matrix:

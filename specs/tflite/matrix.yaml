@@ -6,14 +6,14 @@ lint: {ties: the cases without a bias have them}
 matrix:
   x, w, k, scale:
     - [[1, 7], [35, 7], 35, 0.028]
-    - &odd [[33, 5], [5, 5], 5, 0.033]
+    - &odd [[33, 7], [5, 7], 5, 0.028]
     - &even [[9, 16], [12, 16], 12, 0.018]
     - [[24, 1], [3, 1], 3, 0.07]
     - [[16, 18], [1, 18], 1, 0.017]
     - [[12, 35], [2, 35], 2, 0.012]
     - &flattened [[4, 3, 3, 7], [7, 63], 7, 0.0092]
     - [[1, 4], [259, 4], 259, 0.036]
-    - &long [[5, 531], [10, 531], 10, 0.0032]
+    - &long [[5, 531], [11, 531], 11, 0.0032]
 x-some: &some
   x, w, k, scale: [*odd, *even, *flattened, *long]
 x-int8: &int8
@@ -60,6 +60,18 @@ cases:
   - name: filter_offset_no_bias
     matrix: *some
     inputs: [*few8, {<<: *unit, quant: {scale: 0.75, zero_point: 1}, random: {low: -1, high: 3}}]
+    golden: *counts8
+  # TFLite's own kernels ignore this zero point, and CMSIS-NN's take it. The goldens are onnxruntime's.
+  - name: per_channel_offset
+    matrix: *some
+    attrs: *relu6
+    skip: &symmetric {litert: per-channel weights must be symmetric, tflite-micro: per-channel weights must be symmetric}
+    inputs: [*x8, {<<: *w8, quant: {scale: {cycle: [0.01, 0.0047, 0.0163, 0.0071]}, zero_point: 6, axis: 0}}, *b8]
+    golden: *six8
+  - name: per_channel_offset_no_bias
+    matrix: *some
+    skip: *symmetric
+    inputs: [*few8, {<<: *unit, quant: {scale: {cycle: [1, 0.5, 1.5, 2.3]}, zero_point: -1, axis: 0}}]
     golden: *counts8
   - {name: int4, attrs: *relu6, inputs: [*x8, *w4, *b4], golden: *six8}
   - {name: int4_no_bias, matrix: *some, inputs: [*x8, *w4], golden: *y8}

@@ -31,6 +31,7 @@ cases:
       <<: *some
       dtype, quant: [[int8, {scale: 0.025, zero_point: 5}], [int16, {scale: 0.0001}]]
   - name: maximum_clamped
+    lint: &unrounded {ties: nothing is rounded}
     op: tflite.MAX_POOL_2D
     attrs: {fused_activation_function: RELU_N1_TO_1}
     matrix:
@@ -38,6 +39,7 @@ cases:
       dtype, quant: [[int8, {scale: 0.014, zero_point: 45}], [int16, {scale: 0.00004}]]
     inputs: [{dtype: $dtype, shape: $x, quant: $quant, random: edges}]
   - name: maximum_relu6
+    lint: *unrounded
     op: tflite.MAX_POOL_2D
     attrs: {fused_activation_function: RELU6}
     matrix:

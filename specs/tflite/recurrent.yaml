@@ -61,6 +61,7 @@ cases:
 
   - name: svdf
     op: tflite.SVDF
+    lint: {ties: 'the kernel rounds the state first, so a tie in the exact result is none of its own'}
     attrs: {rank: $rank}
     matrix:
       x, features, times, units, state, rank:

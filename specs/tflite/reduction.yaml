@@ -20,7 +20,7 @@ cases:
     op: tflite.SUM
     matrix:
       axes: [[2], [0, -1]]
-      dtype, x, y: [[int8, *same, {scale: 0.13, zero_point: 4}], [int16, {scale: 0.00012}, {scale: 0.0005}]]
+      dtype, x, y: [[int8, *same, {scale: 0.124, zero_point: 4}], [int16, {scale: 0.00012}, {scale: 0.0005}]]
     inputs: [{<<: *x, dtype: $dtype, quant: $x}, *axes]
     golden: {dtype: $dtype, quant: $y, data: frozen}
   - name: extreme
@@ -50,6 +50,7 @@ cases:
 
   - name: unit_length
     op: tflite.L2_NORMALIZATION
+    lint: {ties: a quotient by a square root is hardly ever one}
     matrix: {shape: [[40, 2], [2, 4, 19], [2, 259]]}
     inputs: [{<<: *x, shape: $shape}]
     golden: {dtype: int8, quant: {fraction_bits: 7}, data: frozen}

@@ -12,6 +12,7 @@ from vxcheck.errors import require
 from vxcheck.ir.call import Call
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import Floats, Ints
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Value
 from vxcheck.ops.tflite import draws
 from vxcheck.ops.tflite.family import Bias, Real, builtin, require_shape
@@ -147,6 +148,7 @@ def _gates(call: Call, depth: int, units: int, size: int, coupled: bool) -> dict
     draw=_draw,
     outputs="output output_state? cell_state?",
     weights=_WEIGHTS,
+    traits=Trait.COSTLY,
     integer_kernel=Kernel(_prepare, _run, {_BIASES + i: (0, _WEIGHTS + i) for i in range(len(_GATES))}),
 )
 def UNIDIRECTIONAL_SEQUENCE_LSTM(

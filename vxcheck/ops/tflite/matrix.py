@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Literal
 
 from vxcheck.errors import require
@@ -11,15 +12,18 @@ from vxcheck.ir.value import Value
 from vxcheck.ops.tflite import draws
 from vxcheck.ops.tflite.family import Activation, Bias, BiasType, Real, activate, builtin, require_bias, require_shape
 from vxcheck.ops.tflite.scaling import data_type, exactly, multiplier, output_stage, requantise, scale, zero_point
-from vxcheck.ops.tflite.weights import is_symmetric, layer
+from vxcheck.ops.tflite.weights import layer
 from vxcheck.reference.apply import Builder
-from vxcheck.reference.integer_kernel import Kernel, Parameters, Site
+from vxcheck.reference.integer_kernel import Kernel, Parameters, Site, needs
 from vxcheck.tensor.dtypes import INT4, INT8, Array
+from vxcheck.tensor.tensor import Tensor
 
 
 def _prepare_fully_connected(site: Site) -> Parameters:
-    weights = site.input(1)
-    return layer(site) | {"filter_offset": 0 if is_symmetric(weights) else -zero_point(weights)}
+    p, quant = layer(site), site.input(1).quant
+    assert quant
+    needs(len(set(quant.zero_point)) == 1)
+    return p | {"filter_offset": -quant.zero_point[0]}
 
 
 def _run_product(site: Site, p: Parameters, x: Array, weights: Array, *bias: Array | None) -> Array:
@@ -39,6 +43,9 @@ def _draw_fully_connected(d: Draw) -> Sample:
     x = draws.activations(d, shape, draws.draw_type(d))
     dtype = draws.weight_type(d, x)
     w = draws.weights(d, (count, depth), x, None if dtype is INT4 else 0, dtype)
+    if x.dtype is dtype is INT8 and w.quant and d.flag(0.15):
+        # Older converters made asymmetric weights.
+        w = Tensor(w.data, replace(w.quant, zero_point=(d.choice((3, -7, 100)),)))
     bias = draws.bias(d, count, x, w, narrow=True) if d.flag(0.8) else None
     if bias is None and x.quant and x.dtype.bits > 8:
         attrs |= d.options("quantized_bias_type")
