@@ -23,7 +23,9 @@ def index(path: str, size: int) -> libraries.Index:
         if torch.__version__ < _SAFE_FROM:
             raise InputError(f"only torch {_SAFE_FROM} or later reads this without running code; upgrade it")
         try:
-            saved = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+            # Otherwise it cannot rebuild a float8 tensor that requires a gradient.
+            with torch.no_grad():
+                saved = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
         except (pickle.UnpicklingError, RuntimeError) as error:
             if "weights_only" not in str(error):
                 raise
