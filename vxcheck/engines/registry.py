@@ -48,7 +48,9 @@ BUILT_IN = {
     "exec": _own("user.command:CommandEngine", "exec:COMMAND, your program, run on a case folder"),
 }
 PROFILES = {
-    "litert": "litert",
+    "litert": "xnnpack",
+    "litert:optimised": "litert-optimised",
+    "litert:optimized": "litert-optimised",
     "litert:reference": "litert-reference",
     "onnxruntime": "onnxruntime",
     "torch": "torch",

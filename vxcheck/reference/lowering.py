@@ -75,6 +75,8 @@ def _lower_node(ops: Builder, graph: Graph, node: Node, plain: Mapping[str, Valu
     for name in filter(None, node.inputs):
         quant = None if op.stored else graph.types[name].quant
         values[name] = plain[name]
+        if op.stored and plain[name].quantised and not op.dialect.is_onnx:
+            raise Unsupported(f"{node.op} reads stored values, which its steps cannot on a tensor with quant")
         if quant and not plain[name].quantised:
             values[name] = _dequantise(ops, plain[name], quant)
             values[name].stored = Tensor(plain[name].tensor().data, quant)

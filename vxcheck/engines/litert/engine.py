@@ -22,7 +22,8 @@ from vxcheck.tensor.dtypes import FLOAT32, INT8, Array
 from vxcheck.tensor.tensor import Tensor
 
 _RESOLVERS = {"xnnpack": "AUTO", "optimised": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "reference": "BUILTIN_REF"}
-_GAP = re.compile(r"support|not implemented|failed to prepare", re.IGNORECASE)
+_GAP = re.compile(r"support|not implemented|failed to prepare| != .* \(\S+ != \S+\)|was not true", re.IGNORECASE)
+"""The last two are how a kernel states a condition on its options or types."""
 _SOURCE_LINE = re.compile(r"\S+\.(?:cc|h):\d+ ")
 _SILENT_GAPS = {"tflite.MIRROR_PAD": (FLOAT32, INT8)}
 """The types of TFLite Micro's kernels that fail on any other without saying why."""
