@@ -51,6 +51,8 @@ class Fault:
         cause = self.result.findings[0] if self.result.findings else None
         if cause and cause.kind in ERRATIC:
             return self.group.op, "state"
+        if symptom.detail:
+            return label, symptom
         if cause and is_slight(self.result) and is_slight(self.shrinker.failure.result):
             # Ops share the code that rounds and stores their results.
             dtype = next(stats.dtype for stats in self.result.outputs if not stats.passed)

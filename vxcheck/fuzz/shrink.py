@@ -10,9 +10,10 @@ import numpy as np
 from vxcheck.fuzz import simplify
 from vxcheck.fuzz.drawing import Choices, FuzzDraw, Scope, replayed
 from vxcheck.fuzz.drawn import Drawn
-from vxcheck.fuzz.symptoms import ODD, invites_other_faults, symptom_of, traits_of
+from vxcheck.fuzz.symptoms import ODD, invites_other_faults, is_slight, symptom_of, traits_of
 from vxcheck.fuzz.trials import Failure
 from vxcheck.ir.draw import SEED, SIZE
+from vxcheck.tensor.dtypes import FLOAT32
 from vxcheck.verdict.result import Result
 
 Attempts = Generator[Drawn, Result, bool]
@@ -60,6 +61,8 @@ class Shrinker:
             yield from self._edit(simplify.with_fewer_nodes)
             yield from self._edit(simplify.with_fewer_parts)
             yield from self._edit(simplify.cropped)
+            if not is_slight(self.result):
+                yield from self._edit(simplify.in_float32)
             # Other values may leave an error so slight that it would be taken for one of rounding.
             yield from self._edit(simplify.with_plainer_values, _is_glaring(self.result))
         return self.best is not self.original
@@ -102,7 +105,8 @@ class Shrinker:
         d = FuzzDraw(self.failure.version.op, self._scope, choices)
         drawn = d.drawn()
         simpler = drawn and (_bulk(drawn), _effort(d.choices)) < (_bulk(self.best), _effort(self._choices))
-        if drawn and simpler and (yield from self._attempt(drawn)):
+        # A choice may have no effect on this case, and yet stand in the way of lowering another.
+        if drawn and simpler and (drawn.fingerprint() == self.best.fingerprint() or (yield from self._attempt(drawn))):
             self._choices = d.choices
             return True
         return False
@@ -173,7 +177,8 @@ def _effort(choices: Choices) -> int:
 
 
 def _cost(drawn: Drawn) -> tuple[int, ...]:
-    return *_bulk(drawn), sum(map(simplify.clutter, drawn.inputs.values()))
+    unusual = sum(tensor.dtype is not FLOAT32 for tensor in drawn.inputs.values())
+    return *_bulk(drawn), unusual, sum(map(simplify.clutter, drawn.inputs.values()))
 
 
 def _vagueness(drawn: Drawn) -> int:

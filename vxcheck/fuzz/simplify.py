@@ -10,7 +10,7 @@ import numpy as np
 from vxcheck.fuzz.draw_quantised import PARAMETERS
 from vxcheck.fuzz.drawn import Drawn
 from vxcheck.ir.graph import Node
-from vxcheck.tensor.dtypes import Array
+from vxcheck.tensor.dtypes import FLOAT32, Array
 from vxcheck.tensor.tensor import Tensor
 
 _ONE_BY_ONE = 12
@@ -45,6 +45,20 @@ def with_fewer_nodes(drawn: Drawn) -> Iterator[Drawn]:
     types = {"output_0" if name == last else name: t for name, t in drawn.graph.types.items() if name != "output_0"}
     shorter = drawn._replace(graph=drawn.graph._replace(types=types, outputs=("output_0",)))
     yield _of(shorter, (*nodes[:-2], nodes[-2]._replace(outputs=("output_0",))), drawn.inputs)
+
+
+def in_float32(drawn: Drawn) -> Iterator[Drawn]:
+    """With the real values of the data in the plainest type, for a fault that does not depend on the type."""
+    tensors = {name: drawn.inputs[name] for name in _data(drawn)}
+    if tensors:
+        first = next(iter(tensors.values())).dtype
+        with np.errstate(all="ignore"):
+            plain = {
+                name: Tensor(FLOAT32.store(t.real() * 1.0))
+                for name, t in tensors.items()
+                if t.quant or t.dtype is first
+            }
+        yield drawn._replace(graph=drawn.graph._replace(types={}), inputs={**drawn.inputs, **plain})
 
 
 def _of(drawn: Drawn, nodes: tuple[Node, ...], tensors: Mapping[str, Tensor]) -> Drawn:

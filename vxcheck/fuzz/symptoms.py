@@ -17,7 +17,7 @@ from vxcheck.verdict.result import BAD, INVALID, Result, Stats
 
 Traits = frozenset[tuple[str, str]]
 """Pairs of a name and a value, which is empty where only the name counts."""
-ODD = frozenset({"empty", "NaN", "infinity", "huge values", "quantised", "const"})
+ODD = frozenset({"empty", "NaN", "infinity", "huge values", "huge indices", "quantised", "const"})
 """Traits that bring faults of their own, so that shrinking must not add them."""
 _FEW_ULP = 4
 _PARTICULARS = re.compile(r"[\[({].*|'[^']*'")
@@ -65,7 +65,10 @@ def traits_of(drawn: Drawn) -> Traits:
         traits.add(("quantised", ""))
     if drawn.const:
         traits.add(("const", ""))
-    return frozenset(traits.union((name, "") for tensor in tensors for name in _oddities(tensor)))
+    for name, operand in drawn.operands.items():
+        oddities = _oddities(drawn.inputs[name])
+        traits |= {(each.replace("values", "indices") if operand.types.index else each, "") for each in oddities}
+    return frozenset(traits)
 
 
 def _node_traits(op: Op, node: Node) -> Iterator[tuple[str, str]]:

@@ -34,7 +34,8 @@ def _pad(d: Draw, x: Tensor) -> Sample:
     inner = x.data[tuple(slice(begin, length - end) for begin, end, length in zip(begins, ends, x.shape))]
     # Only zeros may be folded into the pads of the next op, and not always even those.
     fill = d.given(d.choice((1, 0, 3)), x.dtype) if not x.quant and d.flag(0.2) else None
-    mode = d.choice(("edge", "reflect")) if not fill and d.flag(0.1) else None
+    reflects = all(max(pair) < length for *pair, length in zip(begins, ends, inner.shape))
+    mode = d.choice(("edge", "reflect")[: 1 + reflects]) if not fill and d.flag(0.1) else None
     return Sample([x._replace(data=inner.copy()), d.given(begins + ends), fill], {"mode": mode})
 
 
