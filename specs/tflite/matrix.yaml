@@ -61,7 +61,7 @@ cases:
     matrix: *some
     inputs: [*few8, {<<: *unit, quant: {scale: 0.75, zero_point: 1}, random: {low: -1, high: 3}}]
     golden: *counts8
-  # TFLite's own kernels ignore this zero point, and CMSIS-NN's take it. The goldens are onnxruntime's.
+  # TFLite's own kernels ignore this zero point, and CMSIS-NN's take it. The goldens are onnx.reference's.
   - name: per_channel_offset
     matrix: *some
     attrs: *relu6
