@@ -10,11 +10,14 @@ lib:
     expect: values
     seen: {wrong: 5}
     cases: ["tflite/convolution::int16_limits[x=1x2x7x101,*"]
-  - reason: arm_depthwise_conv_s4 reads the wrong weights for an odd number of channels with a depth multiplier
+  - reason: arm_depthwise_conv_s4 reads the wrong weights for an odd number of input channels, with a depth multiplier or dilation
     expect: values
     cases:
       - "tflite/depthwise::int4*[x=1x6x5x3,w=1x3x4x12,*"
       - "tflite/depthwise::int4*[x=1x5x6x3,w=1x3x3x9,*"
+      - "tflite/depthwise::int4*[x=1x7x6x1,w=1x3x2x4,*"
+      - "tflite/depthwise::int4*[x=1x7x9x1,w=1x4x3x12,*"
+      - "tflite/depthwise::int4*[x=1x5x8x5,w=1x3x3x5,*"
   - reason: arm_softmax_s16 gives -32768 for a row of one element
     expect: values
     seen: {wrong: 3}
@@ -25,6 +28,9 @@ lib:
   - reason: arm_transpose_conv_s8_get_buffer_size uses stride.h where it needs stride.w
     expect: overrun
     cases: ["tflite/transposed::int8*[y=1x2x12x2,w=2x1x2x3,*"]
+  - reason: arm_transpose_conv_s8 gives shifted rows where the top padding exceeds the input's height times stride.h
+    expect: values
+    cases: ["tflite/transposed::int8*[y=2x2x3x3,w=3x7x2x5,*"]
   - reason: arm_transpose_conv_s8 reads past its buffer where the output is larger than the filter reaches
     expect: overread
     cases: ["tflite/transposed::int8*[y=1x8x6x2,w=2x3x3x3,*"]

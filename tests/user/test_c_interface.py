@@ -37,6 +37,10 @@ cases:
       - {dtype: int8, quant: {scale: 0.5, zero_point: 3}, data: [[13]]}
       - {dtype: int8, quant: {scale: [0.25, 0.375, 8], axis: 1}, data: [[8, -16, 100]]}
     golden: {dtype: int8, quant: {scale: 2, zero_point: -1}, data: [[4, -16, 127]]}
+  - name: undefined_and_unwritten
+    op: openvx.WarpAffine
+    inputs: [{dtype: uint8, shape: [7, 7], fill: 100}, [[1, 0], [0, 1], [0, 0]]]
+    golden: reference
   - name: fused
     graph: [{op: Neg, inputs: [x], outputs: [t]}, {op: Relu, inputs: [t], outputs: [y]}]
     inputs: {x: [1, -2]}
@@ -97,7 +101,7 @@ def test_a_profile_allows_just_the_over_read_that_it_states(cli, write, engine):
 
 def test_views_parameters_and_fusing(cli, write, engine):
     write(USES)
-    assert said(cli("run", "-e", engine, "-j", "1")) == [("pass", "")] * 5 + [("unsupported", "only fused")]
+    assert said(cli("run", "-e", engine, "-j", "1")) == [("pass", "")] * 6 + [("unsupported", "only fused")]
     write(
         USES.replace(
             "op: custom.ChannelsLast",
@@ -114,7 +118,7 @@ def test_views_parameters_and_fusing_on_bare_metal(cli, write, compile_c):
     done = subprocess.run([compile_c("runner", SERVICES, "bare/vxcheck_runner.c")], capture_output=True, text=True)
     assert done.stdout.splitlines()[-2:] == [
         "case::not_fused (only fused) UNSUPPORTED",
-        "5 pass, 0 fail, 1 unsupported",
+        "6 pass, 0 fail, 1 unsupported",
     ]
 
 
