@@ -153,6 +153,15 @@ def test_a_tail_is_no_limit_on_the_length(first):
     assert first("Abs", [normal(261)], kernel).startswith("tail")
 
 
+@pytest.mark.parametrize("length", [17, 65539])
+def test_a_tail_that_only_some_values_show(first, length):
+    def kernel(x):
+        return np.where(np.arange(x.size) % 24 < 16 + 8 * (np.arange(x.size) < x.size // 24 * 24), x.clip(0), x)
+
+    values = normal(length) if length > 17 else str([*range(-8, 8), -1.5])
+    assert first("Relu", [values], kernel).startswith("tail")
+
+
 def test_a_negative_index(first):
     inputs = [normal(5, 4), "[1, -2, 0, -1]"]
     for engine, words in ((True, "a negative index is not counted"), (False, "negative indices clamped to 0")):

@@ -14,6 +14,7 @@ from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare, mismatches
 from vxcheck.verdict.diagnose.variants import variants
 from vxcheck.verdict.expected import Expected
+from vxcheck.verdict.judge import outside_bound
 
 Settled = Container[tuple[str, str]]
 """The checks and keys that an earlier case of the sweep has passed, and that need no more work."""
@@ -193,7 +194,12 @@ def golden(subject: Subject, settled: Settled) -> Iterator[Remark]:
             continue
         else:
             given, own = target.expected.value, subject.under_auto(name)
-        if not (stats := compare(given, own)).passed:
+        stats = compare(given, own)
+        # As in a run, a golden may come from an engine with shortcuts, or be exact for the decimals that were typed.
+        if not stats.passed and (
+            given.type[:2] != own.value.type[:2]
+            or outside_bound(subject.trial, given, own._replace(source=target.expected.source)).any()
+        ):
             detail = f"it has {stats.problem}"
             if not stats.problem:
                 first = stats.worst[0]

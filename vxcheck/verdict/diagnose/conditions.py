@@ -36,20 +36,27 @@ def _is_nonfinite(sample: Elements) -> bool:
 
 def _float_limits(dtype: DType) -> dict[float, str]:
     limits = {"exp(x)": math.log(dtype.max), "exp(2x)": math.log(dtype.max) / 2, "a square": math.sqrt(dtype.max)}
-    return {limit: f"{what} overflows {dtype}" for what, limit in (limits | {"a value": dtype.max}).items()}
+    return {
+        limit: f"{what} overflows {dtype}"
+        for what, limit in (limits | {"a cube": dtype.max ** (1 / 3), "a value": dtype.max}).items()
+    }
 
 
 def _beyond(sample: Elements, dtype: DType, side: int, passes: float, fails: float) -> tuple[str, str]:
     """The kind and the likely reason of a failure that begins between two sizes. `side` is their sign, or 0."""
-    limits = _INTEGER_LIMITS
+    suspects = [_INTEGER_LIMITS]
     if dtype.is_float:
         if side < 0 and passes / _CLOSE <= -math.log(FLOAT32.tiny * FLOAT32.unit) and fails >= -math.log(FLOAT32.tiny):
             return "overflow", "as when exp(x) underflows float32, or exp(-x) overflows it"
-        # Another type than the tensor's own is suspected only if infinities or NaNs show an overflow.
-        types = (FLOAT16, FLOAT32, FLOAT64) if _is_nonfinite(sample) else (FLOAT32, dtype)
-        limits = {limit: words for each in types for limit, words in _float_limits(each).items()}
-        limits |= {2.0 ** (bits - 1): f"a value overflows int{bits}" for bits in (32, 64)}
-    known = [f"{words} past {limit:.4g}" for limit, words in limits.items() if passes / _CLOSE <= limit <= fails * 1.01]
+        suspects = [_float_limits(FLOAT32) | _float_limits(dtype)]
+        suspects.append({2.0 ** (bits - 1): f"a value overflows int{bits}" for bits in (32, 64)})
+        # Another float type is suspected only if infinities or NaNs show an overflow.
+        suspects += [_float_limits(FLOAT16) | _float_limits(FLOAT64)] * _is_nonfinite(sample)
+    near = (
+        [f"{words} past {limit:.4g}" for limit, words in limits.items() if passes / _CLOSE <= limit <= fails * 1.01]
+        for limits in suspects
+    )
+    known = next(filter(None, near), [])
     if 0 < len(known) <= 2:
         return "overflow", f"as when {', or '.join(known)}"
     if _is_nonfinite(sample):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from vxcheck.verdict.diagnose.variant import Changed, Site, Variant, shown
 
 _MOST_NODES = 8
 _MOST_OPTIONS = 5
+_JUMP = 8
 _SHORTEST = 6
 """Limits on a length are sought from 2^6 up."""
 
@@ -170,6 +171,7 @@ def _cropped(start: Observation, length: int, shorter: int) -> Changed:
 
 
 def _limit(retests: Retests, start: Observation, length: int, where: str) -> Iterator[Cause]:
+    @cache
     def run(shorter: int) -> Observation | None:
         graph, inputs = _cropped(start, length, shorter)
         return start if shorter == length else retests.run(inputs, graph)
@@ -183,13 +185,23 @@ def _limit(retests: Retests, start: Observation, length: int, where: str) -> Ite
         low, high = (middle, high) if found.stats.passed else (low, middle)
     if low < _SHORTEST or not retests.repeats:
         return
+    passing = run((1 << low) - 1)
     for shorter in (1 << low, (1 << low) + 1):
-        if (found := run(shorter)) and not found.stats.passed:
-            if found.sample is None or found.sample.gross:
+        if not passing or not (found := run(shorter)):
+            return
+        if not found.stats.passed:
+            # These lengths leave the same remainders after blocks of 3 * 2^n, which no length so far has tested.
+            block = 3 << low - 2
+            controls = (run(n % block + block * (n % block < block // 3)) for n in (shorter, length))
+            if any(control and not control.stats.passed for control in controls):
+                return
+            # An error that grows with the length also passes its bound at some length, but not with a jump.
+            if found.sample is None or found.sample.gross or found.stats.max_abs > _JUMP * passing.stats.max_abs:
                 text = f"{PASSES} with {shorter - 1} along {where}, and fails with {shorter}"
                 yield Cause(Rank.LIMIT, "size", f"{text}: a table, an index, a block or a grid ends there")
                 return
             break
+        passing = found
     yield Cause(Rank.HINT, "size", f"{PASSES} with {(1 << low) - 1:,} along {where}, so the fault needs a long axis")
 
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
+
+import numpy as np
 
 from vxcheck.ir.traits import Trait
 from vxcheck.tensor.tensor import Tensor
@@ -11,12 +14,15 @@ from vxcheck.verdict.diagnose import arithmetic, conditions, experiments
 from vxcheck.verdict.diagnose.cause import CONFIRMED, Cause, Rank
 from vxcheck.verdict.diagnose.observation import OWN_SOURCES, Budget, Observation
 from vxcheck.verdict.diagnose.patterns import WHOLE_IN_RUN, patterns, reshaped
+from vxcheck.verdict.diagnose.places import places
 from vxcheck.verdict.diagnose.rerun import Reruns
 from vxcheck.verdict.diagnose.retest import Retests
 from vxcheck.verdict.diagnose.windows import reads_past_edges
 
 _STRUCTURAL = {"tail", "border", "channel", "batch", "size", "layout", "shift", "scale", "offset", "zero_point"}
 """Patterns that a fault shows on any values. If fresh ones do not show them, they came from the values."""
+_MORE_DRAWS = 4
+"""A failure of a few elements is repeated on this many more inputs, to see whether it keeps its place."""
 
 
 def patterns_of(seen: Observation) -> list[Cause]:
@@ -73,6 +79,8 @@ class Investigation:
         if not nested and not self._found(Rank.CONDITION):
             causes += self._on_fresh_inputs()
         if not self._found(Rank.EDGE):
+            causes += self._in_several_runs()
+        if not self._found(Rank.EDGE):
             causes += experiments.options(retests)
 
     def _is_right(self) -> bool:
@@ -119,6 +127,23 @@ class Investigation:
             where = f"{site.node.op} '{site.node.outputs[0]}'"
             yield from (cause._replace(text=f"{cause.text}, in {where} run alone") for cause in self._nested(seen))
             yield Cause(Rank.PLACE, "node", f"{where} fails when it is run alone")
+
+    def _in_several_runs(self) -> Iterator[Cause]:
+        """A fault in one region may show only at some values. Several runs together fill the region in."""
+        own = self.failure.sample
+        if own is None or not own.whole or not own.gross:
+            return
+        more = (self.retests.draw() for _ in range(_MORE_DRAWS * (own.count < 8)))
+        runs = [
+            seen.sample for seen in (self.retests.fresh, self.retests.unlike, *more) if seen and not seen.stats.passed
+        ]
+        if masks := [each.wrong for each in runs if each and np.array_equal(each.flat, own.flat)]:
+            union = copy.copy(own)
+            union.wrong = np.logical_or.reduce([own.wrong, *masks])
+            union.count = int(np.count_nonzero(union.wrong))
+            for cause in places(union, reads_past_edges(self.failure.reference), int(np.sum([own.wrong, *masks]))):
+                if not cause.thin:
+                    yield cause._replace(text=cause.text + CONFIRMED)
 
     def _on_fresh_inputs(self) -> Iterator[Cause]:
         """Random values show more than the zeros and ones of a small case do."""

@@ -27,8 +27,12 @@ class _Region(NamedTuple):
     """A penalty in bits. The more regions of its sort there are, the more easily one of them fits by chance."""
 
 
-def places(sample: Elements, windowed: bool | None) -> Iterator[Cause]:
-    """The regions that hold every error, the best supported first. `windowed`: whether the op reads past edges."""
+def places(sample: Elements, windowed: bool | None, errors: int = 0) -> Iterator[Cause]:
+    """The regions that hold every error, the best supported first.
+
+    `windowed` says whether the op reads past edges. If the wrong elements are those of several runs, `errors` is
+    their count over all the runs.
+    """
     if sample.count == sample.got.size:
         return
     spots = [each[sample.wrong] for each in sample.coordinates]
@@ -41,7 +45,7 @@ def places(sample: Elements, windowed: bool | None) -> Iterator[Cause]:
             regions += _along(sample, axis, spots[axis])
 
     def bits(region: _Region) -> float:
-        return sample.count * math.log2(sample.got.size / region.held) - region.cost
+        return (errors or sample.count) * math.log2(sample.got.size / region.held) - region.cost
 
     # A region that is far larger than the errors in it describes them badly.
     regions = [region for region in regions if bits(region) > 1 and region.held < 12 * sample.count]
@@ -59,7 +63,9 @@ def _past_a_limit(sample: Elements, spots: list[Array]) -> Iterator[Cause]:
     """Errors that begin just where an index, an offset or a table of a usual size ends."""
     first = int(sample.flat[sample.wrong.argmax()])
     for start, words in overflow_points(sample.size, sample.dtype.itemsize).items():
-        if 0 <= first - start < 8 and 4 * sample.count >= np.count_nonzero(sample.flat >= start):
+        # A few elements past 2^16 are also the remainder after most blocks.
+        is_remainder = start == 1 << 16 and sample.size - start < 64
+        if not is_remainder and 0 <= first - start < 8 and 4 * sample.count >= np.count_nonzero(sample.flat >= start):
             yield Cause(Rank.LIMIT, "size", f"only the elements from {start} on: that is {words}")
             return
     for axis, (length, at) in enumerate(zip(sample.shape, spots)):

@@ -142,6 +142,9 @@ class Retests:
     @cached_property
     def fresh(self) -> Observation | None:
         """The same case on other values."""
+        return self.draw()
+
+    def draw(self) -> Observation | None:
         if not self.possible or not self.data:
             return None
         return self.run({name: redrawn(tensor, self.rng) for name, tensor in self.data.items()})

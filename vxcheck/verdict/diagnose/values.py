@@ -41,6 +41,8 @@ def saturation(sample: Elements) -> Iterator[Cause]:
         cause = Cause(Rank.RULE, "saturation", f"values {words.format(listed(limits))}, and are right otherwise")
         rest = ~wrong & (clamped > low) & (clamped < high)
         # A clamp leaves some values between its limits as they are.
+        # If most values at the limit are right, the clamp is there.
+        gathered &= clamped is got or 4 * sample.count >= np.count_nonzero(np.isin(clamped, ends))
         if gathered and rest.any() and (clamped is got or not sample.at_limit[wrong].all()):
             yield cause if sample.count > 2 or got.size > 8 else cause.doubted()
 
