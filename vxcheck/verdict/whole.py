@@ -44,7 +44,9 @@ WholeTest = Callable[[], WholeLimits | None]
 def test_of(value: Value, counted: Array | None) -> WholeTest | None:
     """None where intervals are all that is known: for a lone function, or an exact or quantised op."""
     copies: Copies | None = value.copies
-    if copies is None or value.data.size < whole.FEWEST or not (copies.modelled or copies.steps >= _LONG_CHAIN):
+    if copies is None or not value.dtype.is_float or value.data.size < whole.FEWEST:
+        return None
+    if not (copies.modelled or copies.steps >= _LONG_CHAIN):
         return None
     return None if value.quantised and copies.sums < 2 else cache(partial(_limits, value, copies, counted))
 
