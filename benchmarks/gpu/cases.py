@@ -82,8 +82,10 @@ def planted(name: str, bugs: str, where: str = "bug", **options) -> dict[str, Ca
 
 
 def compiled(reference: Callable) -> Callable:
+    """Of the float32 form: from the narrow one, the compiler would store values that the float32 form does not."""
+
     def call(*args):
-        return torch.compile(reference, dynamic=False)(*args)
+        return torch.compile(lambda *args: in_float32(reference)(*args).to(args[0].dtype), dynamic=False)(*args)
 
     return call
 
@@ -175,6 +177,8 @@ def _products(dtype, real: bool) -> Iterator[Case]:
     faulty |= {} if narrow else {"tf32": ours("gemm", precision="tf32")}
     yield Case("gemm", product, operands, {"triton": ours("gemm"), "split-k": ours("gemm", splits=4)}, faulty)
     yield Case("gemm, cuBLAS", product, operands, {"cublas": product}, faulty, profile="cuda")
+    odd = partial(operands, m=1023, n=1025) if real else partial(operands, m=33, n=65, k=512)
+    yield Case("odd sizes, cuBLAS", product, odd, {"cublas": product}, {}, profile="cuda")
     long = partial(operands, m=16, n=4096 if real else 64, k=14336 if real else 4104)
     faulty = planted("gemm", "dropped_block narrow_accumulator", splits=8)
     yield Case("split-k", product, long, {"triton": ours("gemm", splits=8)}, faulty)

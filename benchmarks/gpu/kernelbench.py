@@ -20,7 +20,8 @@ def _shrunk(name: str, value, side: int):
     if type(value) is not int:
         return value
     if name in ("batch_size", "num_heads", "b", "i", "j") or "groups" in name:
-        return min(value, 8 if "groups" in name else 4)
+        # The hinge loss needs a square input.
+        return min(value, 8 if "groups" in name else 256 if side > 64 else 4)
     if "channels" in name or name == "features":
         return min(value, 32)
     return min(value, side if name.split("_")[0] in _SPATIAL or name.startswith("dim") else 256)
@@ -39,7 +40,7 @@ def load(path: Path, side: int) -> dict:
 
 def built(path: Path, dtype: torch.dtype, seed: int, device: str):
     """The smallest form that runs, and its eager output. Dropout is off, since it is random."""
-    for side in (16, 32, 64):
+    for side in (16, 32, 64, 65):
         names = load(path, side)
         torch.manual_seed(seed)
         model = names["Model"](*names["get_init_inputs"]()).to(device, dtype)
@@ -51,8 +52,8 @@ def built(path: Path, dtype: torch.dtype, seed: int, device: str):
         ]
         try:
             return model, args, model(*(x.clone() if isinstance(x, torch.Tensor) else x for x in args))
-        except (RuntimeError, ValueError):
-            if side == 64:
+        except (RuntimeError, ValueError) as error:
+            if side > 64 or "not implemented" in str(error):
                 raise
 
 

@@ -78,7 +78,7 @@ def checked(case: Case, seed: int) -> Iterator[dict]:
             vxcheck.check(kernel, case.reference, *args, grad=case.grad, profile=case.profile)
             text = ""
         except AssertionError as error:
-            text = str(error)
+            text = str(error).replace("\n", " | ")
         passed = {"`vxcheck.check`": not text}
         yield {"case": case.name, "reference": "check", "kernel": name, "faulty": False, "passed": passed, "text": text}
 
@@ -97,5 +97,5 @@ def report(rows: list[dict]) -> Iterable[str]:
     for row in rows:
         if next(iter(row["passed"].values())) is row["faulty"] or row in wrong:
             what = "misnamed" if row in wrong else "missed" if row["faulty"] else "false alarm"
-            text = "" if what == "missed" else row["text"].split("cause: ")[-(what == "misnamed")].splitlines()[0][:150]
+            text = "" if what == "missed" else row["text"].split("cause: ")[-(what == "misnamed")].splitlines()[0][:400]
             yield f"- {what}: {row['case']}; {row['reference']}; {row['kernel']}: {text}"

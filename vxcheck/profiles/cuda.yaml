@@ -11,6 +11,6 @@ rules:
   - {ops: [MatMul, Gemm, Einsum], dtypes: [float8_e4m3fn, float8_e5m2], accumulator: float22}
   # The tanh of cuDNN's recurrent layers is off by up to 7.7e-6.
   - {ops: [RNN, GRU, LSTM], abs: 8.0e-6}
-  # PyTorch's scans and products of many terms keep their running value in the tensor's own type.
-  - {ops: [CumSum, CumProd, ReduceProd], dtypes: float16, accumulator: float16}
-  - {ops: [CumSum, CumProd, ReduceProd], dtypes: bfloat16, accumulator: bfloat16}
+  # PyTorch's scans, products of many terms and summed losses keep their running value in the tensor's own type.
+  - {ops: [CumSum, CumProd, LogCumSumExp, ReduceProd, NegativeLogLikelihoodLoss], dtypes: float16, accumulator: float16}
+  - {ops: [CumSum, CumProd, LogCumSumExp, ReduceProd, NegativeLogLikelihoodLoss], dtypes: bfloat16, accumulator: bfloat16}

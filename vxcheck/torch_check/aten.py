@@ -70,7 +70,7 @@ ROUND_INSIDE = (INTERPOLATIONS | {"_adaptive_avg_pool3d"}) | _names(
     smooth_l1_loss_backward soft_margin_loss soft_margin_loss_backward binary_cross_entropy
     binary_cross_entropy_backward binary_cross_entropy_with_logits native_batch_norm _native_batch_norm_legit
     _batch_norm_with_update _native_batch_norm_legit_no_training native_batch_norm_backward
-    _log_softmax_backward_data"""
+    _log_softmax_backward_data _softmax_backward_data tanh_backward sigmoid_backward logcumsumexp"""
 )
 """On narrow tensors, PyTorch's kernels for these round between their steps. So does softmax across an inner axis."""
 INDEXED = _names("gather scatter scatter_add scatter_reduce index_select index_add index_copy index_fill embedding")

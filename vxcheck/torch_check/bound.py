@@ -26,6 +26,8 @@ _SAMPLE = 1 << 15
 """How many elements the test of the whole tensor looks at."""
 _RISK = 1e-5
 """The chance that some element of a tensor as noisy as the copies lies outside its bound."""
+_SPARE = 1.25
+"""That chance must also hold for a kernel that is this much noisier."""
 _GOLDEN_RATIO = 0.6180339887498949
 
 Runner = Callable[[Replay], tuple[Tape, list[Tensor]]]
@@ -112,7 +114,7 @@ class Bound:
         quantile = -NormalDist().inv_cdf(_RISK / 2 / self.exact.numel())
         # Wallace's approximation.
         student = math.sqrt(count * math.expm1(quantile**2 * (count - 0.5) / count**2))
-        most, least = max(DEVIATIONS, 1.25 * student) / math.sqrt(count), DEVIATIONS / math.sqrt(count)
+        most, least = (each / math.sqrt(count) for each in (_SPARE * student, min(DEVIATIONS, _SPARE * student)))
         median = self.sampled(self.radius).median() if floor_at_median else 0.0
         for radius, exact in pieces(self.radius, self.exact):
             usual = radius.nan_to_num(0, 0).mean(-1, keepdim=True)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -78,7 +79,8 @@ class Call:
 
     def of_reference(self, changed: bool) -> dict[str, Tensor]:
         versions = {name: x._version for name, x in self.inputs.items()}
-        outputs = self._results(self.reference, self.inputs, "the reference")
+        with _no_stored_gradients([*self.inputs.values(), *self.parameters.values()]):
+            outputs = self._results(self.reference, self.inputs, "the reference")
         self.written = [name for name, x in self.inputs.items() if x._version != versions[name]]
         self.changed = [name for name in self.written if all(self.inputs[name] is not y for y in outputs.values())]
         self.changed *= changed or not outputs
@@ -140,6 +142,19 @@ class Call:
             values = torch.randn(y.shape, generator=generator, device=y.device, dtype=torch.float32)
             self._upstream[position] = values.bfloat16().half()
         return self._upstream[position]
+
+
+@contextmanager
+def _no_stored_gradients(leaves: Sequence[Tensor]) -> Iterator[None]:
+    """A reference that calls `backward` starts from no gradients, and leaves the user's as they were."""
+    before = [x.grad for x in leaves]
+    try:
+        for x in leaves:
+            x.grad = None
+        yield
+    finally:
+        for x, gradient in zip(leaves, before):
+            x.grad = gradient
 
 
 def _compact(x: Tensor) -> Tensor:

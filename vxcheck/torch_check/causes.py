@@ -34,10 +34,16 @@ _DEVICE_WORK = 6e11
 _MOST_REPLAYS = 400
 _MATCH, _CLOSE = 4.0, 1.5
 """Mean squares of the error that is left, in deviations: a match, and one that ends the search."""
+_CLEARLY, _UNFITTED = 0.97, 0.9
+"""A later match must leave less by the first factor. One that has no fitted number gains the second."""
 _LEFT = 0.3
 """The share of the squared error that a match may leave."""
+_INTEGER = 25.0
+"""What a wrong integer counts for. A match may leave a few, since ties go either way."""
 _FEWEST = 4
 """Fewer wrong integers might match by chance."""
+_NOISIER = 1.5
+"""In deviations: errors below this are not blamed on precision."""
 _SAMPLE = 1 << 14
 _LARGEST_ON_HOST = 1 << 26
 _OWN_WORDS = ("unknown", "channel", "border", "tolerance")
@@ -52,7 +58,12 @@ def explain(tape: Tape, rules: Rules, bound: Bound, got: Tensor, stats: Stats, w
     search = _Search(needed, rules, bound, got, wrong)
     pair = on_host(bound, got) if stats.mismatched else None
     stats.picture = picture(*pair, stats) if pair else None
-    found = search.match() or (_patterns(pair, stats, got) if pair else []) or ([] if place else search.noise())
+    found = (
+        search.match()
+        or search.zeros()
+        or (_patterns(pair, stats, got) if pair else [])
+        or ([] if place else search.noise())
+    )
     unknown = f"not found: the errors follow no known pattern, and none of {search.replays} changed references matches"
     return [*found, *place] or [Finding("unknown", unknown)]
 
@@ -98,7 +109,7 @@ class _Search:
         errors = ((self.got - values) / self.scale).nan_to_num_(1e6, 1e6, 1e6).clamp_(-1e6, 1e6)
         # A row that is masked whole is NaN in one kernel and zero in another.
         agree = (self.got == values) | (values.isnan() & (self.got.isnan() | (self.got == 0)))
-        squares = errors.masked_fill_(agree, 0).square_()
+        squares = errors.masked_fill_(agree, 0).square_() if self.bound.is_float else (~agree).double() * _INTEGER
         return max(float(part.mean()) for part in (squares[: self.split], squares[self.split :]) if len(part))
 
     def _run(self, variant: Variant) -> Tensor | None:
@@ -150,7 +161,7 @@ class _Search:
             if self.replays >= self.budget:
                 break
             if variant and (values := self._run(variant)) is not None:
-                yield self._left(values), worded(variant)
+                yield self._left(values) * _UNFITTED, worded(variant)
             if (variant is None or turn % 16 == 15) and (constant := next(constants, None)):
                 left, fitted = self._fitted(constant)
                 yield left, worded(fitted)
@@ -159,20 +170,32 @@ class _Search:
         best, found = min(max(_MATCH, 1e-4 * min(self.before, 1e6)), _LEFT * self.before), []
         for left, finding in () if self.few or not self.got.any() else self._candidates():
             if left < best:
-                best, found = 0.8 * left, [finding]
+                gain = [each for each in found if each.text.startswith("a gain") and best < 1.3 * left]
+                best, found = _CLEARLY * left, [finding, *gain]
                 if left <= _CLOSE and left < 0.02 * self.before and self.replays:
                     break
         return found
+
+    def zeros(self) -> list[Finding]:
+        wrong = self.got[self.split :]
+        if len(wrong) < _FEWEST or wrong.any():
+            return []
+        what = "every wrong value" if self.got.any() else "the whole output"
+        return [Finding("unwritten", f"{what} is zero: it may never have been written")]
 
     def noise(self) -> list[Finding]:
         """For errors that are everywhere, lean no way, and are as large as a narrow type's roundings."""
         summing = [step for step in self.tape.steps if step.kind in (Kind.SUM, Kind.PRODUCT, Kind.SOFTMAX)]
         exact, error = self.exact[: self.split], (self.got - self.exact)[: self.split]
-        errors = error / self.scale[: self.split]
-        if not summing or not self.bound.is_float or len(exact) < 64 or not errors.isfinite().all():
+        if not summing or not self.bound.is_float or len(exact) < 64 or not error.isfinite().all():
             return []
-        rms, share = float(errors.square().mean().sqrt()), float(error.norm() / exact.norm())
-        if float(errors.abs().median()) < rms / 4 or abs(float(errors.mean())) > rms / 3:
+        rms, share = (
+            float((error / self.scale[: self.split]).square().mean().sqrt()),
+            float(error.norm() / exact.norm()),
+        )
+        even = error / (exact.abs() + exact.abs().mean())
+        size = even.square().mean().sqrt()
+        if rms < _NOISIER or not even.abs().median() > size / 4 or (even * exact.sign()).mean().abs() > size / 3:
             return []
         narrow = self.bound.view.buffer.narrow
         types = [format_of(narrow)] if narrow else [FLOAT16, BFLOAT16]
@@ -207,8 +230,7 @@ def _patterns(pair: tuple[HostTensor, Expected], stats: Stats, got: Tensor) -> l
         )
         unproven |= set() if fits else {"precision"}
         unproven.add("rounding")
-    found = [each for each in from_tensors(*pair, stats) if each.kind not in unproven]
-    return sorted(found, key=lambda each: each.kind != "unwritten")[:2]
+    return [each for each in from_tensors(*pair, stats) if each.kind not in unproven][:2]
 
 
 def _place(wrong: Tensor, attends: bool) -> Iterator[Finding]:
@@ -223,7 +245,7 @@ def _place(wrong: Tensor, attends: bool) -> Iterator[Finding]:
         span = hit[-1] - hit[0] + 1
         noun = nouns.get(axis, "slice")
         where = f"of {length:,}" + (f" (axis {axis})" if rank > 2 else "")
-        if count * math.log2(length / span) > 16 and (2 * len(hit) > span or len(hit) > 8):
+        if 4 * span <= 3 * length and count * math.log2(length / span) > 16 and (2 * len(hit) > span or len(hit) > 8):
             run = f"{noun}s {hit[0]}..{hit[-1]}" if span > 1 else f"{noun} {hit[0]}"
             parts.append(f"{run} {where}{_tile(hit[0], hit[-1], length) if axis >= rank - 2 else ''}")
         elif count >= 8 * len(hit) and 4 * len(hit) <= 3 * length:

@@ -183,8 +183,8 @@ class Exact(Following):
         elif step.kind is Kind.CAST and not narrows(step):
             note.exact = True
         elif not unsure and step.kind in (Kind.ARITHMETIC, Kind.CAST):
-            note.exact = _fits(result, step.dtype if self.rules.double or step.dtype.itemsize < 8 else torch.float32)
-            note.exact &= step.dtype.itemsize < 8 or not self.rules.double
+            kept = self.rules.stored(step, self.rules.arithmetic(step)) or self.rules.working(step)
+            note.exact = kept is not FLOAT64 and _fits(result, getattr(torch, kept.name))
         if unsure or not (note.exact or step.kind in _LOSSLESS):
             self.unsure.update(step.writes)
         return result
@@ -251,7 +251,13 @@ class Disturbed(Following):
         else:
             result = self._worked(step, args, kwargs, arithmetic)
         if stored:
-            self.noise.round(result if isinstance(result, Tensor) else next(y for y in result if y is not None), stored)
+            y = result if isinstance(result, Tensor) else next(y for y in result if y is not None)
+            # Either kind of error may come, so the copies take turns.
+            addend = _shared_addend(step, args, y) if self.noise.seed % 2 else None
+            if addend is None:
+                self.noise.round(y, stored)
+            else:
+                self.noise.shift(y, stored, addend)
         return result
 
     def _decide(self, step: Step, args: list[Any], kwargs: dict[str, Any], scatter: Scatter) -> Any:
@@ -286,9 +292,10 @@ class Disturbed(Following):
         self.noise.add(total, self.rules.sum_loss(step, args, kwargs, total) if note.loss is None else note.loss)
         if step.dtype.itemsize >= 4:
             total *= 1 + self.noise.number() * errors.FUNCTION_BIAS * self.rules.working(step).unit
-        if step.dtype.itemsize < 4 and sums.bias(step, args) is not None:
-            # PyTorch's narrow kernels may round the sum before they add the bias.
-            self.noise.round(total, format_of(step.dtype))
+        # PyTorch's narrow kernels may round the sum before they add the bias, and its convolutions always do.
+        narrow = step.writes[0].narrow if step.dtype.itemsize < 4 or step.name == "convolution" else None
+        if narrow and sums.bias(step, args) is not None:
+            self.noise.round(total, format_of(narrow))
         return _summed(step, args, total)
 
     def _worked(self, step: Step, args: list[Any], kwargs: dict[str, Any], arithmetic: Arithmetic) -> Any:
@@ -297,6 +304,7 @@ class Disturbed(Following):
         # The exact replay rounds in float64 too.
         unit *= 2 if unit < FLOAT32.unit else 1
         summing = max(unit, arithmetic.accumulator.unit) if arithmetic.accumulator else unit
+        summing = max(summing, _inner_rounding(step) / errors.RELATIVE * (step.kind is Kind.CHAIN))
         x = args[0] if args else None
         if step.name in aten.SCALED_FIRST:
             args[0] = noise.scale(args[0].clone(), _ARITHMETIC * unit, errors.FUNCTION_BIAS * unit)
@@ -375,8 +383,17 @@ class Disturbed(Following):
             # The output's elements are about as large as this, whether or not the sum happens to cancel.
             usual = (sizes[0] * sizes[1]).square() / y.shape[dim] + inner.square().mean(-2, keepdim=True)
             loss += errors.RELATIVE * format_of(narrow).unit * usual.sqrt()
+        if rounding := _inner_rounding(step):
+            gradient, loss = self.noise.scale(gradient.clone(), rounding), loss + rounding * norm
         result = (gradient - self.noise.add(inner, loss.nan_to_num_(0, 0))).mul_(y)
         return self.noise.scale(result, errors.FUNCTION * unit)
+
+
+def _shared_addend(step: Step, args: list[Any], y: Tensor) -> Any:
+    """What is added to many elements alike, as a bias is; None if nothing is."""
+    if step.name not in ("add", "sub"):
+        return sums.bias(step, args)
+    return next((x for x in args[:2] if not isinstance(x, Tensor) or x.numel() < y.numel()), None)
 
 
 def _inner_rounding(step: Step) -> float:
@@ -419,7 +436,9 @@ class Truncated(Following):
         arithmetic = self.rules.arithmetic(step)
         truncates = arithmetic.store != "nearest"
         if step.kind is Kind.PRODUCT:
-            for position, dtype in self.rules.narrowed(step, arithmetic).items() if truncates else ():
+            # cuDNN's kernels for the gradients of weights take TF32 by truncation.
+            cuts = truncates or (step.name == "convolution_backward" and arithmetic.operands)
+            for position, dtype in self.rules.narrowed(step, arithmetic).items() if cuts else ():
                 args[position] = truncated(args[position].clone(), dtype)
             result = _summed(step, args, sums.truncate(step, args, kwargs, self.rules.accumulator(step, arithmetic)))
         else:

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from vxcheck.bounds.noise import ROUNDING
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import DType
 
@@ -88,6 +89,16 @@ class Noise:
                 part.addcmul_(self.uniform(part), own)
             else:
                 part.add_(self.uniform(part), alpha=own)
+        return y
+
+    def shift(self, y: Tensor, dtype: DType, addend: Tensor | float) -> Tensor:
+        """The errors of rounding `y`, the sum of narrow values and an addend that many of them share.
+
+        The narrow values lie on the result's grid, so the error is that of rounding the addend, and is shared too.
+        """
+        errors = self.uniform(addend).mul_(addend != 0) if isinstance(addend, Tensor) else self.number() * bool(addend)
+        for part, error in pieces(y, errors * (ROUNDING * 2.0**-dtype.fraction)):
+            part.add_(binade(part, dtype).mul_(error))
         return y
 
     def round(self, y: Tensor, dtype: DType, key: Any = None, always: bool = False) -> Tensor:

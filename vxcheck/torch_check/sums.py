@@ -26,6 +26,8 @@ _PARTS = 0.85
 """Stored parts cost an H100 one further rounding, which is this share of what `serial_sum` allows for their sizes."""
 _TRUNCATED_AT_RANDOM = 1 / 8
 """The share of the limit of truncation that scatters, where terms have both signs. An H100 reaches 1 / 16."""
+_EIGHT_BIT_SCATTER = 1.7
+"""How much more float8 tensor cores scatter than rounding to nearest would, where a sum cancels. From an H100."""
 _EIGHT_BIT_LEAN = 2.6
 """Float8 tensor cores truncate every term. On positive ones an H100 loses 2.1 times what this is multiplied with."""
 _WINOGRAD = 7
@@ -179,7 +181,9 @@ def loss(
             sum_, first = sum_.abs(), abs(first)
         size = out.double()
         lost = noise.serial_sum(accumulator.unit, count, sum_, size, first) + further
-        if tensor_cores:
+        if accumulator is FLOAT22:
+            lost *= _EIGHT_BIT_SCATTER
+        elif tensor_cores:
             lost += size * (_truncation(step, FLOAT32) * _TRUNCATED_AT_RANDOM)
         elif accumulator.bits >= 32 and isinstance(count, int):
             # Equal terms round alike, so their errors add up where others cancel.

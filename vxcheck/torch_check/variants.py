@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -32,6 +33,7 @@ class Variant(NamedTuple):
     change: Change | None = None
     inputs: Sequence[View] = ()
     misread: Callable[[Tensor], Tensor] | None = None
+    """What is read in place of each of `inputs`. Without it, the two are swapped."""
 
 
 class Constant(NamedTuple):
@@ -59,9 +61,11 @@ class Varied(Following):
 
     def load(self, buffer: Buffer) -> Tensor:
         flat = super().load(buffer)
-        for view in self.variant.inputs:
-            if view.buffer is buffer and self.variant.misread:
-                view.of(flat).copy_(self.variant.misread(view.of(flat).clone()))
+        misread, inputs = self.variant.misread, self.variant.inputs
+        for view, other in zip(inputs, reversed(inputs)):
+            if view.buffer is buffer:
+                read = misread(view.of(flat).clone()) if misread else other.of(other.buffer.initial)
+                view.of(flat).copy_(read)
         return flat
 
     def evaluate(self, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Any:
@@ -147,8 +151,18 @@ def _misread_inputs(tape: Tape) -> Iterator[Variant]:
         alike[view.shape].append(name)
     for shape in sorted(alike, key=math.prod):
         names = alike[shape]
+        for first, second in itertools.combinations(names[:3], 2):
+            views = [tape.inputs[first], tape.inputs[second]]
+            if views[0].dtype is views[1].dtype and views[0].dtype.is_floating_point:
+                yield Variant("operands", f"{first} and {second} swapped", inputs=views)
         for some in [*([names[-2:]] if len(names) > 1 else []), *([name] for name in names)]:
             views, words = [tape.inputs[name] for name in some], " and ".join(some)
+            for by in (1, -1) if views[0].dtype in (torch.int32, torch.int64) and all(shape) else ():
+                moved = partial(lambda by, x: (x + by).clamp(x.min(), x.max()), by)
+                yield Variant("index", f"the values of {words} off by one ({by:+})", inputs=views, misread=moved)
+            if len(shape) > 2 and any(step.name == "convolution" for step in tape.steps):
+                flipped = partial(torch.flip, dims=tuple(range(2, len(shape))))
+                yield Variant("layout", f"{words} flipped", inputs=views, misread=flipped)
             for axis in (axis for axis, length in enumerate(shape) if length > 1):
                 for how, misread in _MISREADINGS.items():
                     text = f"{words} read {how} of axis {axis}"
@@ -172,41 +186,43 @@ def _summed_axis(step: Step) -> tuple[int, int] | None:
 
 
 def _dropped(tape: Tape) -> Iterator[Variant]:
-    def drop(kept: Callable[[Any], Any], step: Step, args: list[Any], kwargs: dict[str, Any]) -> None:
+    def drop(kept: Callable[[Any], Any], by_row: bool, step: Step, args: list[Any], kwargs: dict[str, Any]) -> None:
         position, axis = _summed_axis(step) or (0, 0)
         x = args[position].movedim(axis, -1)
-        places, softmax = torch.arange(x.shape[-1], device=x.device), step.kind is Kind.SOFTMAX
+        places = torch.arange(x.shape[-1], device=x.device)
         # A masked row ends at its last live element.
-        length = torch.where(x.isneginf(), 0, places.int() + 1).amax(-1, keepdim=True) if softmax else x.shape[-1]
-        args[position] = x.masked_fill(places >= kept(length), -math.inf if softmax else 0).movedim(-1, axis)
+        length = torch.where(x.isneginf(), 0, places.int() + 1).amax(-1, keepdim=True) if by_row else x.shape[-1]
+        nothing = -math.inf if step.kind is Kind.SOFTMAX else 0
+        args[position] = x.masked_fill(places >= kept(length), nothing).movedim(-1, axis)
 
     def drop_from_total(kept: Callable[[Any], Any], step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
         x = args[0]
-        drop(kept, step, args, kwargs)
+        drop(kept, False, step, args, kwargs)
         y = x - args[0].logsumexp(args[1], keepdim=True)
         return y.exp_() if step.name == "_softmax" else y
 
     groups = _groups(filter(_summed_axis, tape.steps), lambda step: (step.kind, len(step.reads[0].shape)))
+    masks = any(step.name in ("masked_fill", "where") for step in tape.steps)
     tried = set()
-    for block in (*_BLOCKS, 1):
-        for steps in groups:
-            places = [_summed_axis(step) or (0, 0) for step in steps]
-            lengths = [step.args[i].shape[axis] for step, (i, axis) in zip(steps, places)]
-            if max(lengths) <= block:
-                continue
-            ways = {f"the remainder after blocks of {block}": lambda n, block=block: n - n % block}
-            last = f"the last block of {block}" if block > 1 else "the last term"
-            ways[last] = lambda n, block=block: (n - 1) // block * block
-            softmax = steps[0].kind is Kind.SOFTMAX
-            for what, kept in ways.items():
-                key = steps[0], *map(kept, lengths), (block, what) if softmax and 16 <= block <= 128 else 0
-                if key not in tried and (key[-1] or key[1:-1] != tuple(lengths)):
-                    tried.add(key)
-                    if steps[0].name != "_log_softmax":
-                        yield Variant("tail", f"{what} left out of {_the(steps)}", steps, partial(drop, kept))
-                    if softmax and not any(step.kind is Kind.PRODUCT for step in tape.steps[steps[0].index :]):
-                        text = f"{what} left out of the sum of {_the(steps)}"
-                        yield Variant("tail", text, steps, partial(drop_from_total, kept))
+    for block, steps in itertools.product((*_BLOCKS, 1), groups):
+        places = [_summed_axis(step) or (0, 0) for step in steps]
+        lengths = tuple(step.args[i].shape[axis] for step, (i, axis) in zip(steps, places))
+        ways = {f"the remainder after blocks of {block}": partial(lambda block, n: n - n % block, block)}
+        last = f"the last block of {block}" if block > 1 else "the last term"
+        ways[last] = partial(lambda block, n: (n - 1) // block * block, block)
+        softmax = steps[0].kind is Kind.SOFTMAX
+        weighs = any(step.kind is Kind.PRODUCT and step.index > steps[0].index for step in tape.steps)
+        for what, kept in ways.items() if block < max(lengths) else ():
+            if (ends := tuple(map(kept, lengths))) != lengths and (steps[0], ends) not in tried:
+                tried.add((steps[0], ends))
+                if steps[0].name != "_log_softmax":
+                    yield Variant("tail", f"{what} left out of {_the(steps)}", steps, partial(drop, kept, False))
+                if softmax and not weighs:
+                    text = f"{what} left out of the sum of {_the(steps)}"
+                    yield Variant("tail", text, steps, partial(drop_from_total, kept))
+            if softmax and weighs and masks and 16 <= block <= 128:
+                text = f"{what} of each masked row left out of {_the(steps)}"
+                yield Variant("tail", text, steps, partial(drop, kept, True))
 
 
 def _online_softmax(tape: Tape) -> Iterator[Variant]:
