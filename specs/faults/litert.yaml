@@ -74,3 +74,9 @@ cases:
     op: Sqrt
     inputs: [[3.0e+38]]
     golden: [1.7320508e+19]
+
+  # WRONG: XNNPACK gives NaN, for Sin too, from about 6e+8 on.
+  - name: xnnpack_cos_of_a_huge_angle
+    op: Cos
+    inputs: [[1.0e+30]]
+    golden: [-0.6116048]

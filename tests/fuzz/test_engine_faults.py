@@ -14,6 +14,7 @@ from vxcheck.verdict.result import BAD
 ROOT = Path(__file__).parent.parent.parent
 SPECS, PAGE = ROOT / "specs" / "faults", ROOT / "docs" / "engine-faults.md"
 ENGINES = {"onnxruntime": "onnxruntime", "OpenVINO": "openvino", "torch": "torch", "onnx.reference": "onnx-reference"}
+ENGINES |= {"LiteRT": "litert:optimised", "XNNPACK": "litert:xnnpack", "TFLite Micro": "tflite-micro"}
 HEAD = "| Op | Spec | What happens, and what the operator text says |\n|---|---|---|\n"
 
 
@@ -55,7 +56,7 @@ def test_the_reference_passes_them_all(check):
 
 @pytest.mark.parametrize(("word", "engine"), ENGINES.items())
 def test_each_engine_has_its_faults_at_the_version_listed(word, engine, check):
-    if not registry.BUILT_IN[engine].installed:
+    if not registry.BUILT_IN[engine.partition(":")[0]].installed:
         pytest.skip("not installed")
     if f"| {word} | {registry.load(engine).version.partition('+')[0]} |" not in PAGE.read_text():
         pytest.skip("another version has other faults")

@@ -6,6 +6,8 @@ rules:
   - {dtypes: float32, subnormals: flush}
   # Rational approximations, whose error does not shrink with the result.
   - {ops: [Sin, Cos, Log], dtypes: float32, ulp: 4, abs: 3.0e-7}
+  # A reciprocal root, refined once.
+  - {ops: Sqrt, dtypes: float32, ulp: 3}
   # Its maxima and minima are the processor's, which give one operand if either is NaN.
   - {ops: [Max, Min, Relu, Clip, MaxPool, GlobalMaxPool, ReduceMax, ReduceMin], nan: any}
   # It requantises with a multiplier of 8 fraction bits, and interpolates with weights of 11.

@@ -21,7 +21,7 @@ from vxcheck.tensor.tensor import Tensor
 
 _GATE_SIGMAS = 2.0
 """The rounding of a gate's inputs, in standard deviations, as the radius of its bias. The rule for what an operand
-carries through a recurrence multiplies it again; on 2,000 drawn cases onnxruntime needed up to 1.5."""
+carries through a recurrence multiplies it again; on 500 drawn cases onnxruntime used up to 58% of the bound."""
 
 
 def draw_codes(d: Draw, shape: Sequence[int], dtype: DType, channels: int = 0, reach: float = 2) -> list[Tensor]:

@@ -1,0 +1,52 @@
+"""TFLite's data-movement operators against its own kernels."""
+
+import numpy as np
+import pytest
+
+from vxcheck.engines import registry as engines
+from vxcheck.errors import Unsupported
+from vxcheck.ir import registry
+from vxcheck.ir.draw import Draw, as_graph, opset_for
+from vxcheck.reference.evaluate import evaluate
+
+FAMILIES = tuple(f"vxcheck.ops.tflite.{family}" for family in ("movement", "layout", "indexing"))
+
+
+@pytest.mark.parametrize("name", [name for name in registry.names() if registry.module_of(name) in FAMILIES])
+def test_litert_gives_the_same_bits(name):
+    pytest.importorskip("ai_edge_litert")
+    engine, op, ran = engines.load("litert:reference"), registry.lookup(name), 0
+    for seed in range(12):
+        graph, inputs = as_graph(op, op.draw(Draw(op, seed)), opset_for(op))
+        reference = evaluate(graph._replace(profile=engines.profile_of("tflite-micro")), inputs)
+        try:
+            given = engine.prepare(reference.graph)(inputs)
+        except Unsupported:
+            continue
+        ran += 1
+        for value, data in zip(reference.outputs, given, strict=True):
+            assert np.array_equal(value.tensor().data, data), seed
+    assert ran
+
+
+def test_bytes_are_copied_whatever_the_outputs_scale(check):
+    spec = """
+        op: tflite.PAD
+        inputs: [{dtype: int8, quant: {scale: 0.5}, data: [4, 6]}, [[1, 0]]]
+        golden: {dtype: int8, quant: {scale: 2, zero_point: -3}, data: [-3, 4, 6]}
+        """
+    assert [result.status for result in check(spec).values()] == ["pass"]
+
+
+def test_what_tflite_refuses_is_rejected(check):
+    spec = """
+        golden: rejected
+        cases:
+          - {name: index, op: tflite.GATHER, inputs: [[1, 2], [-1]]}
+          - {name: pad, op: tflite.PAD, inputs: [[1, 2], [[-1, 0]]]}
+          - {name: mirror, op: tflite.MIRROR_PAD, inputs: [[1, 2], [[2, 0]]]}
+          - {name: slice, op: tflite.SLICE, inputs: [[1, 2], [1], [2]]}
+          - {name: split, op: tflite.SPLIT, attrs: {num_splits: 2}, inputs: [0, [1, 2, 3]]}
+          - {name: broadcast, op: tflite.BROADCAST_TO, inputs: [[1, 2], [1]]}
+        """
+    assert {result.status for result in check(spec).values()} == {"pass"}
