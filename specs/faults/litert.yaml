@@ -1,4 +1,4 @@
-# Cases on which LiteRT 2.4.1 is wrong: its optimised kernels, or XNNPACK. Goldens are model-derived from the operator text.
+# Cases on which LiteRT 2.4.1 or TFLite Micro is wrong. Goldens are model-derived from the operator text.
 tags: [faults]
 cases:
   # WRONG: LiteRT gives 3.4028235e+38, as do its reference kernels (no activation still clamps to the finite range). So
@@ -80,3 +80,9 @@ cases:
     op: Cos
     inputs: [[1.0e+30]]
     golden: [-0.6116048]
+
+  # WRONG: TFLite Micro pads with 0 (its Prepare never sets the value). Right: LiteRT, which pads with the zero point.
+  - name: micro_space_to_batch_pads_with_0
+    op: tflite.SPACE_TO_BATCH_ND
+    inputs: [{dtype: int8, quant: &quant {scale: 0.5, zero_point: -7}, data: [[[9]]]}, [2], [[1, 0]]]
+    golden: {dtype: int8, quant: *quant, data: [[[-7]], [[9]]]}
