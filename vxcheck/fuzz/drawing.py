@@ -12,7 +12,7 @@ from vxcheck.fuzz import graphs, lengths, values
 from vxcheck.fuzz.draw_quantised import quantise_sample
 from vxcheck.fuzz.drawn import Drawn, Version
 from vxcheck.ir.declare import Op
-from vxcheck.ir.draw import SEED, SIZE, Choice, Draw, Sample, as_graph, opset_for
+from vxcheck.ir.draw import SEED, SIZE, Choice, Draw, Sample, T, as_graph, opset_for
 from vxcheck.ir.graph import Node
 from vxcheck.ir.traits import Trait
 from vxcheck.ops.fusions import LAYERS
@@ -92,9 +92,21 @@ class FuzzDraw(Draw):
 
     def drawn(self) -> Drawn | None:
         """None if the choices give no valid case within the scope."""
+        return self._unless_invalid(self._admitted)
+
+    def outlined(self) -> bool:
+        """Make only the choices of the op's own draw, which is quicker than the whole case."""
+        return bool(self._unless_invalid(self._sample))
+
+    def _admitted(self) -> Drawn | None:
+        drawn = self._drawn()
+        # Any length is valid, but a count or an attribute that was forced may not be.
+        is_doubtful = self.scope.only.attrs or any(c.value >= c.options and c.question != SIZE for c in self.choices)
+        return drawn if self.scope.admits(drawn) and (not is_doubtful or drawn.evaluated()) else None
+
+    def _unless_invalid(self, make: Callable[[], T]) -> T | None:
         try:
-            drawn = self._drawn()
-            return drawn if self.scope.admits(drawn) and (not self._is_forced or drawn.evaluated()) else None
+            return make()
         except _TooLarge:
             return None
         except (Rejected, InputError, LookupError, ValueError, ArithmeticError):
@@ -107,13 +119,17 @@ class FuzzDraw(Draw):
         """Whether it holds a value that the op's own draw never meant to give."""
         return bool(self.scope.only.attrs) or any(choice.value >= choice.options for choice in self.choices)
 
-    def _drawn(self) -> Drawn:
+    def _sample(self) -> tuple[Sample, bool]:
+        """The op's own draw, and whether to quantise it."""
         # An op with an integer kernel of its own draws the quantisation that it needs.
         quantised = not self.op.integer_kernel and bool(self._choose("quantised", 2, self._pick_quantised))
         styles = list(values.STYLES)[: values.QUANTISED_STYLES if quantised else None]
         weights = [values.STYLES[style] for style in styles]
         self._style = styles[self._weighted("values", weights[:1] if self._plain else weights, len(styles))]
-        sample = self._aimed(self.op.draw(self))
+        return self._aimed(self.op.draw(self)), quantised
+
+    def _drawn(self) -> Drawn:
+        sample, quantised = self._sample()
         if quantised:
             sample = quantise_sample(self, sample, self._style == "limits") or sample
         drawn = Drawn(*as_graph(self.op, sample, opset_for(self.op)))
@@ -237,24 +253,22 @@ def draw(ticket: Ticket, scope: Scope) -> tuple[FuzzDraw, Drawn] | None:
     """The ticket's case, with the draw that made it; None if no case within the scope was found."""
     random, op = Random(ticket.seed), ticket.version.op
     attempts = _ATTEMPTS_FOR_ATTRIBUTES if scope.only.attrs else _ATTEMPTS
-    stretches = not ticket.plain and random.random() < _STRETCHED_SHARE
+    stretches = 3 * (not ticket.plain and random.random() < _STRETCHED_SHARE)
+    longest = _LONGEST_IF_COSTLY if Trait.COSTLY in op.traits else lengths.LONGEST
     for attempt in range(attempts):
         this = ticket._replace(seed=random.getrandbits(64))
         d = FuzzDraw(op, scope, ticket.parent, this, random.choice((0.05, 0.1, 0.2, 0.4)))
+        if attempt < stretches:
+            usual = d
+            if not usual.outlined():
+                continue
+            # What the outline left unasked is taken from the parent, or drawn afresh.
+            rest = filter(None, usual.replay.unused) if usual.replay else ()
+            d = FuzzDraw(op, scope, [*lengths.stretched(usual.choices, random, longest, this.constants), *rest], this)
+            d.fresh |= usual.fresh
         drawn = d.drawn()
-        if drawn and stretches:
-            d, drawn = _stretched(d, this, random) or (d, drawn)
+        d.fresh &= d.decisions
         if drawn and (attempt > _ATTEMPTS / 2 or not any(each <= d.decisions for each in ticket.deadly)):
-            return d, drawn
-    return None
-
-
-def _stretched(usual: FuzzDraw, ticket: Ticket, random: Random) -> tuple[FuzzDraw, Drawn] | None:
-    longest = _LONGEST_IF_COSTLY if Trait.COSTLY in usual.op.traits else lengths.LONGEST
-    for _ in range(3):
-        d = FuzzDraw(usual.op, usual.scope, lengths.stretched(usual.choices, random, longest, ticket.constants), ticket)
-        if drawn := d.drawn():
-            d.fresh |= usual.fresh & d.decisions
             return d, drawn
     return None
 
