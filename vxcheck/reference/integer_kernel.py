@@ -69,8 +69,8 @@ class Kernel:
             for i, (result, dtype) in enumerate(zip(call.results, call.result_dtypes))
         ]
         return self.at(
-            Site(call.op, call.attrs, [x and x.type for x in call.operands], outputs),
-            [x and x.tensor() for x in call.operands],
+            Site(call.op, call.attrs, [x.type if x else None for x in call.operands], outputs),
+            [x.tensor() if x else None for x in call.operands],
         )
 
     def at(self, site: Site, operands: Sequence[Tensor | None]) -> list[Array] | None:

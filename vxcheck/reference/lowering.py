@@ -14,6 +14,7 @@ from vxcheck.ir.graph import Graph, Node
 from vxcheck.ir.value import Value
 from vxcheck.reference.apply import Builder, Recording
 from vxcheck.reference.evaluate import bind_node
+from vxcheck.reference.qdq import rearranging_stored_values
 from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, INT32, Array, DType
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType
@@ -56,13 +57,14 @@ def lower(graph: Graph, inputs: Mapping[str, Tensor], keep_quant: bool = False) 
     def rename(names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(renamed.get(name, name) for name in names)
 
-    return graph._replace(
+    lowered = graph._replace(
         nodes=tuple(n._replace(inputs=rename(n.inputs), outputs=rename(n.outputs)) for n in recording.nodes),
         types={renamed.get(name, name): type_ for name, type_ in recording.types.items()},
         constants={name: held(name, t.data) for name, t in graph.constants.items()} | recording.constants,
         opset=opset,
         converts=False,
     )
+    return lowered if all(node.dialect.is_onnx for node in graph.nodes) else rearranging_stored_values(lowered)
 
 
 def _lower_node(ops: Builder, graph: Graph, node: Node, plain: Mapping[str, Value]) -> list[Value]:
