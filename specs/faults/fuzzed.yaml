@@ -165,3 +165,31 @@ cases:
     attrs: {hidden_size: 1, activations: [ThresholdedRelu], activation_alpha: [0.5], clip: 0.5}
     inputs: [{shape: [1, 1, 1], data: [3]}, {shape: [1, 1, 1], data: [2]}, {shape: [1, 1, 1], data: [0]}]
     golden: [{shape: [1, 1, 1, 1], data: [0.5]}]
+
+  # WRONG: onnxruntime gives NaN (it takes the variance as E[x^2] - E[x]^2, which comes out negative).
+  # Text: x - mean is 0, so the result is the bias.
+  - name: groupnorm_of_a_constant
+    op: GroupNormalization
+    attrs: {num_groups: 1}
+    inputs: [{shape: [1, 1, 300], fill: 7.3}, [1], [2]]
+    golden: {shape: [1, 1, 300], fill: 2}
+    lint: {fault: every attribute gives the bias for a constant}
+
+  # WRONG: onnxruntime gives -1.0000001, which no tanh reaches.
+  - name: tanh_past_one
+    op: Tanh
+    inputs: [[-8.536198]]
+    golden: {data: [-0.99999992]}
+
+  # WRONG: torch gives inf for whole vectors (it multiplies x by 1 + erf, which is 2, before it halves).
+  - name: gelu_near_overflow
+    op: Gelu
+    inputs: [{shape: [17], fill: 3e38}]
+    golden: {shape: [17], fill: 3e38}
+    lint: {copy: large values are the function's fixed points}
+
+  # WRONG: torch gives inf (it sums the float16 losses before it divides). Text: both losses, and their mean, are 40000.
+  - name: cross_entropy_float16_mean
+    op: SoftmaxCrossEntropyLoss
+    inputs: [{dtype: float16, data: [[0, 40000], [0, 40000]]}, [0, 0]]
+    golden: {data: 40000}
