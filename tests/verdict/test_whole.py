@@ -170,3 +170,27 @@ def test_nan_at_a_masked_key_may_give_nan_or_be_passed_over():
     value, skipping = apply("Attention", q, k, v, is_causal=1)[0], np.where(np.arange(4)[:, None] == 3, np.nan, clean)
     assert judged(skipping, value).passed and judged(clean * np.nan, value).passed
     assert not judged(clean, value).passed and not judged(skipping * 1.001, value).passed
+
+
+@pytest.mark.parametrize("fused", [False, True])
+def test_a_deep_graph_of_plain_codes_stays_conclusive(fused):
+    def run(scale, bounds):
+        inputs = {"scale": np.float32(0.03), "fine": np.float32(scale), "zero": np.int8(0)}
+        inputs |= {f"w{i}": np.rint(normal(64, 64, seed=i) * 30).clip(-127, 127).astype(np.int8) for i in range(8)}
+        inputs["x0"], nodes = inputs.pop("w7")[:8], []
+        for i in range(7):
+            x, w, y = f"x{i}", f"w{i}", f"x{i + 1}"
+            if fused:
+                nodes += [Node("QLinearMatMul", (x, "scale", "zero", w, "fine", "zero", "scale", "zero"), (y,))]
+            else:
+                nodes += [Node("DequantizeLinear", (t, s), (f"r{t}",)) for t, s in ((x, "scale"), (w, "fine"))]
+                nodes += [Node("MatMul", (f"r{x}", f"r{w}"), (f"m{i}",))]
+                nodes += [Node("QuantizeLinear", (f"m{i}", "scale", "zero"), (y,))]
+        tensors = {name: Tensor(np.asarray(x)) for name, x in inputs.items()}
+        return evaluate(Graph(tuple(nodes), tuple(tensors), ("x7",)), tensors, bounds).outputs[0]
+
+    # Another kernel's multiplier differs in its last bit, which sends ties the other way.
+    value, other = run(2**-8, True), run(2**-8 * (1 + 2**-23), False)
+    stats = judged(other.data, value)
+    assert stats.passed and stats.differing and not stats.inconclusive
+    assert not judged(np.zeros(value.shape), value).passed

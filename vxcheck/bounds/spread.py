@@ -26,6 +26,7 @@ from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound, Value
 from vxcheck.tensor.dtypes import FLOAT64, Array
 from vxcheck.tensor.generate import words
+from vxcheck.tensor.quant import saturate
 
 RANDOM, SHARED = range(1, 13), range(-4, 0)
 _RANDOM_ALONE = range(1, 25)
@@ -34,6 +35,8 @@ _LONGEST = 24
 """Every so many steps the copies are computed at once, which lets go of the steps before."""
 _POOL_BITS, _POOL_STEP = 13, 211
 _HASH = np.uint64(0x9E3779B97F4A7C15)
+_FLIPS = 0.4
+"""In steps. Added to plain integers before they are rounded, it moves a fifth of them by one, as another rule might."""
 QUANTISED_BIAS = 0.25
 """In steps: the bias of rounding ties up where half the results are ties, or of rounding twice after a shift by 1."""
 
@@ -77,7 +80,7 @@ class Copies:
 
     def __init__(self, call: Call, position: int, value: Value, followed: Sequence[int]) -> None:
         self._call: Call | None = call
-        self._position, self._bound = position, value.bound
+        self._position, self._bound, self._dtype = position, value.bound, value.dtype
         self._sources: dict[int, Copies | None] = {i: call.operand(i).copies for i in followed}
         self._kept: dict[int, Array] = {}
         earlier = [each for each in self._sources.values() if each]
@@ -119,7 +122,8 @@ class Copies:
     def cut(self, bound: Bound, reference: Array) -> Bound:
         """`bound`, no wider than the copies stray."""
         low, high = bound.hull()
-        exact, width = self.exact, high - low
+        exact = self.exact.astype(np.float64, copy=False)
+        width = np.subtract(high, low, dtype=np.float64)
         if not (usable := np.isfinite(width) & (width > 0)).any():
             return bound
         # In shares of the width, so that squares stay in range.
@@ -130,7 +134,10 @@ class Copies:
         shared = np.max([np.abs(self._kept[copy] - exact) for copy in SHARED], 0)
         radius = DEVIATIONS * share * width + 2 * shared
         least, most = np.minimum(exact, reference) - radius, np.maximum(exact, reference) + radius
-        return Bound(np.asarray(np.fmax(bound.low, least)), np.asarray(np.fmin(bound.high, most)), bound.also)
+        low, high = np.fmax(bound.low, least), np.fmin(bound.high, most)
+        if self._dtype.is_integer:
+            low, high = saturate(np.floor(low), self._dtype), saturate(np.ceil(high), self._dtype)
+        return Bound(np.asarray(low), np.asarray(high), bound.also)
 
     def _get(self, copy: int, known: dict[Copies, Array]) -> Array:
         if not copy or self._kept:
@@ -152,13 +159,23 @@ class Copies:
                 inputs[i] = _saturated(call.operand(i), inputs[i])
         if self._sources:
             result = _rerun(call, inputs, self._position)
-        return result + self._errors[-1].of_copy(copy) if copy and -1 in self._errors else result
+        if not copy or -1 not in self._errors:
+            return result
+        errors = self._errors[-1]
+        if self._dtype.is_float:
+            return result + errors.of_copy(copy)
+        # Integers can take a fraction of a step only on average.
+        return saturate(np.rint(result + errors.of_copy(abs(copy)) + errors.of_copy(min(copy, 0))), self._dtype)
 
     @cached_property
     def _own(self) -> Noise | None:
         """The op's own errors; None if it never rounds."""
         call = self._call
         assert call and call.op.error
+        if self._dtype.is_integer:
+            requantises = call.op.stored and self._dtype.bits <= 16
+            places = np.arange(call.result.size).reshape(call.result.shape)
+            return Noise([(np.asarray(_FLIPS), places)], QUANTISED_BIAS) if requantises else None
         if call.op.noise and not self._position and (noise := call.op.noise(call)) is not None:
             return noise
         result, radius = call.results[self._position], own_radius(call, self._position)
@@ -176,7 +193,7 @@ class Copies:
         """The operands whose copies are rounded here. An op that never rounds leaves that to the next one."""
         call = self._call
         assert call
-        followed = [i for i, source in self._sources.items() if source]
+        followed = [i for i, source in self._sources.items() if source and source._dtype.is_float]
         if not followed or self._own is not None:
             return followed
         declared = call.declared_type(self._position)
@@ -207,12 +224,12 @@ class Copies:
 
 
 def _rerun(call: Call, inputs: Sequence[Any], position: int) -> Array:
-    """NaN where a disturbed operand, such as a scale or a count, changes the result's shape or is refused."""
-    shape = call.results[position].shape
+    """NaN, or the largest integer, where a disturbed scale or count changes the result's shape or is refused."""
+    like = call.results[position]
     with suppress(Rejected, ValueError, IndexError, OverflowError):
-        if (result := call.rerun(inputs)[position]).shape == shape:
-            return result.astype(np.float64, copy=False)
-    return np.full(shape, np.nan)
+        if (result := call.rerun(inputs)[position]).shape == like.shape:
+            return result.astype(like.dtype, copy=False)
+    return np.full_like(like, np.nan if like.dtype.kind == "f" else np.iinfo(like.dtype).max)
 
 
 def _storing(value: Value, exact: Array) -> Noise:
@@ -242,13 +259,22 @@ def follow(call: Call, values: Sequence[Value], quantised: bool) -> None:
     Copies may all miss a jump, so after one they start afresh from its interval.
     """
     followed = call.inexact
-    if Trait.JUMPS in call.op.traits or not all(call.operand(i).dtype.is_float for i in followed):
+    integers = [i for i in followed if not call.operand(i).dtype.is_float]
+    if Trait.JUMPS in call.op.traits or any(
+        not call.operand(i).copies or call.op.operand(i).types.index for i in integers
+    ):
         return
+    # Plain integers are followed where they are quantised codes, as between QuantizeLinear and DequantizeLinear.
+    codes = call.op.stored or (integers and call.op.traits & (Trait.MOVES | Trait.SELECTS | Trait.SUMS))
     if quantised:
         # Beside a quantisation step, dequantising to float32 loses nothing.
         followed = [i for i in followed if call.operand(i).copies or not merely_rounded(call, i)]
     for position, value in enumerate(values):
-        if value.bound is None or not value.dtype.is_float or not value.data.size:
+        if value.bound is None or not value.data.size:
+            continue
+        if not value.dtype.is_float and not (
+            codes and value.dtype.is_integer and value.dtype.bits <= 32 and not position
+        ):
             continue
         value.copies = copies = Copies(call, position, value, followed)
         if copies.sums > 1 and Trait.SUMS in call.op.traits:
