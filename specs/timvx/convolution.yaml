@@ -151,7 +151,7 @@ cases:
         - [{}, [17, 3], [5, 17]]
         - [{transpose_a: true}, [3, 17, 2], [5, 17, 2]]
         - [{transpose_b: true}, [17, 3, 2], [17, 5]]
-        - [{adjoint_a: true, adjoint_b: true}, [3, 9, 1, 2], [9, 5, 4, 1]]
+        - [{transpose_a: true, transpose_b: true}, [3, 9, 1, 2], [9, 5, 4, 1]]
       dtype, quant, out: *plain
     attrs: $attrs
     inputs: [{<<: *x, shape_whcn: $a}, {<<: *x, shape_whcn: $b}]

@@ -68,13 +68,20 @@ cases:
     inputs: [[0.25, 1, 16]]
     golden: {data: $want}
 
-  - name: slopes_along_an_axis
+  - name: slopes_broadcast
     op: timvx.Prelu
-    attrs: {axis: $axis}
+    attrs: {axis: 1}
     matrix:
-      axis, alpha, want: [[0, [0.5, 2, 3], [1, -4, 3, -2, 5, 8]], [1, [0.5, 2], [1, -1, 3, -8, 5, 8]]]
-    inputs: [*signed, {data: $alpha}]
+      shape, alpha, want: [[[3], [0.5, 2, 3], [1, -4, 3, -2, 5, 8]], [[1, 2], [0.5, 2], [1, -1, 3, -8, 5, 8]]]
+    inputs: [*signed, {shape_whcn: $shape, data: $alpha}]
     golden: {shape_whcn: [3, 2], data: $want}
+
+  - name: quantised_remainder_follows_the_divisor
+    op: timvx.Mod
+    attrs: {fmod: $fmod}
+    matrix: {"fmod, want": [[0, [1, 2, -1, -2]], [1, [1, -1, 2, -2]]]}
+    inputs: [{dtype: int8, quant: {scale: 0.5}, data: [7, -7, 2, -2]}, {dtype: int8, quant: {scale: 0.5}, data: [3, 3, -3, -3]}]
+    golden: {dtype: int8, quant: {scale: 0.5}, data: $want}
 
   - name: cast_ignores_quant
     op: timvx.Cast
@@ -114,6 +121,37 @@ cases:
         - [timvx.SignalFrame, {window_length: 2, step: 1, pad_end: 1, axis: 1}, [3, 2, 2], [1, 2, 3, 4, 5, 6, 4, 5, 6, 0, 0, 0]]
     inputs: [*grid]
     golden: {shape_whcn: $shape, data: $want}
+
+  - name: begin_is_masked_and_clamped_first
+    op: timvx.StridedSlice
+    matrix:
+      begin, stride, begin_mask, shrink, shape, want:
+        - [1, 1, 1, 1, [2], [1, 4]]
+        - [1, -1, 1, 1, [2], [3, 6]]
+        - [7, 1, 0, 1, [2], [3, 6]]
+        - [7, 1, 0, 0, [1, 2], [3, 6]]
+    attrs: {begin_dims: [$begin, 0], end_dims: [3, 2], stride_dims: [$stride, 1], begin_mask: $begin_mask,
+            shrink_axis_mask: $shrink}
+    inputs: [*grid]
+    golden: {shape_whcn: $shape, data: $want}
+
+  - name: short_lists_are_for_the_outer_axes
+    op: timvx.StridedSlice
+    matrix: {"shrink, shape": [[0, [3, 1]], [0b10, [3]]]}
+    attrs: {begin_dims: [1], end_dims: [2], stride_dims: [1], shrink_axis_mask: $shrink}
+    inputs: [*grid]
+    golden: {shape_whcn: $shape, data: [4, 5, 6]}
+
+  - name: rank_3_is_w_c_n
+    op: $op
+    matrix:
+      op, attrs, from, to, want:
+        - [timvx.Pool2d, {type: max, ksize: [2, 2], stride: [2, 2]}, [4, 2, 1], [2, 2, 1], [2, 4, 6, 8]]
+        - [timvx.Space2Batch, {block_size: [2]}, [4, 2, 1], [2, 2, 2], [1, 3, 5, 7, 2, 4, 6, 8]]
+        - [timvx.Batch2Space, {block_size: [2]}, [2, 2, 2], [4, 2, 1], [1, 5, 2, 6, 3, 7, 4, 8]]
+    attrs: $attrs
+    inputs: [{<<: *image, shape_whcn: $from}]
+    golden: {shape_whcn: $to, data: $want}
 
   - name: mask_bit_0_is_w
     op: timvx.StridedSlice
@@ -353,14 +391,25 @@ cases:
     golden: {shape_whcn: [1, 1], data: [$want]}
 
   - name: lstm_step
-    # With no activations, x = 1 and c = 2: i = 1 + 0.5 c = 2, f = 2 + 1 + c = 5, the new c = 5 * 2 + 2 * 3 = 16, clipped
-    # to 12 where asked; o = 1 + 0.25 c; the projection gives 2 o c - 1.
+    # With x = 1, c = 2 and gates of 0.2 v + 0.5: i has v = -1 + 0.5 c, so 0.5; f has v = -2 + 1 + c, so 0.7; o has
+    # v = 1 + 0.25 c from the old c, so 0.8. The candidate tanh(20) is 1, so c becomes 1.9, or 1 where it is clipped.
+    # The projection gives 2 * 0.8 * tanh(c) - 1.
     op: timvx.UnidirectionalSequenceLstm
-    attrs: {act_type: none, recurrent_act_type: none, forget_bias: 1, cell_clip: $cell_clip, proj_clip: $proj_clip}
-    matrix: {"cell_clip, proj_clip, h, c": [[0, 0, 159, 16], [12, 0, 95, 12], [0, 50, 50, 16]]}
-    inputs: [{shape_whcn: [1, 1, 1], data: [1]}, null, *two, *one, *two, {shape_whcn: [1, 1], data: [3]}, *one,
+    attrs: {recurrent_act_type: hardsigmoid, forget_bias: 1, cell_clip: $cell_clip}
+    matrix: {"cell_clip, h, c": [[0, 0.52997993, 1.9], [1, 0.21855065, 1]]}
+    inputs: [{shape_whcn: [1, 1, 1], data: [1]}, null, *two, {shape_whcn: [1, 1], data: [-1]},
+             {shape_whcn: [1, 1], data: [-2]}, {shape_whcn: [1, 1], data: [20]}, *one,
              *zero, *zero, *zero, *zero, [0.5], [1], [0.25], [0], [0], [0], [0], *two, [-1]]
     golden: [&h {shape_whcn: [1, 1], data: [$h]}, *h, {shape_whcn: [1, 1], data: [$c]}]
+    tolerance: {abs: 1.0e-6}
+
+  - name: lstm_always_uses_tanh
+    # Each gate is sigmoid(0), so c = 0.5 * 2 + 0.5 * tanh(-20) = 0.5, and h = 0.5 * tanh(0.5).
+    op: timvx.UnidirectionalSequenceLstm
+    attrs: {act_type: relu, recurrent_act_type: none}
+    inputs: [{shape_whcn: [1, 1, 1], data: [1]}, null, *two, *zero, *zero, {shape_whcn: [1, 1], data: [-20]}, *zero,
+             *zero, *zero, *zero, *zero]
+    golden: {shape_whcn: [1, 1], data: [0.23105858]}
 
   - name: svdf_memory
     # The new activations 10 and 20 replace the last slots: 1 + 2 * 2 + 3 * 10, plus 5 - 20, plus the bias.

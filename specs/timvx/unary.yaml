@@ -100,9 +100,8 @@ cases:
 
   - name: slopes
     op: timvx.Prelu
-    attrs: {axis: $axis}
     matrix:
-      axis, alpha: [[0, [5]], [2, [3]], [0, [1, 4, 3]]]
+      alpha: [[5], [1, 1, 3], [1, 4, 3]]
       dtype, quant: [[float32, null], [uint8, {scale: 0.03125, zero_point: 120}]]
     inputs:
       - {dtype: $dtype, quant: $quant, shape_whcn: [5, 4, 3, 2], random: normal}

@@ -107,6 +107,25 @@ def test_an_invalid_case_is_refused_in_its_own_terms(name, arrays, attrs, words)
     assert words in str(refusal.value)
 
 
+@pytest.mark.parametrize(
+    ("at", "want"), [(-2.5, 0), (-1.5, None), (-0.25, None), (0.5, 15), (3.75, 40), (4, None), (4.5, None), (5.5, 0)]
+)
+def test_roi_align_is_undefined_where_timvx_misreads_the_edge(at, want):
+    sizes = {f"{side}_{name}": 1 for side in ("width", "height") for name in ("ratio", "sample_num")}
+    image, roi = np.float32([[[[10, 20, 30, 40]]]]), np.float32([[at - 0.5, 0, at + 0.5, 1]])
+    [y] = run("RoiAlign", image, roi, np.int32([0]), output_width=1, output_height=1, **sizes)
+    assert (y.data.item() if y.undefined is None else None) == want
+
+
+def test_top_k_puts_the_later_of_equal_values_first():
+    assert run("Topk", np.float32([5, 9, 5, 7, 1]), k=4)[1].data.tolist() == [1, 3, 2, 0]
+
+
+def test_matmul_ignores_adjoint():
+    a = np.float32([[1, 2], [3, 4]])
+    assert run("Matmul", a, a, adjoint_a=True, adjoint_b=True)[0].data.tolist() == [[7, 10], [15, 22]]
+
+
 def test_plain_integers_saturate_in_their_own_type_or_fit_a_wider_one():
     a = np.array([100, -100, 3], np.int8)
     assert run("Add", a, a)[0].tensor().data.tolist() == [127, -128, 6]

@@ -28,37 +28,39 @@ def clipped(x, limit):
     return np.clip(x, -limit, limit) if limit else x
 
 
-def lstm_direction(x, states, weights, norms, attrs, backward):
+def lstm_direction(x, states, weights, norms, attrs, backward, usual):
+    """The `usual` LSTM clips its projection, and shows the new cell state to the output gate."""
     x = x if attrs["time_major"] else x.swapaxes(0, 1)
-    act, squash = ACTIVATIONS[attrs["act_type"]], ACTIVATIONS[attrs["recurrent_act_type"]]
+    act, squash = np.tanh, ACTIVATIONS[attrs["recurrent_act_type"]]
     h, c = (np.zeros((x.shape[1], n), "f") + given(s) for n, s in zip(weights[5].shape[::-1], states))
 
     def gate(k, step, peephole=None):
         total = step @ weights[k].T + h @ weights[4 + k].T + given(peephole) * c
         if norms[k] is not None:
-            total = norms[k] * (total - total.mean(1, keepdims=True)) / np.sqrt(total.var(1, keepdims=True) + 1e-8)
+            total = norms[k] * (total - total.mean(1, keepdims=True)) / np.sqrt(total.var(1, keepdims=True))
         return total + weights[11 + k]
 
     history = []
     for step in x[::-1] if backward else x:
         forget = squash(gate(1, step, weights[9]) + attrs["forget_bias"])
         admit = 1 - forget if weights[0] is None else squash(gate(0, step, weights[8]))
+        early = gate(3, step, weights[10])
         c = clipped(forget * c + admit * act(gate(2, step)), attrs["cell_clip"])
-        h = squash(gate(3, step, weights[10])) * act(c)
+        h = squash(gate(3, step, weights[10]) if usual else early) * act(c)
         if weights[15] is not None:
-            h = clipped(h @ weights[15].T + given(weights[16]), attrs["proj_clip"])
+            h = clipped(h @ weights[15].T + given(weights[16]), attrs["proj_clip"] * usual)
         history.append(h)
     sequence = np.array(history[::-1] if backward else history)
     return [(sequence if attrs["time_major"] else sequence.swapaxes(0, 1)) if attrs["return_sequences"] else h, h, c]
 
 
-def lstm(inputs, attrs):
-    return lstm_direction(inputs[0], inputs[1:3], inputs[3:20], inputs[20:24], attrs, False)
+def lstm(inputs, attrs, usual=False):
+    return lstm_direction(inputs[0], inputs[1:3], inputs[3:20], inputs[20:24], attrs, False, usual)
 
 
 def bidirectional_lstm(inputs, attrs):
-    forward = lstm_direction(inputs[0], inputs[35:37], inputs[1:18], inputs[48:52], attrs, False)
-    return forward + lstm_direction(inputs[0], inputs[37:39], inputs[18:35], inputs[52:56], attrs, True)
+    forward = lstm_direction(inputs[0], inputs[35:37], inputs[1:18], inputs[48:52], attrs, False, False)
+    return forward + lstm_direction(inputs[0], inputs[37:39], inputs[18:35], inputs[52:56], attrs, True, False)
 
 
 def gru(inputs, attrs):
@@ -120,17 +122,17 @@ LOOPS = {
 }
 
 
-def held_against(name, sample):
+def held_against(name, sample, **options):
     """Checks the loop's outputs against the op's bounds, and returns the widths of those."""
     op = registry.lookup(f"timvx.{name}")
     arrays = [x and (x.data.astype("f") if x.dtype.is_float else x.data) for x in sample.inputs]
     graph, inputs = as_graph(op, sample._replace(inputs=[None if x is None else Tensor(x) for x in arrays]), 21)
     widths = []
-    looped = LOOPS[name](arrays, op.with_defaults(graph.nodes[0].attrs))
+    looped = LOOPS[name](arrays, op.with_defaults(graph.nodes[0].attrs), **options)
     for value, got in zip(evaluate(graph, inputs, bounds=True).outputs, looped, strict=True):
-        low, high = value.accepted().hull()
+        low, high, also = value.accepted()
         assert got.shape == value.shape
-        assert ((low <= got) & (got <= high)).all()
+        assert np.any([(a <= got) & (got <= b) for a, b in ((low, high), *also)], axis=0).all()
         widths += np.broadcast_to(high - low, got.shape).ravel().tolist()
     return widths
 
@@ -140,6 +142,12 @@ def test_a_plain_loop_passes_a_tight_bound(name):
     op = registry.lookup(f"timvx.{name}")
     widths = [width for seed in range(30) for width in held_against(name, op.draw(Draw(op, seed)))]
     assert np.quantile(widths, 0.9) < 1e-3
+
+
+def test_the_usual_lstm_passes_too():
+    op = registry.lookup("timvx.UnidirectionalSequenceLstm")
+    for seed in range(30):
+        held_against("UnidirectionalSequenceLstm", op.draw(Draw(op, seed)), usual=True)
 
 
 def test_the_bound_of_an_unrolled_lstm_stays_tight_over_a_long_sequence():

@@ -340,7 +340,7 @@ def _draw_matmul(d: Draw) -> Sample:
     attrs, inputs = {}, []
     for side, sizes in (("a", (m, k)), ("b", (k, n))):
         if flipped := d.flag():
-            attrs[d.choice(["transpose_", "adjoint_"]) + side] = True
+            attrs[f"transpose_{side}"] = True
         inputs.append(d.tensor(d.broadcastable(batch) + (sizes[::-1] if flipped else sizes), dtype))
     return Sample(inputs, attrs)
 
@@ -356,10 +356,12 @@ def Matmul(
     adjoint_a: bool = False,
     adjoint_b: bool = False,
 ) -> Value:
-    """a [K,M,...] and b [N,K,...] give [N,M,...]. A transpose or adjoint flag swaps axes 0 and 1 of its operand."""
+    """a [K,M,...] and b [N,K,...] give [N,M,...]. A transpose flag swaps axes 0 and 1 of its operand.
+
+    TIM-VX ignores `adjoint_a` and `adjoint_b`.
+    """
     require(min(a.ndim, b.ndim) >= 2, f"a and b must be matrices, not {shown(a)} and {shown(b)}")
-    require(not ((transpose_a and adjoint_a) or (transpose_b and adjoint_b)), "give transpose or adjoint, not both")
-    left = swap(ops, a, -1, -2) if transpose_a or adjoint_a else a
-    right = swap(ops, b, -1, -2) if transpose_b or adjoint_b else b
+    left = swap(ops, a, -1, -2) if transpose_a else a
+    right = swap(ops, b, -1, -2) if transpose_b else b
     require(left.shape[-1] == right.shape[-2], f"a {shown(a)} and b {shown(b)} do not agree on the summed length")
     return ops.MatMul(left, right)

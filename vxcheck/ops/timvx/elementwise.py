@@ -7,6 +7,7 @@ from functools import reduce
 from typing import Any
 
 from vxcheck.errors import require
+from vxcheck.ir.call import Call
 from vxcheck.ir.draw import Draw, Drawer, Sample
 from vxcheck.ir.signature import Flag
 from vxcheck.ir.value import Value
@@ -72,9 +73,12 @@ def _draw_mod(d: Draw) -> Sample:
 
 
 @whole(_draw_mod)
-def Mod(ops: Builder, a: Number, b: Number, *, fmod: Flag = 0) -> Value:
-    """The remainder of a / b, with the sign of a; for plain integers and `fmod: 0`, with the sign of b."""
-    return ops.Mod(a, b, fmod=1 if a.dtype.is_float else fmod)
+def Mod(ops: Builder, a: Number, b: Number, *, fmod: Flag = 0, call: Call) -> Value:
+    """The remainder of a / b, with the sign of a. With `fmod: 0`, a plain or quantised integer has the sign of b."""
+    remainder, declared = ops.Mod(a, b, fmod=1 if a.dtype.is_float else fmod), call.declared_type()
+    if fmod or not (declared and declared.quant):
+        return remainder
+    return ops.Where(ops.Less(ops.Mul(remainder, b), 0.0), ops.Add(remainder, b), remainder)
 
 
 def _draw_pow(d: Draw) -> Sample:

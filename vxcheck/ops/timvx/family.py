@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial, wraps
 from typing import Annotated, Any, Unpack
 
@@ -17,7 +18,7 @@ from vxcheck.ir.call import Call
 from vxcheck.ir.declare import Body, Options, composite
 from vxcheck.ir.draw import Draw, Drawer
 from vxcheck.ir.signature import INTEGERS, Types, types
-from vxcheck.ir.value import Value
+from vxcheck.ir.value import Bound, Value
 from vxcheck.reference.apply import Builder
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, UINT8, DType
@@ -62,6 +63,13 @@ def as_float(ops: Builder, x: Value) -> Value:
 def widened(ops: Builder, x: Value) -> Value:
     """A narrow float as float32, for steps that kernels keep in their accumulators and so never round to it."""
     return cast(ops, x, FLOAT32) if x.dtype.bits < 32 else x
+
+
+def either(ops: Builder, results: Sequence[Value], others: Callable[[], Sequence[Value]]) -> list[Value]:
+    """`results`, whose bounds also accept `others`. It is for what TIM-VX documents one way and computes another."""
+    if not ops.bounds:
+        return list(results)
+    return [replace(y, bound=Bound(*y.span(), (other.span(),)), copies=None) for y, other in zip(results, others())]
 
 
 def _common(given: Sequence[DType]) -> DType:

@@ -180,7 +180,13 @@ def _draw_space_to_batch(d: Draw) -> Sample:
 def Space2Batch(
     ops: Builder, x: Data, *, block_size: Ints, pad: Ints | None = None, layout: Layout2d = "whcn"
 ) -> Value:
-    """Pads with zeros, then folds blocks of [Bw,Bh] into the batch: image n at dx, dy goes to (dy*Bw + dx)*N + n."""
+    """Pads with zeros, then folds blocks of [Bw,Bh] into the batch: image n at dx, dy goes to (dy*Bw + dx)*N + n.
+
+    An x of rank 3 is [W,C,N], and only the entries for W are read.
+    """
+    if x.ndim == 3 and layout == "whcn":
+        row = Space2Batch(ops, ops.Unsqueeze(x, [2]), block_size=(*block_size[:1], 1), pad=pad and (*pad[:2], 0, 0))
+        return reshape(ops, row, row.shape[:2] + row.shape[3:])
     image, (before, after) = whcn.planar(ops, x, layout), whcn.sides("pad", pad, 2)
     if any(before + after):
         image = ops.Pad(image, [0, 0, *before, 0, 0, *after])
@@ -201,6 +207,9 @@ def Batch2Space(
     ops: Builder, x: Data, *, block_size: Ints, crop: Ints | None = None, layout: Layout2d = "whcn"
 ) -> Value:
     """The inverse of Space2Batch. `crop` is left, right, top, bottom."""
+    if x.ndim == 3 and layout == "whcn":
+        row = Batch2Space(ops, ops.Unsqueeze(x, [2]), block_size=(*block_size[:1], 1), crop=crop and (*crop[:2], 0, 0))
+        return reshape(ops, row, row.shape[:2] + row.shape[3:])
     image, (tall, wide) = whcn.planar(ops, x, layout), per_axis("block_size", block_size, 2)
     (batch, c, h, w), (before, after) = image.shape, whcn.sides("crop", crop, 2)
     n, spare = divmod(batch, tall * wide)

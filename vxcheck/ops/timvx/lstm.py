@@ -11,7 +11,7 @@ from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Value
 from vxcheck.ops.timvx.convolution import dense
-from vxcheck.ops.timvx.family import Number, real
+from vxcheck.ops.timvx.family import Number, either, real
 from vxcheck.ops.timvx.sequences import (
     Activation,
     Network,
@@ -29,7 +29,8 @@ from vxcheck.reference.apply import Builder
 from vxcheck.tensor.tensor import Tensor
 
 Operands = Sequence[Value | None]
-_NORM_EPSILON = 1e-8
+# TIM-VX adds nothing to the variance, and only guards against its being 0.
+_NORM_EPSILON = 1e-30
 _ONNX_ORDER = "iofc"
 
 
@@ -48,13 +49,18 @@ class Cell(NamedTuple):
     projection_bias: Value | None
     cell_clip: float
     proj_clip: float
-    activation: str
     gate_activation: str
+    as_documented: bool = False
+    """TIM-VX's code never applies `proj_clip`, and shows the old cell state to the output gate's peephole."""
+
+    @property
+    def is_disputed(self) -> bool:
+        return bool(self.gates["o"].peephole or (self.projection and self.proj_clip > 0))
 
     @property
     def is_onnx(self) -> bool:
-        extras = self.projection or self.cell_clip or any(gate.norm for gate in self.gates.values())
-        return "i" in self.gates and not extras and "relu6" not in (self.activation, self.gate_activation)
+        extras = self.projection or self.cell_clip > 0 or self.gates["f"].norm or self.gates["o"].peephole
+        return "i" in self.gates and not extras and self.gate_activation != "relu6"
 
     def run(self, ops: Builder, x: Value, states: Sequence[Value], backward: bool = False) -> list[Value]:
         """The output at every step of a time-major sequence, and the last h and c."""
@@ -63,13 +69,14 @@ class Cell(NamedTuple):
         )
 
     def step(self, ops: Builder, x: Value, states: Sequence[Value]) -> list[Value]:
-        h, c = states
-        forget = self._gate(ops, "f", x, h, c)
-        admit = self._gate(ops, "i", x, h, c) if "i" in self.gates else ops.Sub(1, forget)
-        c = _clip(ops, ops.Add(ops.Mul(forget, c), ops.Mul(admit, self._gate(ops, "c", x, h, c))), self.cell_clip)
-        h = ops.Mul(self._gate(ops, "o", x, h, c), activate(ops, c, self.activation))
+        h, old = states
+        forget = self._gate(ops, "f", x, h, old)
+        admit = self._gate(ops, "i", x, h, old) if "i" in self.gates else ops.Sub(1, forget)
+        c = _clip(ops, ops.Add(ops.Mul(forget, old), ops.Mul(admit, self._gate(ops, "c", x, h, old))), self.cell_clip)
+        h = ops.Mul(self._gate(ops, "o", x, h, c if self.as_documented else old), ops.Tanh(c))
         if self.projection:
-            h = _clip(ops, dense(ops, h, self.projection, self.projection_bias), self.proj_clip)
+            h = dense(ops, h, self.projection, self.projection_bias)
+            h = _clip(ops, h, self.proj_clip) if self.as_documented else h
         return [h, c]
 
     def _gate(self, ops: Builder, letter: str, x: Value, h: Value, c: Value) -> Value:
@@ -79,24 +86,24 @@ class Cell(NamedTuple):
             total = ops.Add(total, ops.Mul(c, gate.peephole))
         if gate.norm:
             total = ops.LayerNormalization(total, gate.norm, gate.bias, epsilon=_NORM_EPSILON)
-        return activate(ops, total, self.activation if letter == "c" else self.gate_activation)
+        return activate(ops, total, "tanh" if letter == "c" else self.gate_activation)
 
 
 def _clip(ops: Builder, x: Value, limit: float) -> Value:
-    return ops.Clip(x, -limit, limit) if limit else x
+    return ops.Clip(x, -limit, limit) if limit > 0 else x
 
 
 def _cell(ops: Builder, x: Value, weights: Operands, norms: Operands, attrs: dict[str, Any]) -> Cell:
     """`weights` are 4 W, 4 R, 3 peepholes, 4 biases, and the projection and its bias."""
-    clips = attrs["cell_clip"], attrs["proj_clip"]
-    require(min(clips) >= 0, f"cell_clip and proj_clip cannot be negative, as in {clips}; 0 turns one off")
     projection, projection_bias = weights[15:17]
     require(projection or not projection_bias, "a projection bias needs the projection's weights")
     units, size = (each.shape[0] if each and each.ndim else 0 for each in (weights[1], projection or weights[1]))
-    peepholes = (*weights[8:10], None, weights[10])
+    # One input of each kind tells TIM-VX whether there are any.
+    peepholes = (*weights[8:10], None, weights[10]) if weights[10] else (None,) * 4
+    norms = norms if norms[1] else (None,) * 4
     gates = {}
     for letter, w, r, peephole, bias, norm in zip("ifco", weights[:4], weights[4:8], peepholes, weights[11:15], norms):
-        if letter == "i" and not any((w, r, peephole, bias, norm)):
+        if letter == "i" and not w:
             continue
         bias = or_zeros(ops, f"the bias of gate {letter}", bias, x, units)
         gates[letter] = Gate(
@@ -107,14 +114,14 @@ def _cell(ops: Builder, x: Value, weights: Operands, norms: Operands, attrs: dic
             norm and shaped(f"the layer norm of gate {letter}", norm, units),
         )
     projection = projection and shaped("the projection", projection, size, units)
-    return Cell(gates, projection, projection_bias, *clips, attrs["act_type"], attrs["recurrent_act_type"])
+    squash = "sigmoid" if attrs["recurrent_act_type"] == "none" else attrs["recurrent_act_type"]
+    return Cell(gates, projection, projection_bias, attrs["cell_clip"], attrs["proj_clip"], squash)
 
 
 def _onnx_lstm(ops: Builder, cell: Cell, x: Value, states: Sequence[Value], backward: bool) -> list[Value]:
-    w, r, bias, peepholes, _ = zip(*(cell.gates[letter] for letter in _ONNX_ORDER))
+    w, r, bias, *_ = zip(*(cell.gates[letter] for letter in _ONNX_ORDER))
     units = states[1].shape[1]
     zeros = or_zeros(ops, "", None, x, 4 * units)
-    eyes = stacked(ops, [or_zeros(ops, "", each, x, units) for each in peepholes[:3]]) if any(peepholes) else None
     outputs = ops.LSTM(
         x,
         stacked(ops, w),
@@ -122,11 +129,10 @@ def _onnx_lstm(ops: Builder, cell: Cell, x: Value, states: Sequence[Value], back
         stacked(ops, [*bias, zeros]),
         None,
         *(stacked(ops, [state]) for state in states),
-        eyes,
         outputs=3,
         hidden_size=units,
         direction="reverse" if backward else "forward",
-        **activations(cell.gate_activation, cell.activation, cell.activation),
+        **activations(cell.gate_activation, "tanh", "tanh"),
     )
     return one_direction(ops, outputs)
 
@@ -140,8 +146,14 @@ def _lstm(
     cell = _cell(ops, x, weights, norms, attrs)
     units, size = cell.gates["f"].r.shape
     starts = [or_zeros(ops, name, state, x, x.shape[1], n) for name, state, n in zip("hc", states, (size, units))]
-    sequence, h, c = cell.run(ops, x, starts, backward=bool(at))
-    return [returned(ops, sequence, h, attrs["return_sequences"], attrs["time_major"], call, at), h, c]
+
+    def outputs(cell: Cell) -> list[Value]:
+        sequence, h, c = cell.run(ops, x, starts, backward=bool(at))
+        return [returned(ops, sequence, h, attrs["return_sequences"], attrs["time_major"], call, at), h, c]
+
+    if cell.is_disputed:
+        return either(ops, outputs(cell), lambda: outputs(cell._replace(as_documented=True)))
+    return outputs(cell)
 
 
 def _by_position(x: Value, operands: Operands, count: int) -> Operands:
@@ -164,7 +176,7 @@ def _draw_direction(d: Draw, n: Network) -> tuple[list[Tensor | None], ...]:
 
 
 def _draw_lstm(d: Draw) -> Sample:
-    n, attrs = Network(d), d.options("act_type", "time_major", "return_sequences")
+    n, attrs = Network(d), d.options("time_major", "return_sequences")
     attrs |= {name: d.choice([0.0, 0.0, 0.5]) for name in ("cell_clip", "proj_clip", "forget_bias")}
     attrs["recurrent_act_type"] = d.choice([None, "hardsigmoid"])
     x, (states, weights, norms) = n.sequence(attrs.get("time_major", False)), _draw_direction(d, n)
@@ -191,9 +203,12 @@ def UnidirectionalSequenceLstm(
     """An LSTM over x [I,T,B], or with `time_major` [I,B,T]. Its gates come in the order i, f, c, o.
 
     Inputs: 0 x; 1 h [P,B]; 2 c [U,B]; 3-6 W [I,U]; 7-10 R [P,U]; 11-13 peepholes of i, f, o; 14-17 biases;
-    18 projection [U,P]; 19 its bias; 20-23 layer norm weights. All but x, W and R are optional, and without any input
-    of gate i it is 1 - f. A clip of 0 is off, and `proj_clip` acts only on a projection. Without `return_sequences`
-    the output is the last step: [P,B], or with a time axis of 1 if its golden has one.
+    18 projection [U,P]; 19 its bias; 20-23 layer norm weights. All but x, W and R are optional, and without W of
+    gate i it is 1 - f. A clip of 0 is off. Without `return_sequences` the output is the last step: [P,B], or with a
+    time axis of 1 if its golden has one.
+
+    TIM-VX ignores `act_type` and always uses tanh; a `recurrent_act_type` of `none` means sigmoid. It never applies
+    `proj_clip`, and every peephole sees the old cell state. For those two, `auto` also accepts the usual LSTM.
     """
     given = _by_position(x, operands, 24)
     return _lstm(ops, x, given[1:3], given[3:20], given[20:24], call, 0)

@@ -159,8 +159,11 @@ def Pool2d(
 
     `l2` is the root of the mean square, without the padding. What `ceiling` adds past the padding never counts.
     With `input_size` alone the pool is global; with `output_size` too, the stride is input_size // output_size and
-    the last window ends with the input.
+    the last window ends with the input. An x of rank 3 is [W,C,N], and only the entries for W are read.
     """
+    if x.ndim == 3 and layout == "whcn":
+        k, step, given, wanted = (sizes and sizes[:1] for sizes in (ksize, stride, input_size, output_size))
+        return _any_pool(ops, x, type, (padding, pad and pad[:2], k, step, round_type), (given, wanted), "wcn")
     return _any_pool(ops, x, type, (padding, pad, ksize, stride, round_type), (input_size, output_size), layout)
 
 

@@ -9,6 +9,7 @@ from vxcheck.ir.draw import Draw, Drawer, Sample
 from vxcheck.ir.signature import Axis, Flag, Ints
 from vxcheck.ir.value import Value
 from vxcheck.ops.timvx.family import Number, Truth, draw_float, draw_number, moving, real, whole, widened
+from vxcheck.ops.timvx.slicing import Reverse
 from vxcheck.ops.timvx.whcn import axes_of, axis_of, draw_axis
 from vxcheck.reference.apply import Builder
 from vxcheck.tensor.dtypes import BOOL, INT32, DType
@@ -103,9 +104,10 @@ def ArgMin(ops: Builder, x: Number, *, axis: Axis) -> Value:
 
 @whole(_draw_along, outputs="values indices")
 def Topk(ops: Builder, x: Number, *, k: int, axis: Axis = 0) -> list[Value]:
-    """The k largest values along `axis`, the largest first, and their int32 indices."""
-    values, indices = ops.TopK(x, [k], axis=axis_of(axis, x.ndim))
-    return [values, ops.Cast(indices, to=INT32)]
+    """The k largest values along `axis`, the largest first, and their int32 indices. At a tie the later comes first."""
+    at = axis_of(axis, x.ndim)
+    values, indices = ops.TopK(Reverse(ops, x, axis=(axis,)), [k], axis=at)
+    return [values, ops.Cast(ops.Sub(x.shape[at] - 1, indices), to=INT32)]
 
 
 @whole(_draw_along)

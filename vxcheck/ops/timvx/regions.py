@@ -9,6 +9,7 @@ import numpy as np
 
 from vxcheck.errors import require
 from vxcheck.ir.attributes import float32
+from vxcheck.ir.call import Call
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import Ints
 from vxcheck.ir.traits import Trait
@@ -17,7 +18,7 @@ from vxcheck.ops.timvx import whcn
 from vxcheck.ops.timvx.family import Indices, Number, draw_float, real, widened
 from vxcheck.ops.timvx.whcn import Layout1d, Layout2d, per_axis, reshape
 from vxcheck.reference.apply import Builder
-from vxcheck.tensor.dtypes import INT32
+from vxcheck.tensor.dtypes import INT32, Array
 from vxcheck.tensor.tensor import Tensor
 
 ResizeType = Literal["nearest_neighbor", "bilinear"]
@@ -149,7 +150,35 @@ def _align_axis(ops: Builder, x: Value, rois: Value, batch: object, axis: int, b
     return ops.AveragePool(y, kernel_shape=window, strides=window) if samples > 1 else y
 
 
-@real(_draw_roi_align, traits=Trait.COSTLY)
+def _edge_bins(call: Call, side: str, first: Array, last: Array, size: int) -> tuple[Array, Array]:
+    """[R, bins] along one axis: which bins have a sample at the image's edge, and which have any that counts."""
+    ratio, bins, samples = (call.attrs[name] for name in (f"{side}_ratio", f"output_{side}", f"{side}_sample_num"))
+    first = first[:, None] / ratio
+    width = np.maximum(last[:, None] / ratio - first, 1) / bins
+    count = np.full_like(width, samples) if samples else np.ceil(width - 1e-5)
+    starts, step = first + width * np.arange(bins) + width / count / 2, width / count
+    slack = 4 * np.finfo(np.float32).eps * (np.abs(first) + width * bins)
+
+    def has_sample(low: float, high: float) -> Array:
+        index = np.maximum(np.ceil((low - slack - starts) / step), 0)
+        return np.asarray((index < count) & (starts + index * step <= high + slack))
+
+    return (has_sample(-2, 0) & (first < 0)) | has_sample(size, size + 1), has_sample(-2, size + 1)
+
+
+def _roi_align_edges(call: Call) -> Array | None:
+    """At the edge TIM-VX reads outside the image, or takes its pixels by truncation and their weights by floor."""
+    layout, corners = call.attrs["input_layout"], call.operand(1).data.astype(np.float64).T
+    sizes = dict(zip(layout, whcn.shown(call.operand(0))))
+    edge_x, any_x = _edge_bins(call, "width", corners[0], corners[2], sizes.get("w", 1))
+    edge_y, any_y = _edge_bins(call, "height", corners[1], corners[3], sizes.get("h", 1))
+    bins = (edge_y[:, :, None] & any_x[:, None]) | (any_y[:, :, None] & edge_x[:, None])
+    return (
+        np.broadcast_to(np.expand_dims(bins, 1 if layout == "whcn" else 3), call.result.shape) if bins.any() else None
+    )
+
+
+@real(_draw_roi_align, undefined=_roi_align_edges, traits=Trait.COSTLY)
 def RoiAlign(
     ops: Builder,
     x: Number,
@@ -167,7 +196,8 @@ def RoiAlign(
     """Averages bilinear samples at the sub-cell centres of each bin, giving [Ow,Oh,C,R] for rois [4,R].
 
     A roi is x1, y1, x2, y2, divided by the ratios, with no half-pixel shift, and is at least 1 x 1. A sample count
-    of 0 means ceil(bin size). A sample up to one pixel outside the image is clamped, and one further out is 0.
+    of 0 means ceil(bin size). A sample within the last pixel is clamped to it, and one far outside the image is 0.
+    A bin with a sample between -2 and 0, or between the size and the size + 1, is undefined.
     """
     require(rois.ndim == 2 and rois.shape[1] == 4, f"rois must be [4,R], not {whcn.shown(rois)}")
     require(height_ratio > 0 and width_ratio > 0, f"the ratios must be positive, not {width_ratio}, {height_ratio}")

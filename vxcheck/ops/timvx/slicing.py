@@ -56,7 +56,7 @@ def Slice(ops: Builder, x: Data, *, dims: int = 0, start: Ints, length: Ints, st
 def _draw_strided_slice(d: Draw) -> Sample:
     shape = d.shape(1, 5)
     attrs: dict[str, Any] = {"begin_dims": [], "end_dims": [], "stride_dims": []}
-    for n in shape[::-1]:
+    for n in shape[: d.integer(1, len(shape)) if d.flag(0.2) else None][::-1]:
         stride, first = d.choice([1, 2, -1, 3, -2]), d.integer(0, n - 1)
         end = d.integer(first + 1, n + 1) if stride > 0 else d.integer(-1, first - 1) - n
         for name, value in zip(attrs, (first - n * d.flag(0.3), end, stride)):
@@ -78,24 +78,28 @@ def StridedSlice(
     end_mask: int = 0,
     shrink_axis_mask: int = 0,
 ) -> Value:
-    """begin:end:stride on each axis. Negative positions count from the end, and axes past the lists stay whole.
+    """begin:end:stride on each axis. Negative positions count from the end, and `begin` is clamped to the axis.
 
-    Bit i of a mask belongs to axis i, so bit 0 is W. A begin or end bit extends that end fully. A shrink bit takes
-    the index `begin` and drops the axis.
+    Lists shorter than the rank belong to the outermost axes, and the others stay whole. Bit i of a mask belongs to
+    axis i, so bit 0 is W. A begin or end bit extends that end fully. A shrink bit then takes the first element of
+    the range, whatever its end, and drops the axis.
     """
     counts = [len(begin_dims), len(end_dims), len(stride_dims)]
     require(min(counts) == max(counts) <= x.ndim, f"the lists must have one length, up to {x.ndim}, not {counts}")
     cuts, dropped = [slice(None)] * x.ndim, []
-    for bit, (begin, end, stride) in enumerate(zip(begin_dims, end_dims, stride_dims)):
+    for bit, (begin, end, stride) in enumerate(zip(begin_dims, end_dims, stride_dims), x.ndim - counts[0]):
         axis = axis_of(bit, x.ndim)
+        size = x.shape[axis]
+        if begin_mask >> bit & 1:
+            begin = 0 if stride > 0 else -1
+        begin = max(min(begin + size if begin < 0 else begin, size - 1), 0)
         if shrink_axis_mask >> bit & 1:
-            size = x.shape[axis]
-            require(-size <= begin < size, f"the shrunk axis {bit} has {size} elements, so it has no index {begin}")
-            cuts[axis] = slice(begin % size, begin % size + 1)
+            require(size, f"axis {bit} of {shown(x)} is empty, so it cannot be shrunk")
+            cuts[axis] = slice(begin, begin + 1)
             dropped.append(axis)
         else:
             require(stride, f"a stride cannot be 0, as in {list(stride_dims)}")
-            cuts[axis] = slice(None if begin_mask >> bit & 1 else begin, None if end_mask >> bit & 1 else end, stride)
+            cuts[axis] = slice(begin, None if end_mask >> bit & 1 else end, stride)
     y = take(ops, x, cuts)
     return ops.Squeeze(y, sorted(dropped)) if dropped else y
 

@@ -13,7 +13,7 @@ from vxcheck.ir.signature import EVERY, Axis
 from vxcheck.ir.value import Value
 from vxcheck.ops.timvx.elementwise import scaled
 from vxcheck.ops.timvx.family import Data, Number, draw_float, draw_number, moving, real, saturated, whole, widened
-from vxcheck.ops.timvx.whcn import axis_of, draw_axis, reshape, shown
+from vxcheck.ops.timvx.whcn import shown
 from vxcheck.reference.apply import Builder
 from vxcheck.tensor.dtypes import BOOL
 from vxcheck.tensor.tensor import TensorType
@@ -166,18 +166,14 @@ def LeakyRelu(ops: Builder, x: Number, *, alpha: float) -> Value:
 
 def _draw_prelu(d: Draw) -> Sample:
     shape, dtype = d.shape(1), draw_float(d)
-    axis, at = draw_axis(d, shape)
-    slopes = tuple(1 if d.flag() else n for n in shape) if d.flag() else shape[at : at + 1]
-    return Sample([d.tensor(shape, dtype), d.tensor(slopes, dtype)], {"axis": axis})
+    return Sample([d.tensor(shape, dtype), d.tensor(d.broadcastable(shape) or (1,), dtype)])
 
 
 @real(_draw_prelu)
 def Prelu(ops: Builder, x: Number, alpha: Number, *, axis: Axis = 0) -> Value:
-    """x where it is positive, else alpha * x. A vector of slopes lies along `axis`; any other alpha broadcasts."""
-    at = axis_of(axis, x.ndim)
-    if alpha.ndim == 1:
-        require(alpha.shape[0] in (1, x.shape[at]), f"{alpha.shape[0]} slopes do not fit axis {axis} of {shown(x)}")
-        alpha = reshape(ops, alpha, alpha.shape + (1,) * (x.ndim - 1 - at))
+    """x where it is positive, else alpha * x. alpha broadcasts, so a vector lies along W. TIM-VX ignores `axis`."""
+    fits = alpha.ndim <= x.ndim and all(n in (1, size) for n, size in zip(shown(alpha), shown(x)))
+    require(fits, f"alpha {shown(alpha)} does not broadcast to {shown(x)}; a slope for each channel is [1, 1, C]")
     return ops.PRelu(x, alpha)
 
 
