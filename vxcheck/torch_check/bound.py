@@ -145,14 +145,19 @@ def bounds_of(run: Runner, rules: Rules) -> tuple[Tape, list[Bound], dict[int, N
         _add(bounds, Bound.add_random, run(Disturbed(rules, notes, tape, seed, seed + decisions.PUSHED - count))[1])
     for note in notes.values():
         note.loss = note.total = None
-    # A fused gradient sums other terms than autograd does, so it need not cancel where the reference happens to.
-    regrouped = any(step.backward and step.kind is Kind.PRODUCT and step.writes[0].narrow for step in tape.steps)
+    regrouped = _may_be_attentions_gradient(tape)
     for bound in bounds:
         bound.widen(regrouped)
     for biased in (RoundedConstants, Truncated):
         if any(biased.changes(step, rules) for step in tape.steps):
             _add(bounds, Bound.add_shared, run(biased(rules, notes))[1])
     return tape, bounds, notes
+
+
+def _may_be_attentions_gradient(tape: Tape) -> bool:
+    """A fused one sums other terms than the reference does, so it need not cancel where the reference happens to."""
+    products = sum(step.kind is Kind.PRODUCT for step in tape.steps)
+    return products > 2 and any(step.name in ("_softmax", "exp", "exp2") for step in tape.steps)
 
 
 def _add(bounds: list[Bound], add: Callable[[Bound, Tensor], None], copies: list[Tensor]) -> None:

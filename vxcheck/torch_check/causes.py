@@ -141,7 +141,9 @@ class _Search:
             old, old_values, new, best = new, values, new + move, new
         else:
             new = best
-        return left, constant.variant(new)
+        # An epsilon is a power of ten, so a fit that lands on one is no chance.
+        round_number = constant.kind == "constant" and new > 0 and abs(math.remainder(math.log10(new), 1)) < 0.01
+        return left * (_UNFITTED if round_number else 1), constant.variant(new)
 
     def _candidates(self) -> Iterator[tuple[float, Finding]]:
         def worded(variant: Variant) -> Finding:
@@ -230,7 +232,9 @@ def _patterns(pair: tuple[HostTensor, Expected], stats: Stats, got: Tensor) -> l
         )
         unproven |= set() if fits else {"precision"}
         unproven.add("rounding")
-    return [each for each in from_tensors(*pair, stats) if each.kind not in unproven][:2]
+    return [each for each in from_tensors(*pair, stats) if each.kind not in unproven and "on average" not in each.text][
+        :2
+    ]
 
 
 def _place(wrong: Tensor, attends: bool) -> Iterator[Finding]:

@@ -372,17 +372,17 @@ class Disturbed(Following):
                 part.add_(torch.addcmul(shared, self.noise.uniform(part), own))
 
     def _softmax_gradient(self, step: Step, gradient: Tensor, y: Tensor, dim: int, unit: float) -> Tensor:
-        """y (g - sum(y g)). Flash attention takes that sum from its own output, which it has rounded."""
+        """y (g - sum(y g)). Flash attention takes that sum from its own output, with all of that output's errors."""
         terms = gradient * y
         inner, norm = terms.sum(dim, keepdim=True), torch.linalg.vector_norm(terms, dim=dim, keepdim=True)
         del terms
         loss = errors.serial_sum(unit, y.shape[dim] if y.ndim else 1, inner, norm) + errors.FUNCTION * unit * norm
         narrow = step.reads[0].buffer.narrow
-        if narrow and y.ndim > 1 and product_behind(step.reads[0]):
+        if y.ndim > 1 and product_behind(step.reads[0]):
             sizes = [torch.linalg.vector_norm(each, dim=dim, keepdim=True) for each in (y, gradient)]
             # The output's elements are about as large as this, whether or not the sum happens to cancel.
             usual = (sizes[0] * sizes[1]).square() / y.shape[dim] + inner.square().mean(-2, keepdim=True)
-            loss += errors.RELATIVE * format_of(narrow).unit * usual.sqrt()
+            loss += (errors.RELATIVE * format_of(narrow).unit if narrow else 2 * _SOFTMAX * unit) * usual.sqrt()
         if rounding := _inner_rounding(step):
             gradient, loss = self.noise.scale(gradient.clone(), rounding), loss + rounding * norm
         result = (gradient - self.noise.add(inner, loss.nan_to_num_(0, 0))).mul_(y)

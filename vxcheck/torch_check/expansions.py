@@ -194,3 +194,53 @@ def _scaled_product(bias: Tensor, a: Tensor, b: Tensor, *more: Any, beta: Any = 
     if alpha == beta == 1:
         return NotImplemented
     return (a @ b) * alpha + bias * beta if beta else (a @ b) * alpha
+
+
+def _biased(gates: Tensor, bias: Tensor | None) -> Tensor:
+    return _wide(gates) if bias is None else _wide(gates) + bias
+
+
+@_expands("_thnn_fused_lstm_cell")
+def _lstm_cell(
+    inputs: Tensor, hidden: Tensor, cell: Tensor, input_bias: Tensor | None = None, hidden_bias: Tensor | None = None
+) -> tuple[Tensor, ...]:
+    """The last result is what the backward pass keeps."""
+    i, f, g, o = (_biased(inputs, input_bias) + _biased(hidden, hidden_bias)).chunk(4, 1)
+    i, f, g, o = i.sigmoid(), f.sigmoid(), g.tanh(), o.sigmoid()
+    new = f * cell + i * g
+    return tuple(x.to(cell.dtype) for x in (o * new.tanh(), new, torch.cat([i, f, g, o], 1)))
+
+
+@_expands("_thnn_fused_lstm_cell_backward_impl")
+def _lstm_cell_backward(
+    of_hidden: Tensor | None, of_cell: Tensor | None, cell: Tensor, new: Tensor, kept: Tensor, has_bias: bool
+) -> tuple[Tensor | None, ...]:
+    (i, f, g, o), squashed = _wide(kept).chunk(4, 1), _wide(new).tanh()
+    of_hidden = torch.zeros_like(squashed) if of_hidden is None else _wide(of_hidden)
+    total = _biased(of_hidden * o * (1 - squashed * squashed), of_cell)
+    parts = [
+        total * g * i * (1 - i),
+        total * cell * f * (1 - f),
+        total * i * (1 - g * g),
+        of_hidden * squashed * o * (1 - o),
+    ]
+    gates = torch.cat(parts, 1).to(cell.dtype)
+    return gates, (total * f).to(cell.dtype), gates.sum(0) if has_bias else None
+
+
+@_expands("_thnn_fused_gru_cell")
+def _gru_cell(
+    inputs: Tensor, hidden: Tensor, state: Tensor, input_bias: Tensor | None = None, hidden_bias: Tensor | None = None
+) -> tuple[Tensor, ...]:
+    (xr, xz, xn), (hr, hz, hn) = _biased(inputs, input_bias).chunk(3, 1), _biased(hidden, hidden_bias).chunk(3, 1)
+    r, z = (xr + hr).sigmoid(), (xz + hz).sigmoid()
+    n = (xn + r * hn).tanh()
+    return tuple(x.to(state.dtype) for x in (n + z * (state - n), torch.cat([r, z, n, _wide(state), hn], 1)))
+
+
+@_expands("_thnn_fused_gru_cell_backward")
+def _gru_cell_backward(gradient: Tensor, kept: Tensor, has_bias: bool) -> tuple[Tensor | None, ...]:
+    r, z, n, state, hn = _wide(kept).chunk(5, 1)
+    of_z, of_n = gradient * (state - n) * z * (1 - z), gradient * (1 - z) * (1 - n * n)
+    gates = [torch.cat([of_n * hn * r * (1 - r), of_z, last], 1).to(kept.dtype) for last in (of_n, of_n * r)]
+    return *gates, (gradient * z).to(kept.dtype), *(each.sum(0) if has_bias else None for each in gates)

@@ -278,8 +278,10 @@ def _left_out(tape: Tape) -> Iterator[Variant]:
     binary = (step for step in tape.steps if step.name in ("add", "sub", "mul", "div") and step.kind is not Kind.MOVE)
     for steps in _groups(binary, lambda step: (step.name, len(step.reads))):
         for position in range(len(steps[0].reads) if steps[0].name in ("add", "mul") else 1):
-            noun = "term" if steps[0].name in ("add", "sub") else "factor"
-            yield Variant("operands", f"a {noun} of {_the(steps)} left out", steps, partial(only, position))
+            kind, what = "operands", "a term" if steps[0].name in ("add", "sub") else "a factor"
+            if type(number := steps[0].args[1]) in (int, float):
+                kind, what = "scale" if what == "a factor" else "constant", f"the constant {number:.4g}"
+            yield Variant(kind, f"{what} of {_the(steps)} left out", steps, partial(only, position))
     for steps in _groups(step for step in tape.steps if step.name in ("add", "sub", "neg") and step.reads):
         yield Variant("formula", f"the other sign in {_the(steps)}", steps, other_sign)
 
@@ -324,6 +326,15 @@ def _precisions(tape: Tape) -> Iterator[Variant]:
     def rounded_sum(dtype: DType, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
         return nearest(step.op(*args, **kwargs) * sums.length(step), dtype) / sums.length(step)
 
+    def running_sum(block: int, dtype: DType, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
+        x, dim = args[:2]
+        top, mass = x.new_tensor(-1e300), x.new_zeros(())
+        for part in x.split(block, dim):
+            old, top = top, part.amax(dim, keepdim=True).maximum(top)
+            mass = nearest(mass * (old - top).exp() + (part - top).exp().sum(dim, keepdim=True), dtype)
+        y = x - (top + mass.log())
+        return y.exp_() if step.name == "_softmax" else y
+
     products = [step for step in tape.steps if step.kind is Kind.PRODUCT]
     if wide := [step for step in products if not step.writes[0].narrow and not step.writes[0].eight]:
         for dtype in (TFLOAT32, BFLOAT16):
@@ -338,6 +349,11 @@ def _precisions(tape: Tape) -> Iterator[Variant]:
                 if step.name in _MATRIX_PRODUCTS and block < sums.length(step):
                     text = f"{_the([step])} accumulated in {dtype}, in blocks of {block}"
                     yield Variant("precision", text, [step], partial(accumulated, block, dtype, twice))
+    for steps in _groups(step for step in tape.steps if step.kind is Kind.SOFTMAX and step.writes[0].narrow):
+        dtype, length = format_of(steps[0].writes[0].narrow), (steps[0].reads[0].shape or (1,))[steps[0].args[1]]
+        for block in (length, *(block for block in _BLOCKS if length / 512 < block < length)):
+            text = f"the sum of {_the(steps)} kept in {dtype}" + f", in blocks of {block}" * (block < length)
+            yield Variant("precision", text, steps, partial(running_sum, block, dtype))
     worked = (Kind.SUM, Kind.PRODUCT, Kind.FUNCTION, Kind.ARITHMETIC)
     singles = (step for step in tape.steps if step.kind in worked and step.dtype is torch.float32)
     for steps in _groups(step for step in singles if step.writes[0].narrow and len(step.results) == 1):
