@@ -38,7 +38,7 @@ from vxcheck.verdict.trial import derived
 
 DTYPES = (FLOAT32, FLOAT16, BFLOAT16)
 LENGTHS = (7, 64, 500, 2048, 16384)
-DATA = ("zero-mean", "positive", "tiny", "offset", "constant", "sorted")
+DATA = ("zero-mean", "positive", "tiny", "offset", "constant", "sorted", "runs")
 JUDGES = ("vxcheck", "torch.testing.assert_close", "ONNX backend tests", "Polygraphy", "MIGraphX")
 RATIOS = (2, 3, 4, 8, np.inf)
 """Faults are counted in these bands of their RMS error over the worst correct kernel's."""
@@ -69,7 +69,7 @@ class Outcome(NamedTuple):
     """By each of `JUDGES`. An inconclusive verdict counts as wrong."""
     detail: str
     patterned: bool
-    """Whether the data is constant or sorted, which is scored apart."""
+    """Whether the data is constant, sorted or in runs, which is scored apart."""
 
     @property
     def correct(self) -> bool:
@@ -95,6 +95,9 @@ def _values(random: Random, data: str, shape: tuple[int, ...], position: int) ->
     if data == "positive" or (data == "sorted" and position):
         return random.uniform(0, 1, shape)
     x = random.standard_normal(shape)
+    if data == "runs":
+        starts = np.flatnonzero(random.random(x.size) < 1 / random.choice([3, 10, 100]))
+        return x.flat[np.searchsorted(starts, np.arange(x.size)) % x.size].reshape(shape)
     if position or data == "zero-mean":
         return x
     if data == "sorted":
@@ -268,6 +271,9 @@ def _judge(name: str, problem: Problem, dtype: DType, patterned: bool, engines: 
             y = _engine(engine).prepare(settled)(inputs)[0]
         except Unsupported:
             continue
+        if graph.label == "Tanh" and np.abs(y).max() > 1:
+            # A fault of onnxruntime's, which docs/engine-faults.md lists.
+            continue
         correct[engine] = profile_of(engine), y
         if compare(Tensor(y), expected(default)).passed:
             worst = max(worst, _rms(y.astype(float) - exact))
@@ -286,13 +292,13 @@ def _judge(name: str, problem: Problem, dtype: DType, patterned: bool, engines: 
 def _solve(seed: int, share: float, engines: Sequence[str], only: str, number: int) -> list[Outcome]:
     name, make, dtype, length, data = PROBLEMS[number]
     random = np.random.default_rng([seed, number])
-    if random.random() >= share or only not in name:
+    if random.random() >= share or only not in f"{name} {dtype} {data}":
         return []
     drawn = round(7 * (16384 / 7) ** ((LENGTHS.index(length) + random.random()) / len(LENGTHS)))
     with np.errstate(all="ignore"):
         problem = make(dtype, drawn if seed else length, data, random)
         name = f"{name} {dtype} {data} {[x.shape for x in problem.inputs.values()][:2]}"
-        return list(_judge(name, problem, dtype, data in ("constant", "sorted"), engines))
+        return list(_judge(name, problem, dtype, data in ("constant", "sorted", "runs"), engines))
 
 
 def outcomes(
@@ -322,7 +328,7 @@ def report(found: Sequence[Outcome]) -> str:
         for low, high in itertools.pairwise(RATIOS):
             title = f"Misses at {low} to {high} times" if high < np.inf else f"At {low} times or more"
             groups[title] = [each for each in chosen if low <= each.ratio and (each.ratio < high or high == np.inf)]
-        lines += ["", "Constant or sorted data:" if patterned else "Random data:", ""]
+        lines += ["", "Constant, sorted or repeated data:" if patterned else "Random data:", ""]
         lines += ["| Judge | " + " | ".join(f"{t}, of {len(g):,}" for t, g in groups.items()) + " |"]
         lines += ["|---" * (len(groups) + 1) + "|"]
         for i, judge in enumerate(JUDGES):
@@ -343,7 +349,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seed", type=int, nargs="+", default=[0], help="one or more; their scores add up")
     parser.add_argument("--share", type=float, default=1.0, help="the share of the problems to run")
-    parser.add_argument("--only", default="", help="problems whose name holds this")
+    parser.add_argument("--only", default="", help="problems whose op, dtype or data holds this")
     parser.add_argument("--engines", nargs="*", help="by default onnxruntime, torch and, with a GPU, torch:cuda")
     parser.add_argument("--jobs", type=int, default=1, help="processes")
     options = parser.parse_args()

@@ -78,6 +78,17 @@ def total(terms: Array, accumulator: DType) -> Drift:
     return Drift(*(np.nan_to_num(np.concatenate(part), nan=0, posinf=0) for part in zip(*parts)))
 
 
+def _of_runs(terms: Array, steps: Array) -> Array | float:
+    """Each run of equal terms loses the same at every step. One order may be lucky where another is not."""
+    repeats = terms[:, 1:] == terms[:, :-1]
+    if 4 * np.count_nonzero(repeats & (steps[:, 1:] > 0)) < repeats.size:
+        return 0.0
+    starts = np.flatnonzero(np.pad(~repeats, [(0, 0), (1, 0)], constant_values=True))
+    lost = np.abs(np.add.reduceat(np.nan_to_num(residue(terms, steps)).ravel(), starts))
+    rows = starts // terms.shape[1]
+    return np.minimum(np.bincount(rows, lost), DEVIATIONS / MARGIN * np.sqrt(np.bincount(rows, lost * lost)))
+
+
 def _total(terms: Array, accumulator: DType) -> Drift:
     partial = np.cumsum(terms, 1)
     bias = np.abs(serial_error(terms, partial, accumulator)).max(1)
@@ -86,6 +97,7 @@ def _total(terms: Array, accumulator: DType) -> Drift:
     bias = np.maximum(bias, np.abs(residue(terms, accumulator.ulp(largest / accumulator.unit / 4)).sum(1)))
     if accumulator is FLOAT32:
         bias = np.fmax(bias, np.abs(np.cumsum(terms[:, ::-1], 1, np.float32)[:, -1] - partial[:, -1]))
+    bias = np.fmax(bias, _of_runs(terms, steps * largest))
     for lanes in (2, 4, 16) if terms.shape[1] > LONG else ():
         split = terms[:, : terms.shape[1] // lanes * lanes].reshape(len(terms), -1, lanes).swapaxes(1, 2).copy()
         step = accumulator.ulp(split.sum(2, keepdims=True) * 0.75)

@@ -17,6 +17,8 @@ FUNCTION = 2.0
 """The RMS error of a library's exp, log or reciprocal root, in units of `unit * |y|`: about an ULP."""
 FUNCTION_BIAS = 1.0
 """How much of that may have one sign over a whole tensor, as a polynomial's or a rounded constant's error does."""
+EIGHT_BIT_SCATTER = 1.7
+"""How much more float8 tensor cores scatter than rounding to nearest would, where a sum cancels. From an H100."""
 SUM_DEVIATIONS = 7
 """An element's limit, in standard deviations that are derived: a normal error passes it once in 400 billion."""
 DEVIATIONS = 10
@@ -46,3 +48,12 @@ def truncating_sum(unit: float, terms: Any, total: Any, magnitude: Any) -> Any:
     so the loss grows with the length and not with its root. The divisor 6 was measured on an H200.
     """
     return unit / 6 * (terms * abs(total) + 2 * terms**0.5 * magnitude)
+
+
+def eight_bit_lean(unit: float, terms: Any, one_sign: Any) -> Any:
+    """The share of a sum that float8 tensor cores lose toward zero. They truncate every term.
+
+    So the losses add up only as far as the terms have one sign: `one_sign` is the total over their magnitude. On
+    positive terms an H100 loses 0.35 roundings a term.
+    """
+    return 0.43 * unit * terms * one_sign

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vxcheck.bounds import drift, noise
-from vxcheck.bounds.rules import exact, narrow_noise, rerounded, stores_narrow, together, working
+from vxcheck.bounds.rules import exact, noise_before_bias, rerounded, stores_narrow, together, working
 from vxcheck.bounds.sums import (
     OF_MAGNITUDE,
     SAMPLE_TERMS,
@@ -36,7 +36,7 @@ _DERIVED, _REACHED = 1.25, 2.5
 """To six standard deviations: from a derived limit, which is about five, and from a rounding's, which is 1.7."""
 
 
-def _sampled_terms(factors: Sequence[Array], count: int) -> Array:
+def sampled_terms(factors: Sequence[Array], count: int) -> Array:
     """The terms of some of a product's sums, a row for each."""
     rows = [x.reshape(-1, count) if x.size % count == 0 else _whole_rows(x, count) for x in factors]
     wanted = min(math.prod(map(len, rows)), sample_size(count))
@@ -51,7 +51,7 @@ def _sampled_terms(factors: Sequence[Array], count: int) -> Array:
 
 def _product_drift(call: Call, factors: Sequence[Array], count: int) -> float:
     """How far drift exceeds the square-root law, as a share of the terms' magnitude, at worst on a sample of sums."""
-    terms = _sampled_terms(factors, count)
+    terms = sampled_terms(factors, count)
     magnitude = np.abs(terms).sum(1)
     law = random_loss(call, magnitude, count, np.abs(terms.sum(1)))
     wander, bias = drift.total(terms, call.accumulator)
@@ -76,11 +76,12 @@ def _whole_rows(x: Array, count: int) -> Array:
 
 
 def _patches(x: Array, count: int) -> Array:
-    """Rows of `count` values that run through the channels of one item, as the terms of a convolution do."""
-    items = x.reshape(len(x), -1)
+    """Rows of `count` values like the terms of a convolution: a few neighbouring pixels from each channel in turn."""
+    items, taps = x.reshape(len(x), -1), -(-count // x.shape[1])
     rows = np.arange(min(16, sample_size(count)))[:, None]
-    places = (np.arange(count) + rows / len(rows)) * items.shape[1] / count
-    return items[rows % len(x), places.astype(np.intp)]
+    channel, tap = np.divmod(np.arange(count), taps)
+    pixels = items.shape[1] // x.shape[1]
+    return items[rows % len(x), channel * pixels + (rows * pixels // len(rows) + tap) % pixels]
 
 
 def products(
@@ -98,6 +99,7 @@ def products(
     """
     size, count = np.abs(call.result), int(np.max(terms, initial=0))
     loss = random_loss(call, magnitude, terms, size if start is None else size + np.abs(start))
+    loss *= _scatter(call)
     if count > _SHORT_PRODUCT and all(x.size for x in factors):
         loss += _product_drift(call, factors, count) * magnitude
     loss += further + _truncation(call, magnitude, terms, factors)
@@ -109,12 +111,20 @@ def products(
     return range_loss(call, loss, magnitude, terms, size)
 
 
+def _scatter(call: Call) -> float:
+    return noise.EIGHT_BIT_SCATTER if call.accumulator is FLOAT22 else 1.0
+
+
 def _truncation(call: Call, magnitude: Array, terms: Array | float, factors: Sequence[Array]) -> Array | float:
     """What tensor cores lose, where they may be used: on narrow operands."""
-    if len(factors) < 2 or not (call.dtype.bits < 32 or call.arithmetic.operands or call.accumulator is FLOAT22):
+    if len(factors) < 2:
         return 0.0
-    unit = FLOAT22.unit if call.accumulator is FLOAT22 else FLOAT32.unit
-    return noise.truncating_sum(unit, terms, call.result, magnitude)  # type: ignore[no-any-return]
+    size, loss = np.abs(call.result), 0.0
+    if call.accumulator is FLOAT22:
+        loss = size * noise.eight_bit_lean(FLOAT22.unit, terms, np.fmin(size / magnitude, 1))
+    elif call.dtype.bits < 32 or call.arithmetic.operands:
+        loss = noise.truncating_sum(FLOAT32.unit, terms, size, magnitude)
+    return loss
 
 
 def carried_products(
@@ -225,18 +235,20 @@ class Product(NamedTuple):
         norm = np.maximum(norm if len(self.data) > 1 else norm / np.sqrt(count), magnitude / np.sqrt(count))
         unit, total = sum_unit(call), result - start
         size = np.maximum(*(noise.serial_sum(unit, self.terms, total, norm, first) for first in (start, 0.0)))
-        factor, drifting = against_the_model(call, _sampled_terms(self.factors, count))
+        factor, drifting = against_the_model(call, sampled_terms(self.factors, count))
         shared = drifting * size + _truncation(call, magnitude, self.terms, self.factors)
         if self.gain != 1 or len(self.data) == 1:
             # The factor is itself rounded.
             shared += noise.FUNCTION_BIAS * working(call).unit * np.abs(total)
         deviation, narrowed = self.narrowing(call, call.arithmetic.operands)
-        size = np.hypot(factor * size, np.hypot(deviation, self.shortcuts(magnitude) / _SHORTCUT_DEVIATIONS))
+        size = np.hypot(
+            factor * _scatter(call) * size, np.hypot(deviation, self.shortcuts(magnitude) / _SHORTCUT_DEVIATIONS)
+        )
         own = Noise(
             [(size + range_loss(call, 0 * size, magnitude, count, np.abs(result)), result)],
             shared + narrowed * _TRUNCATED,
         )
-        return own if self.start is None else together(own, narrow_noise(call, total))
+        return own if self.start is None else together(own, noise_before_bias(call, total, self.start))
 
 
 def as_product(

@@ -163,6 +163,19 @@ def narrow_noise(call: Call, value: Array, slope: Array | float = 1.0) -> Noise:
     return Noise([stored_noise(call.dtype, value, slope)], truncated)
 
 
+def noise_before_bias(call: Call, value: Array, bias: Array) -> Noise:
+    """For a narrow `value` that is stored before `bias` is added.
+
+    The last rounding then loses the bias's own low bits, alike wherever that bias is added, and a small bias whole.
+    """
+    if not stores_narrow(call):
+        return Noise(())
+    stored, step = narrow_noise(call, value), call.dtype.ulp(value)
+    lost = np.where(np.abs(bias) < step, np.minimum(np.abs(bias), step / 2), 0)
+    # Small biases of both signs cancel over the tensor.
+    return Noise([(stored.random[0][0] * (bias != 0), bias)], stored.shared + lost * abs(np.sign(bias).mean()))
+
+
 def together(*parts: Noise) -> Noise:
     return Noise([term for part in parts for term in part.random], sum(part.shared for part in parts))
 

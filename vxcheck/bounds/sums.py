@@ -101,11 +101,16 @@ def against_the_model(call: Call, rows: Array) -> tuple[float, float]:
         return 1.0, 0.0
     rows, model, total = rows[usable], model[usable], total[usable]
     wander, bias = (float(np.sqrt(np.mean((part / model) ** 2))) for part in drift.total(rows, call.accumulator))
-    factor = max(1.0, wander / drift.DEVIATIONS)
     serial = drift.serial_error(rows, np.cumsum(rows, 1), call.accumulator)[:, -1] / model
-    # A mean over few sums is mostly chance, which the test of the whole tensor allows for anyway.
-    mean = max(abs(serial.mean()), abs((serial * np.sign(total)).mean())) - factor / math.sqrt(len(rows))
-    return factor, max(math.sqrt(max(bias**2 - (_USUAL_DRIFT * factor) ** 2, 0)), drift.MARGIN * float(mean))
+    # An average over few sums is mostly chance, which the test of the whole tensor allows for anyway.
+    chance = 1 / math.sqrt(len(rows))
+    # Equal terms round alike, so runs of them lose more than their partial sums suggest.
+    repeated = max(float(np.sqrt(np.mean(serial**2))) * (1 - chance / 2), bias / _USUAL_DRIFT)
+    factor = max(1.0, wander / drift.DEVIATIONS, repeated)
+    mean = max(abs(serial.mean()), abs((serial * np.sign(total)).mean())) - factor * chance
+    return factor, max(
+        math.sqrt(max(bias**2 - (_USUAL_DRIFT * max(1, wander / drift.DEVIATIONS)) ** 2, 0)), drift.MARGIN * float(mean)
+    )
 
 
 def sum_noise(call: Call, terms: Array, axes: Sequence[int]) -> tuple[Array, Array]:

@@ -6,4 +6,5 @@ rules:
   - {dtypes: [float16, bfloat16], folds: true}
   # Polynomials, which are no better in the tails than near 1.
   - {ops: Sigmoid, dtypes: [float32, float16, bfloat16], abs: 2.1e-7}
+  - {ops: Sigmoid, dtypes: float64, abs: 3.9e-16}
   - {ops: Erf, dtypes: [float32, float16, bfloat16], abs: 7.2e-7}
