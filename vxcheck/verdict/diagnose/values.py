@@ -42,7 +42,7 @@ def saturation(sample: Elements) -> Iterator[Cause]:
         rest = ~wrong & (clamped > low) & (clamped < high)
         # A clamp leaves some values between its limits as they are.
         # If most values at the limit are right, the clamp is there.
-        gathered &= clamped is got or 4 * sample.count >= np.count_nonzero(np.isin(clamped, ends))
+        gathered &= clamped is got or 4 * sample.count >= int(np.isin(clamped, ends).sum())
         if gathered and rest.any() and (clamped is got or not sample.at_limit[wrong].all()):
             yield cause if sample.count > 2 or got.size > 8 else cause.doubted()
 
