@@ -74,7 +74,8 @@ def test_a_nearest_warp_reaches_a_pixel_and_a_half():
 
 def test_a_neighbour_in_an_undefined_border_may_be_anything():
     [value] = run("openvx.Remap", GRID, np.float32([[[2, 2], [0, 2]]]))
-    assert [len(allowed(value, 0, x)) for x in range(2)] == [9, 256]
+    assert len(allowed(value, 0, 0)) == 9
+    assert left_out(value).tolist() == [[False, True]]
 
 
 def test_an_output_that_is_all_rim_is_still_checked():

@@ -1,4 +1,4 @@
-"""Under an undefined border, a pixel is left out exactly if what lies outside the image can change it."""
+"""Under an undefined border, a pixel is left out if the outside can change it, or the library's tests skip it."""
 
 import numpy as np
 import pytest
@@ -47,10 +47,10 @@ def left_out_and_changed(outputs, shape, trials=200):
     return list(zip(masks, changed))
 
 
-def assert_exact_region(outputs, shape):
-    for mask, seen in left_out_and_changed(outputs, shape):
+def assert_region(outputs, shape, exact):
+    for mask, seen in left_out_and_changed(outputs, shape, 200 if exact else 5):
         assert not (seen & ~mask).any(), "a counted pixel depends on the outside"
-        assert not (mask & ~seen).any(), "a pixel is left out needlessly"
+        assert not (exact and (mask & ~seen).any()), "a pixel is left out needlessly"
 
 
 @pytest.mark.parametrize("shape", [(37, 42), (24, 19)])
@@ -58,7 +58,33 @@ def assert_exact_region(outputs, shape):
 def test_one_op(name, rest, attrs, shape):
     if name.startswith("openvx.Warp"):
         attrs = attrs | {"out_shape": [21, 25]}
-    assert_exact_region(lambda image, **border: run(name, image, *rest, **attrs, **border), shape)
+    has_choices = name.startswith(("openvx.Half", "openvx.GaussianPyr", "openvx.Lap"))
+    exact = not has_choices and attrs.get("interpolation", "bilinear") == "bilinear"
+    assert_region(lambda image, **border: run(name, image, *rest, **attrs, **border), shape, exact)
+
+
+@pytest.mark.parametrize(
+    ("name", "rest", "attrs", "want"),
+    [
+        # Output x lies at 2 x + 0.5, and may come from 2 x - 1 to 2 x + 1, or for `area` from 2 x - 2 to 2 x + 2.
+        ("ScaleImage", [], {"out_shape": [16, 16]}, [[1, 0, 1, 0]]),
+        ("ScaleImage", [], {"out_shape": [16, 16], "interpolation": "area"}, [[1, 1, 1, 1]]),
+        ("HalfScaleGaussian", [], {"kernel_size": 5}, [[2, 1, 2, 1]]),
+        # Level L comes from 2 x or 2 x + 1, at least 2 + L pixels inside the level before.
+        ("GaussianPyramid", [], {"levels": 3}, [[2, 2, 2, 2], [2, 2, 2, 2]]),
+        ("LaplacianPyramid", [], {"levels": 1}, [[4, 4, 4, 4], [4, 4, 4, 4]]),
+        # Any pixel within 1.5 of x - 0.25.
+        ("WarpAffine", [np.float32([[1, 0], [0, 1], [-0.25, -0.25]])], {}, [[1, 1, 1, 1]]),
+    ],
+)
+def test_the_border_is_as_wide_as_the_conformance_suite_takes_it(name, rest, attrs, want):
+    outputs = run(f"openvx.{name}", noise((32, 32)), *rest, **attrs)
+    assert [margins(value.undefined) for value in outputs if value.undefined is not None] == want
+
+
+def test_even_a_tiny_warp_may_skip_what_rounds_down_to_outside():
+    [result] = run("openvx.Remap", u8([[1, 2]]), np.float32([[[-0.25, 0], [1, 0]]]))
+    assert result.undefined.tolist() == [[True, False]]
 
 
 def test_sobel():
@@ -86,23 +112,12 @@ def test_acl_round_trip(levels, shape):
 
     [(mask, changed)] = left_out_and_changed(outputs, shape, trials=20)
     assert not (changed & ~mask).any()
-    # Single pixels of the rim cancel in the reference, which blurs once where the library has two kernels.
-    # So it is each side that must be unable to grow.
-    top, bottom, left, right = margins(mask)
-    rows, columns = changed[:, left : shape[1] - right].any(1), changed[top : shape[0] - bottom].any(0)
-    assert levels == 1 or (rows[top - 1] and rows[-bottom] and columns[left - 1] and columns[-right])
-    assert mask.any() == (levels > 1)
+    assert margins(mask) == [2**levels] * 4
 
 
 def margins(mask):
     rows, columns = (np.flatnonzero(~mask.all(axis)) for axis in (1, 0))
     return [rows[0], mask.shape[0] - 1 - rows[-1], columns[0], mask.shape[1] - 1 - columns[-1]]
-
-
-@pytest.mark.parametrize(("levels", "reach"), [(2, 2), (3, 8), (4, 16)])
-def test_the_last_level_and_the_residual_cancel(levels, reach):
-    [result] = evaluated(round_trip("acl", levels), x=noise((64, 128))).outputs
-    assert max(margins(result.undefined)) == reach
 
 
 def test_parts_of_two_pyramids_do_not_cancel():
@@ -143,7 +158,8 @@ GRAPHS = {
 
 @pytest.mark.parametrize("name", GRAPHS)
 def test_through_a_graph(name):
-    assert_exact_region(lambda x, **border: evaluated(GRAPHS[name](**border), x=x, m=ROTATION).outputs, (14, 18))
+    exact = name not in ("area", "warp", "openvx_pyramid")
+    assert_region(lambda x, **border: evaluated(GRAPHS[name](**border), x=x, m=ROTATION).outputs, (14, 18), exact)
 
 
 def test_a_warp_needs_all_four_pixels_even_at_a_whole_position():

@@ -15,7 +15,7 @@ from vxcheck.ops.image.draws import draw_border, draw_image, draw_laplacian_leve
 from vxcheck.ops.image.filters import blur
 from vxcheck.ops.image.pixels import S16, U8, add_saturated, check_images, check_pixel, saturate, strips
 from vxcheck.ops.image.pyramids import check_levels, check_pyramid, gaussian_levels, half_shapes, level_masks
-from vxcheck.ops.image.regions import Cancelling, Mask, carried, picked, union, windowed
+from vxcheck.ops.image.regions import Cancelling, Mask, carried, picked, rim, union, widened, windowed
 from vxcheck.ops.image.sampling import halved, nearest_pixels, pick
 from vxcheck.tensor.dtypes import INT16, Array
 
@@ -103,7 +103,11 @@ def _reconstruct_mask(call: Call) -> Mask:
     mask = union(carried(last), carried(residual)) if cancelling is None else cancelling.left
     for level in reversed(upper):
         mask = union(picked(mask, level.shape), carried(level))
-    return mask
+    # The library's own test leaves this much out. Its functions skip what lies outside their inputs' valid regions.
+    margin = rim(call.result.shape, 2 ** (len(upper) + 1))
+    if cancelling is not None:
+        return union(mask, margin)
+    return widened(mask, margin) if Border.of(call).undefined else mask
 
 
 def _draw_reconstruct(d: Draw) -> Sample:
@@ -116,7 +120,7 @@ def LaplacianReconstruct(*levels: S16, border: BorderMode = "undefined", border_
     """From the residual up, add each level and enlarge by nearest pixel, saturating in int16; then clamp to uint8.
 
     The inputs are LaplacianPyramid's outputs. With more than one level this does not give its input back.
-    The border attributes have no effect, as in the library.
+    The border changes no value, but under `undefined` 2 ** levels pixels on each side do not count.
     """
     check_pixel("border_value", border_value)
     require(len(levels) >= 2 and all(x is not None for x in levels), "the inputs are the levels, then the residual")

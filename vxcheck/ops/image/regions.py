@@ -44,9 +44,22 @@ def spread(mask: Mask, shape: Shape, window: Shape, border: Border) -> Mask:
         return extreme(border.for_masks.extend(mask, window), window, np.logical_or)
     if not border.undefined or window == (1, 1):
         return None
-    rim = np.ones(shape, bool)
-    rim[tuple(slice(k // 2, max(0, n - (k - 1) // 2)) for n, k in zip(shape, window))] = False
-    return rim
+    edges = np.ones(shape, bool)
+    edges[tuple(slice(k // 2, max(0, n - (k - 1) // 2)) for n, k in zip(shape, window))] = False
+    return edges
+
+
+def rim(shape: Shape, width: int) -> Array:
+    """The `width` pixels along each side."""
+    mask = np.ones(shape, bool)
+    mask[width : max(0, shape[0] - width), width : max(0, shape[1] - width)] = False
+    return mask
+
+
+def widened(mask: Mask, wider: Mask) -> Mask:
+    """What a library's own tests leave out beyond `mask`. They try no image so small that nothing would be left."""
+    both = union(mask, wider)
+    return mask if both is None or both.all() else both
 
 
 def picked(mask: Mask, shape: Shape) -> Mask:

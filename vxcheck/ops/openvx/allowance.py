@@ -12,7 +12,7 @@ from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.value import Bound, Value
 from vxcheck.ops.image.border import REPLICATE, Border
 from vxcheck.ops.image.pixels import Depth, saturate
-from vxcheck.ops.image.regions import Mask, carried, touched
+from vxcheck.ops.image.regions import Mask, carried
 from vxcheck.tensor.dtypes import Array
 
 Policy = Literal["wrap", "saturate"]
@@ -48,11 +48,6 @@ def opened(limits: Bound, where: Mask | bool) -> Bound:
     return Bound(np.where(where, ends.min, limits.low), np.where(where, ends.max, limits.high), limits.also)
 
 
-def rim_opened(limits: Bound, rim: Mask) -> Bound:
-    """`opened`, unless the image is all rim. The suite tests none so small, and any output at all would pass."""
-    return limits if rim is None or rim.all() else opened(limits, rim)
-
-
 def any_of(choices: Sequence[Bound]) -> Bound:
     return Bound(choices[0].low, choices[0].high, tuple((each.low, each.high) for each in choices[1:]))
 
@@ -80,19 +75,16 @@ class Source(NamedTuple):
 
     low: Array
     high: Array
-    unknown: Mask
     border: Border
 
     @staticmethod
     def of(value: Value, border: Border) -> Source:
-        unknown = carried(value)
-        low, high, _ = opened(Bound(*value.span()), unknown)
-        return Source(low, high, unknown, border)
+        low, high, _ = opened(Bound(*value.span()), carried(value))
+        return Source(low, high, border)
 
-    def choose(self, rows: Sequence[Array], columns: Sequence[Array]) -> tuple[list[Bound], Mask]:
-        """The limits at each pairing of `rows` and `columns`, and where one of those pixels is undefined."""
+    def choose(self, rows: Sequence[Array], columns: Sequence[Array]) -> Bound:
+        """The pixel at any pairing of `rows` and `columns`."""
         border = REPLICATE if self.border.undefined else self.border
         lows = border.read(self.low, rows, columns)
         highs = lows if self.high is self.low else border.read(self.high, rows, columns)
-        choices = [Bound(low, high) for low, high in zip(lows, highs)]
-        return choices, touched(self.unknown, self.low.shape, self.border, rows, columns)
+        return any_of([Bound(low, high) for low, high in zip(lows, highs)])

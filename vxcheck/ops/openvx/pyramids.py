@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Annotated, Literal
 
 import numpy as np
@@ -17,10 +18,10 @@ from vxcheck.ops.image.draws import draw_border, draw_image, draw_laplacian_leve
 from vxcheck.ops.image.filters import binomial, extreme
 from vxcheck.ops.image.pixels import U8, Shape, add_saturated, check_pixel, saturate
 from vxcheck.ops.image.pyramids import check_levels, check_pyramid, gaussian_levels, half_shapes, level_masks
-from vxcheck.ops.image.regions import Cancelling, Mask, carried, spread, union
+from vxcheck.ops.image.regions import Cancelling, Mask, carried, filled, rim, spread, union, widened
 from vxcheck.ops.image.sampling import halved
-from vxcheck.ops.openvx.allowance import Source, one_step, rim_opened, within_one
-from vxcheck.ops.openvx.scaling import filtered_choices
+from vxcheck.ops.openvx.allowance import Source, one_step, within_one
+from vxcheck.ops.openvx.scaling import filtered_choices, near_undefined
 from vxcheck.tensor.dtypes import INT16, UINT8, Array
 
 Level = Annotated[Array, Types((INT16, UINT8), shared=False)]
@@ -43,15 +44,20 @@ def _gaussian_limits(call: Call) -> list[Loss]:
     source = Source.of(call.operand(0), Border.of(call))
     levels: list[Loss] = [call.operand(0).bound]
     for result in call.results[1:]:
-        limits, unknown = filtered_choices(source, 5, result.shape, range(2))
+        limits = filtered_choices(source, 5, result.shape, range(2))
         levels.append(limits)
-        source = Source(*limits.hull(), unknown, source.border)
+        source = Source(*limits.hull(), source.border)
     return levels
 
 
 def _gaussian_masks(call: Call) -> list[Mask]:
-    shapes = [result.shape for result in call.results]
-    return [level for level, _ in level_masks(carried(call.operand(0)), shapes, Border.of(call))]
+    """The conformance suite takes the blur of the level before as undefined for 2 + level pixels from each side."""
+    shapes, border, masks = [result.shape for result in call.results], Border.of(call), [carried(call.operand(0))]
+    needed = [level for level, _ in level_masks(masks[0], shapes, border)]
+    for level, (source, shape) in enumerate(pairwise(shapes), 1):
+        blurred = union(spread(masks[-1], source, (5, 5), border), rim(source, 2 + level) if border.undefined else None)
+        masks.append(widened(needed[level], near_undefined(blurred, source, shape, border, range(2))))
+    return masks
 
 
 def _draw_gaussian(d: Draw) -> Sample:
@@ -103,20 +109,25 @@ def _differences(added: Sequence[Array], taken: Sequence[Array]) -> list[Array]:
 
 
 def _laplacian_limits(call: Call) -> list[Loss]:
-    """Within 1. Under `border: undefined`, the 4 pixels along each side of each output may hold anything."""
+    """Within 1."""
     lows = highs = call.results
     if call.inexact:
         low, high = (_gaussians(end, call.attrs["levels"]) for end in call.operand(0).span())
         lows, highs = _differences(low, high), _differences(high, low)
-    rims = (spread(None, result.shape, (9, 9), Border.of(call)) for result in call.results)
-    return [rim_opened(one_step(low, high), rim) for low, high, rim in zip(lows, highs, rims)]
+    return [one_step(low, high) for low, high in zip(lows, highs)]
 
 
 def _laplacian_masks(call: Call) -> list[Mask]:
     shapes = [result.shape for result in call.results]
     levels = [level for level, _ in level_masks(carried(call.operand(0)), shapes, REPLICATE)]
     masks = [union(level, _enlarged_mask(below, shape)) for level, below, shape in zip(levels, levels[1:], shapes)]
-    return [*masks, Cancelling.mark(levels[-1], call.results, levels[0])]
+    masks.append(levels[-1])
+    if Border.of(call).undefined:
+        # As in the conformance suite.
+        masks = [widened(mask, rim(shape, 4)) for mask, shape in zip(masks, shapes)]
+    # A residual that is too small to have a rim still tells the reconstruction that those of the levels cancel.
+    residual = filled(masks[-1], shapes[-1]) if any(mask is not None for mask in masks) else None
+    return [*masks[:-1], Cancelling.mark(residual, call.results, levels[0])]
 
 
 @op("openvx", error=_laplacian_limits, draw=draw_pyramid, undefined=_laplacian_masks, stored=True, outputs="levels*")
@@ -124,7 +135,7 @@ def LaplacianPyramid(src: U8, *, levels: int, border: BorderMode = "undefined", 
     """`levels` int16 images, each a Gaussian level minus the next one enlarged, then the uint8 residual.
 
     Enlarging inserts zeros, applies the 5x5 Gaussian and multiplies by 4. As the standard prescribes, the border is
-    replicated whatever the attributes say.
+    replicated whatever the attributes say, but under `undefined` the outer 4 pixels of each output do not count.
     """
     check_pyramid(src, levels)
     check_pixel("border_value", border_value)

@@ -15,15 +15,17 @@ from vxcheck.ir.signature import Ints
 from vxcheck.ir.value import Bound
 from vxcheck.ops.image.border import Border, BorderMode
 from vxcheck.ops.image.draws import draw_bordered, draw_shape
-from vxcheck.ops.image.filters import binomial, blur, extreme
+from vxcheck.ops.image.filters import binomial, blur
 from vxcheck.ops.image.pixels import U8, Shape, check_images
-from vxcheck.ops.image.regions import Mask, carried, filled, picked, spread, touched
+from vxcheck.ops.image.regions import Mask, carried, picked, spread, touched, widened
 from vxcheck.ops.image.sampling import Positions, cover, halved, pick, whole
-from vxcheck.ops.openvx.allowance import Source, any_of, one_step, rim_opened, rising
+from vxcheck.ops.openvx.allowance import Source, any_of, one_step, rising
 from vxcheck.tensor.dtypes import Array
 
 # Sampling keeps several 8-byte coordinates for each pixel.
 _MOST_PIXELS = limits.TENSOR_BYTES // 16
+# The pixels around a position that the conformance suite lets a kernel choose from.
+_CHOICES = {"nearest": range(-1, 2), "area": range(-2, 3)}
 
 
 def output_shape(src: Array, out_shape: Shape | None) -> Shape:
@@ -41,19 +43,19 @@ def _nearby(source: Shape, target: Shape, offsets: range, rim: int = 0) -> tuple
     return [y + offset for offset in offsets], [x + offset for offset in offsets]
 
 
-def filtered_choices(source: Source, size: int, shape: Shape, offsets: range) -> tuple[Bound, Mask]:
-    """Within 1 of the Gaussian at any of `offsets` from each position, and where one of those is undefined."""
+def filtered_choices(source: Source, size: int, shape: Shape, offsets: range) -> Bound:
+    """Within 1 of the Gaussian at any of `offsets` from each position."""
     # The choices reach one pixel beyond the image.
     window, border = (size + 2, size + 2), source.border
     dark, bright = (Border("constant", 0), Border("constant", 255)) if border.undefined else (border, border)
     low, high = binomial(dark.extend(source.low, window), size), binomial(bright.extend(source.high, window), size)
-    lost = None
-    if border.undefined or source.unknown is not None:
-        lost = border.for_masks.extend(filled(source.unknown, source.low.shape), window)
-        lost = extreme(lost, (size, size), np.logical_or)
     low, high, _ = one_step(low, high)
-    choices, unknown = Source(low, high, lost, border).choose(*_nearby(source.low.shape, shape, offsets, rim=1))
-    return rim_opened(any_of(choices), unknown), unknown
+    return Source(low, high, border).choose(*_nearby(source.low.shape, shape, offsets, rim=1))
+
+
+def near_undefined(mask: Mask, source: Shape, target: Shape, border: Border, offsets: range) -> Mask:
+    """The outputs with an undefined pixel at one of `offsets` from their position. The conformance suite skips them."""
+    return touched(mask, source, border, *_nearby(source, target, offsets))
 
 
 def _has_no_ties(source: int, target: int) -> bool:
@@ -61,31 +63,34 @@ def _has_no_ties(source: int, target: int) -> bool:
     return target % source == 0 or (source % target == 0 and source // target % 2 == 1)
 
 
+def _is_exact(source: Shape, target: Shape, method: str) -> bool:
+    return source == target or (method == "nearest" and all(map(_has_no_ties, source, target)))
+
+
 def _scale_limits(call: Call) -> Loss:
     """Exact at the same size. Bilinear: within 1. Nearest: exact for whole enlargements and odd whole reductions,
     else any of the 3x3 pixels around the position. Area: within 1, or within the range of the 5x5 pixels around it.
     """
     src, shape, method = call.operand(0), call.result.shape, call.attrs["interpolation"]
-    if shape == src.shape or (method == "nearest" and all(map(_has_no_ties, src.shape, shape))):
+    if _is_exact(src.shape, shape, method):
         return rising(call)[0] if call.inexact else None
     source = Source.of(src, Border.of(call))
     if method == "nearest":
-        choices, unknown = source.choose(*_nearby(src.shape, shape, range(-1, 2)))
-        return rim_opened(any_of(choices), unknown)
+        return source.choose(*_nearby(src.shape, shape, _CHOICES[method]))
     near = one_step(*rising(call)[0][:2])
     if method == "bilinear":
         return near
-    choices, unknown = source.choose(*_nearby(src.shape, shape, range(-2, 3)))
-    return rim_opened(any_of([near, Bound(*any_of(choices).hull())]), unknown)
+    return any_of([near, Bound(*source.choose(*_nearby(src.shape, shape, _CHOICES[method])).hull())])
 
 
 def _scale_mask(call: Call) -> Mask:
     src, shape, border = call.operand(0), call.result.shape, Border.of(call)
     mask, method = carried(src), call.attrs["interpolation"]
-    if method == "nearest":
-        return picked(mask, shape)
-    if method == "area":
-        return None if mask is None else cover(mask, shape) > 0
+    if method != "bilinear":
+        needed = picked(mask, shape) if method == "nearest" or mask is None else cover(mask, shape) > 0
+        if _is_exact(src.shape, shape, method):
+            return needed
+        return widened(needed, near_undefined(mask, src.shape, shape, border, _CHOICES[method]))
     # A pixel whose weight is zero is not needed.
     rows, columns = ([whole(position), whole(np.ceil(position))] for position in Positions.scaling(src.shape, shape))
     return touched(mask, src.shape, border, rows, columns)
@@ -123,12 +128,14 @@ def ScaleImage(
 def _half_limits(call: Call) -> Loss:
     """Within 1 of the filtered value at any of the 3x3 pixels around the position."""
     source = Source.of(call.operand(0), Border.of(call))
-    return filtered_choices(source, call.attrs["kernel_size"], call.result.shape, range(-1, 2))[0]
+    return filtered_choices(source, call.attrs["kernel_size"], call.result.shape, _CHOICES["nearest"])
 
 
 def _half_mask(call: Call) -> Mask:
     src, size = call.operand(0), call.attrs["kernel_size"]
-    return picked(spread(carried(src), src.shape, (size, size), Border.of(call)), call.result.shape)
+    shape, border = call.result.shape, Border.of(call)
+    blurred = spread(carried(src), src.shape, (size, size), border)
+    return widened(picked(blurred, shape), near_undefined(blurred, src.shape, shape, border, _CHOICES["nearest"]))
 
 
 def _draw_half(d: Draw) -> Sample:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -15,9 +16,9 @@ from vxcheck.ir.signature import Ints, types
 from vxcheck.ops.image.border import Border, BorderMode
 from vxcheck.ops.image.draws import draw_bordered, draw_shape
 from vxcheck.ops.image.pixels import U8, Shape, check_images
-from vxcheck.ops.image.regions import Mask, carried, pruned, spoiled, touched, union
+from vxcheck.ops.image.regions import Mask, carried, pruned, spoiled, touched, union, widened
 from vxcheck.ops.image.sampling import Positions, whole
-from vxcheck.ops.openvx.allowance import Source, any_of, one_step, rim_opened
+from vxcheck.ops.openvx.allowance import Source, one_step
 from vxcheck.ops.openvx.scaling import output_shape
 from vxcheck.tensor.dtypes import FLOAT32, Array
 
@@ -56,8 +57,7 @@ def _limits(call: Call) -> Loss:
         ends = [call.rerun([end, mapping])[0] for end in src.span()] if 0 in call.inexact else [call.result] * 2
         return one_step(*ends)
     rows, columns = map(_within_reach, _positions(mapping, call.result.shape))
-    choices, unknown = Source.of(src, Border.of(call)).choose(rows, columns)
-    return rim_opened(any_of(choices), unknown)
+    return Source.of(src, Border.of(call)).choose(rows, columns)
 
 
 def _mask(call: Call) -> Mask:
@@ -65,9 +65,13 @@ def _mask(call: Call) -> Mask:
     positions, holes = _positions(mapping.data, call.result.shape), carried(mapping)
     unmapped = np.asarray(holes.any(-1)) if holes is not None and holes.ndim == 3 else spoiled(call, 1)
     nowhere = pruned(~(np.isfinite(positions.y) & np.isfinite(positions.x)))
-    # Kernels skip a blend if any of its four pixels is outside, even one whose weight is zero.
-    rows, columns = positions.closest() if call.attrs["interpolation"] == "nearest" else positions.around()
-    return union(unmapped, nowhere, touched(carried(src), src.shape, Border.of(call), rows, columns))
+    reading = partial(touched, carried(src), src.shape, Border.of(call))
+    if call.attrs["interpolation"] == "bilinear":
+        # Kernels skip a blend if any of its four pixels is outside, even one whose weight is zero.
+        return union(unmapped, nowhere, reading(*positions.around()))
+    # Kernels that round a position down skip what is just outside, and the conformance suite all that they may choose.
+    mask = widened(union(unmapped, nowhere, reading(*positions.closest())), reading(*([whole(at)] for at in positions)))
+    return widened(mask, reading(*map(_within_reach, positions)))
 
 
 def _draw_matrix(d: Draw, columns: int) -> Array:
