@@ -79,6 +79,12 @@ def test_a_tie_that_float32_may_miss_takes_either_pixel():
     assert not accepts(y, [10] * 43 + [20] * 39) and not accepts(y, [10] * 41 + [15] + [20] * 40)
 
 
+def test_a_tie_that_only_a_float32_scale_moves_takes_either_pixel():
+    # Output 2 lies at 2.5, but at 2.50000007 if the scale 5/6 is a float32 and the rest is float64.
+    y = resize(np.arange(6, dtype=single), [5], "half_pixel", nearest_mode="round_prefer_floor")
+    assert accepts(y, [0, 1, 2, 4, 5]) and accepts(y, [0, 1, 3, 4, 5]) and not accepts(y, [0, 1, 2, 3, 5])
+
+
 def test_sizes_are_computed_in_float32():
     assert 10 * float(single(0.7)) < 7
     assert result("Resize", np.zeros(10, single), None, [0.7]).shape == (7,)

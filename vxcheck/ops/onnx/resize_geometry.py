@@ -81,6 +81,9 @@ def _in_float32(stretch: Stretch) -> Iterator[Array]:
         first = single(start) * last if size > 1 else single(shift)
         yield first + i32 * extent * last / single(under)
         yield first + i32 * (extent * last / single(under))
+    else:
+        # MIGraphX holds only the scale in float32, and computes in float64.
+        yield i / float(scale) + shift
     for offset in offsets:
         yield i32 / scale + offset
         yield i32 * single(over) / single(under) + offset
