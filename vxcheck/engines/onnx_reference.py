@@ -5,17 +5,16 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 
 import numpy as np
 
 from vxcheck.engines.base import Engine, Failed, Outputs, Runner
-from vxcheck.engines.onnx_form import GAP, onnx_form, takes_its_types
+from vxcheck.engines.onnx_form import GAP
+from vxcheck.engines.onnx_schema import standard_form
 from vxcheck.engines.options import parse_options
 from vxcheck.errors import Rejected, Unsupported
-from vxcheck.formats.onnx_model import DOMAINS, fed, model_bytes
+from vxcheck.formats.onnx_model import fed, model_bytes
 from vxcheck.ir.graph import Graph
-from vxcheck.tensor.dtypes import DType
 from vxcheck.tensor.tensor import Tensor
 
 
@@ -30,12 +29,8 @@ class OnnxReference(Engine):
         self.version = onnx.__version__
 
     def prepare(self, graph: Graph) -> Runner:
-        form = onnx_form(graph)
-        if graph.opset > (newest := self._onnx.defs.onnx_opset_version()):
-            raise Unsupported(f"onnx {self.version} stops at opset {newest}")
-        if takes_its_types(graph):
-            _require_schema_types(form)
-        model = self._onnx.load_model_from_string(model_bytes(form))
+        # The evaluator checks no types, so it would compute something for those that ONNX does not claim.
+        model = self._onnx.load_model_from_string(model_bytes(standard_form(graph)))
         with _translating():
             evaluator = self._onnx.reference.ReferenceEvaluator(model)
         names = fed(graph)
@@ -47,29 +42,6 @@ class OnnxReference(Engine):
                 return [None if out is None else np.asarray(out) for out in evaluator.run(None, feeds)]
 
         return run
-
-
-def _require_schema_types(graph: Graph) -> None:
-    """The evaluator checks no types, so it would compute something for those that ONNX does not claim."""
-    for node in graph.nodes:
-        allowed = _schema_types(node.op, graph.opset)
-        for position, name in enumerate(node.inputs):
-            if name in graph.types and (dtype := graph.types[name].dtype) not in allowed[: position + 1][-1]:
-                raise Unsupported(f"{node.op} does not take {dtype} at opset {graph.opset}")
-
-
-@cache
-def _schema_types(op: str, opset: int) -> list[set[DType]]:
-    from onnx import TensorProto, defs
-
-    from vxcheck.tensor.dtypes import BY_ONNX
-
-    try:
-        schema = defs.get_schema(op, 1, DOMAINS[op]) if op in DOMAINS else defs.get_schema(op, opset)
-    except defs.SchemaError:
-        raise Unsupported(f"this onnx has no {op} at opset {opset}") from None
-    known = {f"tensor({name.lower()})": BY_ONNX.get(code) for name, code in TensorProto.DataType.items()}
-    return [{dtype for text in operand.types if (dtype := known.get(text))} for operand in schema.inputs]
 
 
 @contextmanager

@@ -6,18 +6,19 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from vxcheck.engines.base import Engine, Failed, Outputs, Runner
+from vxcheck.engines.onnx_constants import data_operands, sizes, with_constants
 from vxcheck.engines.onnx_form import GAP, onnx_form
 from vxcheck.engines.options import parse_options, thread_count
 from vxcheck.errors import Rejected, Unsupported
-from vxcheck.formats.onnx_model import fed, model_bytes, pack
+from vxcheck.formats.onnx_model import model_bytes, pack
 from vxcheck.formats.raw import decode
-from vxcheck.ir import registry
-from vxcheck.ir.graph import Graph, Node
+from vxcheck.ir.graph import Graph
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import FLOAT64, INT16, INT32, INT64, UINT16, UINT32, UINT64, Array
 from vxcheck.tensor.tensor import Tensor
@@ -77,23 +78,14 @@ class OpenVino(Engine):
     def prepare(self, graph: Graph) -> Runner:
         form = onnx_form(graph)
         _require_claimed_types(graph)
-        data = {name for node in graph.nodes for name, is_index in _operands(graph, node) if not is_index}
-        try:
-            compiled = self._compile(form)
-        except (Unsupported, Rejected):
-            if data.issuperset(fed(graph)):
-                raise
-            compiled = None
+        data = data_operands(graph)
+        runner = with_constants(form, lambda each: partial(self._infer, self._compile(each), graph), sizes(graph))
 
         def run(inputs: Mapping[str, Tensor]) -> Outputs:
             for name, tensor in {**graph.constants, **inputs}.items():
                 if name in data and tensor.dtype in _AS_INT32 and not _fits_int32(tensor.data):
                     raise Unsupported(f"OpenVINO computes {tensor.dtype} as int32, which these values do not fit")
-            if compiled is not None:
-                return self._infer(compiled, graph, inputs)
-            # Many of its ops take sizes and axes only as constants, which is how models hold them.
-            sizes = {name: inputs[name] for name in fed(graph) if name not in data}
-            return self._infer(self._compile(form._replace(constants={**form.constants, **sizes})), graph, inputs)
+            return runner(inputs)
 
         return run
 
@@ -117,12 +109,6 @@ class OpenVino(Engine):
             request.start_async()
             request.wait()
         return [_array(request.get_tensor(port)) for port in compiled.outputs]
-
-
-def _operands(graph: Graph, node: Node) -> list[tuple[str, bool]]:
-    """The name of each operand, and whether it holds sizes, axes or indices."""
-    op = registry.lookup(node.op, graph.opset)
-    return [(name, op.operand(position).types.index) for position, name in enumerate(node.inputs) if name]
 
 
 def _input_at(graph: Graph, port_names: set[str]) -> str:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import importlib
+import os
+from collections.abc import Callable
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,14 +22,24 @@ class EngineInfo(NamedTuple):
     needs: tuple[str, ...] = ()
     """Modules that must be installed."""
     extra: str = ""
+    system: tuple[Callable[[], str | None], str] | None = None
+    """For a system package: how to find its library, and how to install it."""
 
     @property
     def installed(self) -> bool:
-        return all(find_spec(module) for module in self.needs)
+        return bool(self.system[0]()) if self.system else all(find_spec(module) for module in self.needs)
 
     @property
     def install(self) -> str:
-        return f"pip install '.[{self.extra}]' in the vxcheck checkout"
+        return self.system[1] if self.system else f"pip install '.[{self.extra}]' in the vxcheck checkout"
+
+
+def migraphx_library() -> str | None:
+    """In ROCm's folder, which the loader may not search, or else where the system keeps its libraries."""
+    from ctypes.util import find_library
+
+    in_rocm = os.path.join(os.environ.get("ROCM_PATH", "/opt/rocm"), "lib", "libmigraphx_c.so.3")
+    return in_rocm if os.path.exists(in_rocm) else find_library("migraphx_c")
 
 
 def _own(target: str, summary: str, needs: str = "", extra: str = "") -> EngineInfo:
@@ -43,6 +55,10 @@ BUILT_IN = {
     "litert": _own("litert:LiteRt", "LiteRT (TensorFlow Lite)", "ai_edge_litert", "litert"),
     "tflite-micro": _own("litert:TfliteMicro", "TFLite Micro's reference kernels", "tflite_micro", "tflite-micro"),
     "opencv": _own("opencv:OpenCv", "OpenCV's image functions", "cv2", "opencv"),
+    "migraphx": _own("migraphx:MiGraphX", "AMD's MIGraphX; migraphx:gpu for a GPU")._replace(
+        system=(migraphx_library, "apt install migraphx from ROCm's packages, or set ROCM_PATH to where it is")
+    ),
+    "onnx": _own("user.backend:BackendEngine", "onnx:FILE_OR_MODULE, your runtime's Backend API", "onnx", "onnx"),
     "python": _own("user.python:PythonEngine", "python:FILE_OR_MODULE, your functions, one an op"),
     "lib": _own("user.library:LibraryEngine", "lib:PATH, your shared library, built against vxcheck.h"),
     "exec": _own("user.command:CommandEngine", "exec:COMMAND, your program, run on a case folder"),
@@ -52,13 +68,14 @@ PROFILES = {
     "litert:optimised": "litert-optimised",
     "litert:optimized": "litert-optimised",
     "litert:reference": "litert-reference",
+    "migraphx": "migraphx",
     "onnxruntime": "onnxruntime",
     "torch": "torch",
     "torch:cuda": "cuda",
     "tflite-micro": "tflite",
 }
 """The shipped profile of an engine, or of an engine with one of its options."""
-USERS = frozenset({"python", "lib", "exec"})
+USERS = frozenset({"onnx", "python", "lib", "exec"})
 
 
 def entries() -> dict[str, EngineInfo]:

@@ -134,7 +134,7 @@ def _unwrap(parcel: _Parcel) -> Any:
 
 def _engine_file(name: str) -> str | None:
     kind, _, path = name.partition(":")
-    return path if kind in ("python", "lib") and os.path.isfile(path) else None
+    return path if kind in ("python", "onnx", "lib") and os.path.isfile(path) else None
 
 
 def _pack(

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import importlib
-import importlib.util
 import inspect
-import os
 import re
 import sys
 import traceback
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -19,9 +15,10 @@ import numpy as np
 from vxcheck.engines import vary
 from vxcheck.engines.base import Engine, Failed, Faulty, Outputs, Runner
 from vxcheck.engines.user import faults
+from vxcheck.engines.user.loading import load_module
 from vxcheck.engines.user.python_call import FUSED, keywords_for, misspelling_of, parameters_of, takes_out, takes_torch
 from vxcheck.engines.vary import USUAL, Variation
-from vxcheck.errors import InputError, Rejected, Unsupported, Where
+from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.ir import registry
 from vxcheck.ir.graph import Graph, Node
 from vxcheck.tensor.dtypes import Array
@@ -35,18 +32,7 @@ class PythonEngine(Engine):
     def __init__(self, argument: str = "") -> None:
         if not argument:
             raise InputError("python: needs a file or a module, as in -e python:kernels.py")
-        # Python trusts cached bytecode after an edit that keeps the file's size and second, so none is made or read.
-        caching, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-        try:
-            self.module = _load(argument)
-        except (Exception, SystemExit) as error:
-            if isinstance(error, OSError) and error.filename == str(Path(argument).resolve()):
-                raise InputError(f"cannot read: {error.strerror}; check the engine's path", Where(argument)) from None
-            lines = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
-            where = Where(lines[0].filename, lines[0].lineno or 0) if lines else Where(argument)
-            raise InputError(f"cannot load the engine: {type(error).__name__}: {error}; fix it", where) from None
-        finally:
-            sys.dont_write_bytecode = caching
+        self.module = load_module(argument)
         self.version = str(getattr(self.module, "__version__", ""))
 
     def prepare(self, graph: Graph) -> Runner:
@@ -126,9 +112,9 @@ class _Step:
             # Such a refusal is most often an assertion, and gives no wrong answer.
             raise Unsupported(str(error)) from None
         for name, operand in zip(names, operands):
-            if name and operand is not out and _array(operand).tobytes() != values[name].tobytes():
+            if name and operand is not out and as_array(operand).tobytes() != values[name].tobytes():
                 found.append(faults.modified(name))
-        return [_array(out)] if out is not None and len(returned) == 1 and returned[0] is None else returned
+        return [as_array(out)] if out is not None and len(returned) == 1 and returned[0] is None else returned
 
     def _given(self, array: Array, layout: str = "") -> Any:
         if self.device is None:
@@ -141,25 +127,6 @@ class _Step:
         """The first output's memory."""
         name = self.node.outputs[0]
         return self._given(vary.poisoned(self.graph.shape(name), self.graph.types[name].dtype.numpy))
-
-
-def _load(name: str) -> ModuleType:
-    if not name.endswith(".py") and os.path.basename(name) == name:
-        sys.path.insert(0, os.getcwd())
-        return importlib.import_module(name)
-    path = Path(name).resolve()
-    # Under a name of its own, since the file may be called json.py, or share its name with another engine's.
-    own = f"vxcheck_engine_{len(sys.modules)}"
-    spec = importlib.util.spec_from_file_location(own, path)
-    if spec is None or spec.loader is None:
-        raise ImportError("it is not a .py file")
-    sys.path.append(str(path.parent))
-    module = sys.modules[own] = importlib.util.module_from_spec(spec)
-    if path.suffix == ".py":
-        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    else:
-        spec.loader.exec_module(module)
-    return module
 
 
 def _guarded(call: Callable[[], list[Array | None]]) -> list[Array | None]:
@@ -177,10 +144,10 @@ def _guarded(call: Callable[[], list[Array | None]]) -> list[Array | None]:
 def _listed(returned: Any) -> list[Array | None]:
     several = isinstance(returned, tuple) or (isinstance(returned, list) and all(hasattr(x, "shape") for x in returned))
     # A copy, since the kernel may reuse its buffer for the next node.
-    return [None if each is None else _array(each).copy() for each in (returned if several else [returned])]
+    return [None if each is None else as_array(each).copy() for each in (returned if several else [returned])]
 
 
-def _array(value: Any) -> Array:
+def as_array(value: Any) -> Array:
     if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
         from vxcheck.engines.torch.kernels import from_torch
 
