@@ -32,8 +32,8 @@ def shell(script, folder, **more):
 
 def play(page, folder):
     for language, mark, text in blocks(page):
-        if re.search(r"^import onnx$", text, re.MULTILINE):
-            pytest.importorskip("onnx")
+        for package in re.findall(r"^import (onnx|torch)$", text, re.MULTILINE):
+            pytest.importorskip(package)
         if mark == "fails":
             shell(f"code=0; {text.strip()} || code=$?; test $code = 1", folder)
         elif mark.startswith("file="):

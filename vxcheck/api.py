@@ -37,6 +37,7 @@ def run(
     profile: Path | None = None,
     against: str | None = None,
     repeat: int = 1,
+    vary: Sequence[str] = (),
     known_failures: Path | None = None,
     jobs: int | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
@@ -49,10 +50,12 @@ def run(
     from vxcheck.runner.session import Placement
     from vxcheck.spec.profile import load as load_profile
     from vxcheck.spec.select import select
+    from vxcheck.torch_check.spec_cases import on_gpu
 
     names = [engine] if isinstance(engine, str) else list(dict.fromkeys(engine))
     cases = load_all([paths] if isinstance(paths, str | os.PathLike) else paths, [*names, against])
-    options = Options(None if tolerance is None else tolerances.parse(tolerance), against, repeat)
+    options = Options(None if tolerance is None else tolerances.parse(tolerance), against, repeat, shortcut=on_gpu)
+    options = options._replace(vary=(vary,) if isinstance(vary, str) else tuple(vary))
     options = options._replace(profile=None if profile is None else load_profile(profile))
     known = KnownFailures(None if known_failures is None else os.fspath(known_failures))
     report = Report(notes=list(known.unmatched([case.id for case in cases], names)))
@@ -108,10 +111,9 @@ def assert_close(actual: Any, golden: Any, tolerance: Tolerance = "auto", **limi
 def expect(reference: Callable[..., Any], *args: Any, profile: Path | None = None) -> Expectation:
     """What a PyTorch function or module gives for `args`, with derived bounds. Its `compare` judges a kernel's."""
     from vxcheck.spec.profile import load as load_profile
-    from vxcheck.torch_check.calls import Call
-    from vxcheck.torch_check.kernel import expectation_of
+    from vxcheck.torch_check.kernel import expect
 
-    return expectation_of(Call(reference, args, grad=False), load_profile(profile or "default"), changed=False)
+    return expect(reference, args, load_profile(profile or "default"))
 
 
 def check(

@@ -202,3 +202,11 @@ def test_a_solution_that_crashes_costs_only_its_worker(tmp_path):
     command = [sys.executable, "-m", "vxcheck", *files(tmp_path, "__import__('os').abort()"), "--json", str(report)]
     assert subprocess.run(command, capture_output=True).returncode == 1
     assert json.loads(report.read_text())["results"][0]["status"] == "crash"
+
+
+@pytest.mark.parametrize("mode", [torch.inference_mode, torch.no_grad, lambda: torch.autocast("cpu")])
+def test_under_the_callers_modes(mode):
+    with mode():
+        layer, x = nn.Linear(16, 16), torch.randn(8, 16)
+        vxcheck.check(layer, layer, x)
+        assert "gain" in failure(lambda x: layer(x) * 1.1, layer, x)

@@ -74,11 +74,11 @@ def blocked(a, b, accumulator=torch.float32):
 
 @pytest.mark.parametrize("profile", [None, "cuda"])
 def test_a_product_may_be_summed_in_any_order_but_not_in_a_narrow_type(profile):
-    a, b = normal(24, 512), normal(512, 24)
+    a, b = normal(25, 1024), normal(1024, 23)
     expected = vxcheck.expect(torch.matmul, a, b, profile=profile)
     assert expected.compare(blocked(a, b).to(BF16)) and expected.compare(blocked(a, b))
     assert "accumulated in bfloat16, in blocks of 32" in str(expected.compare(blocked(a, b, BF16).to(BF16)))
-    halves = (blocked(a[:, :256], b[:256]).to(BF16) + blocked(a[:, 256:], b[256:])).to(BF16)
+    halves = (blocked(a[:, :512], b[:512]).to(BF16) + blocked(a[:, 512:], b[512:])).to(BF16)
     assert expected.compare(halves).passed == (profile == "cuda")
 
 
@@ -271,3 +271,63 @@ def test_the_bound_is_repeatable_and_nothing_of_the_users_changes():
     first, second = (vxcheck.expect(module, x).bounds[0].radius for _ in "12")
     assert first.equal(second)
     assert all(map(torch.equal, before, (x, torch.get_rng_state(), *module.buffers())))
+
+
+def test_a_reference_that_calls_backward():
+    def gradient(x):
+        (layer(x.requires_grad_()) * x.detach().max().item()).square().sum().backward()
+        return x.grad, layer.weight.grad
+
+    layer, x = nn.Linear(8, 8), torch.randn(16, 8)
+    expected = vxcheck.expect(gradient, x)
+    assert x.grad is None and not x.requires_grad
+    layer.zero_grad()
+    assert expected.compare(gradient(x))
+
+
+def test_a_bias_rounds_alike_in_every_element():
+    x, bias = (1 + torch.rand(32, 4096) / 2).to(BF16), normal(32, 1) / 8
+
+    def centred(x, bias):
+        return (x + bias).float().mean(1) - 1.25
+
+    expected = vxcheck.expect(centred, x, bias)
+    assert expected.compare(centred(x, bias)) and not expected.compare(centred(x, bias) + 0.01)
+
+
+def test_float8_tensor_cores_need_the_cuda_profile():
+    def tensor_core(a, b):
+        """Each term is cut to 14 bits of the running sum."""
+        total = torch.zeros(len(a), b.shape[1])
+        for terms in (a.float()[:, :, None] * b.float()).split(32, 1):
+            step = torch.maximum(total.abs(), terms.abs().amax(1)).log2().floor().exp2() / 2**13
+            total = ((total / step).trunc() + (terms / step[:, None]).trunc().sum(1)) * step
+        return total
+
+    for draw in (torch.randn, torch.rand):
+        a, b = draw(16, 1024).to(FP8), draw(1024, 16).to(FP8)
+        assert not vxcheck.expect(wide(torch.mm), a, b).compare(y := tensor_core(a, b))
+        expected = vxcheck.expect(wide(torch.mm), a, b, profile="cuda")
+        assert expected.compare(y) and not expected.compare(y * (1.01 if draw is torch.randn else 1.2))
+
+
+def test_float8_attention_may_narrow_its_weights():
+    def reference(q, k, v):
+        return (q.float() @ k.float().T / 4).softmax(-1) @ v.float()
+
+    q, k, v = (normal(64, 16, dtype=FP8) for _ in "qkv")
+    scores = q.float() @ k.float().T / 4
+    weights = (scores - scores.amax(1, keepdim=True)).exp() * 256
+    y = weights.to(FP8).float() @ v.float() / weights.sum(1, keepdim=True)
+    assert (expected := vxcheck.expect(reference, q, k, v)).compare(y) and not expected.compare(y * 1.03)
+
+
+def test_a_tie_that_shows_only_in_its_effects():
+    def dense(logits):
+        return torch.zeros_like(logits).scatter(1, logits.topk(2).indices, 0.5)
+
+    logits = (torch.randn(200, 16) / 2).round()
+    expected = vxcheck.expect(dense, logits)
+    for order in (torch.arange(16), -torch.arange(16)):
+        assert expected.compare(dense(logits + order / 100))
+    assert not expected.compare(dense(-logits))

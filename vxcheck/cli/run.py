@@ -72,13 +72,14 @@ def run(
     from vxcheck.runner.plan import Plan, execute, load_all
     from vxcheck.runner.shard import shard_of
     from vxcheck.spec.select import select
+    from vxcheck.torch_check.spec_cases import on_gpu
     from vxcheck.verdict.result import Report
 
     names = list(dict.fromkeys(engines or ["reference"]))
     every = load_all(paths, [] if cluster else [*names, against])
     plan = Plan(
         names,
-        Options(tolerance, against, repeat, lower, save, profile=profile, vary=vary),
+        Options(tolerance, against, repeat, lower, save, profile=profile, vary=vary, shortcut=on_gpu),
         options.placed(jobs, timeout, in_process),
         known.KnownFailures(known_failures),
         fail_unsupported,

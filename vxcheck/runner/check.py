@@ -75,12 +75,31 @@ class Checker(Driver):
             attempt.result.status, attempt.result.reason, attempt.ended = "skip", skip, True
             return attempt
         with self._step(attempt):
+            if self._ends_by_shortcut(attempt):
+                return attempt
             bounds = not self.own_goldens or any(g.recipe.source != "reference" for g in case.goldens.values())
             trial = prepare(attempt.case, bounds)
             if self.name == "reference" and isinstance(trial.refusal, Unsupported):
                 raise trial.refusal
             attempt.trial, attempt.wanted = trial, targets(trial, self.oracle)
         return attempt
+
+    def _ends_by_shortcut(self, attempt: Attempt) -> bool:
+        """If it does not, the engine may have run all the same, and that run is the one to judge."""
+        options = self.options
+        # The shortcut's reference is PyTorch, which cannot vouch for itself.
+        own = self.own_goldens or self.name.partition(":")[0] in ("reference", "torch")
+        if own or options.against or options.save or options.vary or not options.shortcut:
+            return False
+        if (found := options.shortcut(attempt.case)) is None:
+            return False
+        attempt.trial, passed = found
+        self.advance(attempt)
+        # The caller's step counts this time too.
+        result, ran, attempt.result.seconds = attempt.result, attempt.ran, 0.0
+        if ran and (stats := passed(ran)):
+            result.status, result.outputs, result.lowered, attempt.ended = "pass", stats, ran.lowered, True
+        return attempt.ended
 
     def advance(self, attempt: Attempt) -> None:
         """Run the engine, unless that has been done."""

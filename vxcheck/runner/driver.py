@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -19,12 +19,13 @@ from vxcheck.ir.graph import Graph
 from vxcheck.ir.profile import Profile
 from vxcheck.reference.lowering import lower
 from vxcheck.runner.task import Watch
+from vxcheck.spec.case import Case
 from vxcheck.spec.load import builtin_suite
 from vxcheck.spec.tolerance import Tolerance
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.judge import unwritten_findings, where_it_counts
-from vxcheck.verdict.result import Finding
+from vxcheck.verdict.result import Finding, Stats
 from vxcheck.verdict.trial import Trial
 
 if TYPE_CHECKING:
@@ -46,6 +47,8 @@ class Options(NamedTuple):
     """`strides`, `in-place` or both."""
     tree: Tree | None = None
     """Where `save` puts one engine's folders, once the run has begun."""
+    shortcut: Callable[[Case], tuple[Trial, Callable[[Ran], list[Stats] | None]] | None] | None = None
+    """For some cases, gives the trial and a judge that can pass it sooner than the reference would."""
 
 
 class Ran(NamedTuple):

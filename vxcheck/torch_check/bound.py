@@ -15,9 +15,12 @@ from vxcheck.ir.profile import Arithmetic
 from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, DType
 from vxcheck.torch_check import decisions
 from vxcheck.torch_check.aten import Kind
-from vxcheck.torch_check.copies import Disturbed, Exact, Note, RoundedConstants, Rules, Truncated
+from vxcheck.torch_check.copies import Disturbed
 from vxcheck.torch_check.disturbing import pieces
+from vxcheck.torch_check.exact import Exact, Note
+from vxcheck.torch_check.leaning import RoundedConstants, Truncated
 from vxcheck.torch_check.replay import Replay
+from vxcheck.torch_check.rules import Rules
 from vxcheck.torch_check.tape import Tape, View
 
 _COPIES, _FEWER_COPIES, _HUGE = 16, 12, 1 << 28

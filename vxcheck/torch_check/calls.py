@@ -16,6 +16,8 @@ from vxcheck.torch_check.expectation import as_outputs, leaves
 from vxcheck.torch_check.tape import mapped
 
 Function = Callable[..., Any]
+_REFERENCE = "the reference"
+"""It always runs with gradients enabled, since it may take some itself."""
 UPSTREAM = "the upstream gradient"
 
 
@@ -74,13 +76,13 @@ class Call:
 
     def _results(self, function: Function, inputs: Mapping[str, Tensor], source: str) -> dict[str, Tensor]:
         own = {id(x): inputs[name] for name, x in self.originals.items()}
-        with torch.set_grad_enabled(self.grad or torch.is_grad_enabled()):
+        with torch.set_grad_enabled(self.grad or source == _REFERENCE):
             return as_outputs(function(*mapped(lambda x: own.get(id(x), x), self.args)), source)
 
     def of_reference(self, changed: bool) -> dict[str, Tensor]:
         versions = {name: x._version for name, x in self.inputs.items()}
         with _no_stored_gradients([*self.inputs.values(), *self.parameters.values()]):
-            outputs = self._results(self.reference, self.inputs, "the reference")
+            outputs = self._results(self.reference, self.inputs, _REFERENCE)
         self.written = [name for name, x in self.inputs.items() if x._version != versions[name]]
         self.changed = [name for name in self.written if all(self.inputs[name] is not y for y in outputs.values())]
         self.changed *= changed or not outputs

@@ -18,8 +18,9 @@ from vxcheck.tensor.torch import from_torch
 from vxcheck.torch_check import judging, sums, variants
 from vxcheck.torch_check.aten import Kind
 from vxcheck.torch_check.bound import Bound
-from vxcheck.torch_check.copies import Rules, truncated
 from vxcheck.torch_check.disturbing import binade, format_of, pieces
+from vxcheck.torch_check.leaning import truncated
+from vxcheck.torch_check.rules import Rules
 from vxcheck.torch_check.tape import Tape
 from vxcheck.torch_check.variants import Constant, Variant, Varied
 from vxcheck.verdict.diagnose import from_tensors
@@ -92,7 +93,9 @@ class _Search:
         self.scale = torch.full_like(self.got, 0.05)
         if bound.is_float:
             kept = format_of(min(got.dtype, judging.own_type(bound), key=lambda dtype: dtype.itemsize))
-            cell = binade(self.got.nan_to_num(0, 0, 0), kept) * (2.0**-kept.fraction * noise.ROUNDING)
+            cell = binade(self.got.abs().maximum(self.exact.abs()).nan_to_num_(0, 0), kept) * (
+                2.0**-kept.fraction * noise.ROUNDING
+            )
             spread = bound.radius.take(self.places).double() / noise.DEVIATIONS
             # A fault changes the noise too, so no element is held to much less than the usual.
             self.scale = cell.hypot(spread.maximum(spread.median() / 2)).clamp_(min=bound.working.tiny)

@@ -1,208 +1,28 @@
-"""The replays from which a bound is made: the exact one, and copies that lose what a kernel may lose."""
+"""A copy of the reference in which each step loses, at random, what a kernel may lose there."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 
 from vxcheck.bounds import noise as errors
-from vxcheck.ir.profile import Arithmetic, Profile
-from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, DType
+from vxcheck.ir.profile import Arithmetic
+from vxcheck.tensor.dtypes import FLOAT32
 from vxcheck.torch_check import aten, decisions, sums
 from vxcheck.torch_check.aten import Kind
 from vxcheck.torch_check.decisions import Scatter
-from vxcheck.torch_check.disturbing import Noise, binade, format_of, pieces
-from vxcheck.torch_check.replay import Arguments, Replay, rounded_number
-from vxcheck.torch_check.tape import Buffer, Step, Tape, View, narrows, product_behind
+from vxcheck.torch_check.disturbing import Noise, format_of, pieces
+from vxcheck.torch_check.exact import Following, Note, indices_of, selected, summed
+from vxcheck.torch_check.rules import LOSSLESS, Rules
+from vxcheck.torch_check.tape import Step, Tape, View, narrows, product_behind
 
 _ARITHMETIC = 1.0
 """The RMS error of a float32 operation, in roundings. One rounding has 0.45; a kernel may use several for it."""
 _SOFTMAX = 8.0
 """The same for softmax, without the part that grows with the largest logit: exp's error grows with its operand."""
-_KEPT = 1 << 22
-"""A product of undisturbed operands is kept for the copies, up to this many elements."""
-_DECIDING = (Kind.COMPARISON, Kind.STAIRCASE, Kind.SELECTION)
-_LOSSLESS = (Kind.MOVE, Kind.EMPTY, *_DECIDING)
-
-
-@dataclass
-class Note:
-    """What the exact replay found out about a step."""
-
-    exact: bool = False
-    """No kernel needs to round in it."""
-    loss: Tensor | None = None
-    total: Tensor | None = None
-    scatter: Scatter | None = None
-
-
-@dataclass
-class Rules:
-    """What a kernel may do in each step: the reference's dtypes, and the profile."""
-
-    profile: Profile
-    double: bool
-    """Whether the inputs are float64. If not, float64 steps only make the reference better, and count as float32."""
-    chosen: dict[int, Tensor] = field(default_factory=dict)
-    """The indices that the kernel gave for some selections."""
-    _found: WeakKeyDictionary[Step, Arithmetic] = field(default_factory=WeakKeyDictionary)
-
-    def working(self, step: Step) -> DType:
-        return FLOAT64 if self.double and format_of(step.dtype) is FLOAT64 else FLOAT32
-
-    def arithmetic(self, step: Step) -> Arithmetic:
-        if step not in self._found:
-            self._found[step] = self._look_up(step)
-        return self._found[step]
-
-    def _look_up(self, step: Step) -> Arithmetic:
-        views = [step.args[i] for i in sums.factors(step)] if step.kind is Kind.PRODUCT else step.reads[:1]
-        eights, narrows = [v.buffer.eight for v in views], [v.buffer.narrow for v in views if v.buffer.narrow]
-        dtype = eights[0] if eights and all(eights) else narrows[0] if narrows else views[0].dtype if views else None
-        # The gradient of a convolution's input is the other kind of convolution.
-        transposed = bool(step.argument("transposed")) != (
-            step.name == "convolution_backward" and bool(step.results[0])
-        )
-        names = ["ConvTranspose" if transposed else aten.onnx_name(step.name)]
-        names += [aten.onnx_name(step.scope)] if step.scope else []
-        return self.profile.arithmetic(format_of(dtype) if dtype else None, *names)
-
-    def stored(self, step: Step, arithmetic: Arithmetic) -> DType | None:
-        """The narrow type that the result may be rounded to."""
-        if not aten.is_real(step.dtype) or step.dtype.is_complex:
-            return None
-        if step.dtype.itemsize < 4:
-            return format_of(step.dtype)
-        narrow = step.writes[0].narrow if arithmetic.intermediates == "narrow" else step.rounds_inside
-        return format_of(narrow) if narrow else None
-
-    def narrowed(self, step: Step, arithmetic: Arithmetic) -> dict[int, DType]:
-        """The operands of a product that may be rounded first, by position."""
-        views = {i: step.args[i] for i in sums.factors(step)}
-        types = [format_of(view.buffer.narrow) for view in views.values() if view.buffer.narrow]
-        types += [arithmetic.operands] if arithmetic.operands else []
-        if not types or step.dtype.is_complex:
-            return {}
-        coarsest = min(types, key=lambda dtype: dtype.fraction)
-        held = {i: format_of(view.buffer.holds or view.dtype) for i, view in views.items()}
-        return {i: coarsest for i in views if held[i].fraction > coarsest.fraction or not held[i].is_float}
-
-    def accumulator(self, step: Step, arithmetic: Arithmetic) -> DType:
-        own = format_of(step.dtype) if sums.gathers_in_place(step) and step.dtype.itemsize < 4 else None
-        return arithmetic.accumulator or own or self.working(step)
-
-    def tensor_cores(self, step: Step, arithmetic: Arithmetic) -> bool:
-        if step.kind is not Kind.PRODUCT:
-            return False
-        return bool(arithmetic.operands) or any(view.buffer.narrow or view.buffer.eight for view in step.reads)
-
-    def sum_loss(self, step: Step, args: list[Any], kwargs: dict[str, Any], y: Tensor) -> Tensor:
-        arithmetic = self.arithmetic(step)
-        accumulator = self.accumulator(step, arithmetic)
-        return sums.loss(step, args, kwargs, y, accumulator, arithmetic, self.tensor_cores(step, arithmetic))
-
-
-class Following(Replay):
-    """Takes the kernel's side in the selections whose indices it gave."""
-
-    def __init__(self, rules: Rules, notes: dict[int, Note]) -> None:
-        super().__init__()
-        self.rules, self.notes = rules, notes
-
-    def operands(self, step: Step, read: Callable[[View], Tensor] | None = None) -> Arguments:
-        args, kwargs = super().operands(step, read)
-        if any(view.buffer.computed and view.dtype in (torch.int32, torch.int64) for view in step.reads):
-            _keep_in_range(step, args)
-        return args, kwargs
-
-    def evaluate(self, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Any:
-        if (indices := self.rules.chosen.get(step.index)) is not None:
-            return _selected(step, decisions.picked(step, args[0], indices), indices.clone())
-        return super().evaluate(step, args, kwargs)
-
-
-def _keep_in_range(step: Step, args: list[Any]) -> None:
-    """A disturbed index may leave its table, which would break a GPU's context."""
-    if step.name in aten.INDEXED:
-        position, axis = (1, 0) if step.name == "embedding" else (2, args[1])
-        args[position] = args[position].clamp(0, max(args[0].shape[axis] - 1, 0) if args[0].ndim else 0)
-    elif step.name in ("index", "_unsafe_index", "index_put", "_unsafe_index_put"):
-        axis = 0
-        for position, index in enumerate(args[1]):
-            masks = index is not None and index.dtype in (torch.bool, torch.uint8)
-            if index is not None and not masks:
-                args[1][position] = index.clamp(-args[0].shape[axis], args[0].shape[axis] - 1)
-            axis += index.ndim if masks else 1
-
-
-def _selected(step: Step, values: Tensor, indices: Tensor) -> Any:
-    return (values, indices) if len(step.results) > 1 else indices
-
-
-def _indices(result: Any) -> Tensor:
-    return result if isinstance(result, Tensor) else result[-1]
-
-
-def _summed(step: Step, args: list[Any], total: Tensor) -> Any:
-    """What the op returns, from its sum."""
-    if (bias := sums.bias(step, args)) is not None:
-        total += bias
-    return [total if view else None for view in step.results]
-
-
-class Exact(Following):
-    """Also takes the notes that the copies need."""
-
-    def __init__(self, rules: Rules) -> None:
-        super().__init__(rules, {})
-        self.unsure: set[Buffer] = set()
-        """Those whose values differ among the copies."""
-
-    def compute(self, step: Step) -> Any:
-        args, kwargs = self.operands(step)
-        note = self.notes[step.index] = Note()
-        unsure = step.name not in aten.SHAPE_ONLY and any(view.buffer in self.unsure for view in step.reads)
-        if step.kind in (Kind.SUM, Kind.PRODUCT):
-            result = self._sum(step, args, kwargs, note, unsure)
-        else:
-            result = self.evaluate(step, args, kwargs)
-        if step.kind is Kind.SELECTION and not step.unread and step.index not in self.rules.chosen:
-            either = self.rules.arithmetic(step).ties == "either" and not step.argument("stable")
-            note.scatter = Scatter(args[0].to(torch.float64, copy=True), _indices(result).clone(), either)
-            self.unsure.add(step.writes[-1])
-        elif unsure and step.kind is Kind.COMPARISON and not args[0].is_complex():
-            note.scatter = Scatter(decisions.difference(step, args))
-        elif unsure and step.kind is Kind.STAIRCASE:
-            note.scatter = Scatter(args[0].clone())
-        elif step.kind is Kind.CAST and not narrows(step):
-            note.exact = True
-        elif not unsure and step.kind in (Kind.ARITHMETIC, Kind.CAST):
-            kept = self.rules.stored(step, self.rules.arithmetic(step)) or self.rules.working(step)
-            note.exact = kept is not FLOAT64 and _fits(result, getattr(torch, kept.name))
-        if unsure or not (note.exact or step.kind in _LOSSLESS):
-            self.unsure.update(step.writes)
-        return result
-
-    def _sum(self, step: Step, args: list[Any], kwargs: dict[str, Any], note: Note, unsure: bool) -> Any:
-        total = sums.total(step, args, kwargs)
-        arithmetic = self.rules.arithmetic(step)
-        if not unsure and step.kind is Kind.SUM and step.dtype.itemsize >= 4 and not arithmetic.accumulator:
-            note.exact = sums.holds_integers(step, args, total)
-        if not note.exact:
-            note.loss = self.rules.sum_loss(step, args, kwargs, total)
-        if step.kind is Kind.PRODUCT and not unsure and total.numel() <= _KEPT:
-            note.total = total.clone()
-        return _summed(step, args, total)
-
-
-def _fits(y: Tensor, dtype: torch.dtype) -> bool:
-    return not y.is_complex() and all(part.equal(part.to(dtype).double()) for (part,) in pieces(y))
 
 
 class Disturbed(Following):
@@ -238,7 +58,7 @@ class Disturbed(Following):
         args, kwargs = self.operands(step, read)
         if note.scatter:
             return self._decide(step, args, kwargs, note.scatter)
-        if note.exact or step.kind in _LOSSLESS:
+        if note.exact or step.kind in LOSSLESS:
             return self.evaluate(step, args, kwargs)
         arithmetic = self.rules.arithmetic(step)
         stored = self.rules.stored(step, arithmetic)
@@ -269,8 +89,8 @@ class Disturbed(Following):
             return decisions.compared(step, natural, scatter, self.turn)
         if step.kind is Kind.STAIRCASE:
             return step.op(decisions.pushed(step, scatter, self.turn), *args[1:], **kwargs)
-        indices = _indices(step.op(decisions.contested(step, scatter, self.turn), *args[1:], **kwargs))
-        return _selected(step, natural[0] if len(step.results) > 1 else natural, indices)
+        indices = indices_of(step.op(decisions.contested(step, scatter, self.turn), *args[1:], **kwargs))
+        return selected(step, natural[0] if len(step.results) > 1 else natural, indices)
 
     def _sum(self, step: Step, args: list[Any], kwargs: dict[str, Any], note: Note, arithmetic: Arithmetic) -> Any:
         narrowed = self.rules.narrowed(step, arithmetic) if step.kind is Kind.PRODUCT else {}
@@ -296,7 +116,7 @@ class Disturbed(Following):
         narrow = step.writes[0].narrow if step.dtype.itemsize < 4 or step.name == "convolution" else None
         if narrow and sums.bias(step, args) is not None:
             self.noise.round(total, format_of(narrow))
-        return _summed(step, args, total)
+        return summed(step, args, total)
 
     def _worked(self, step: Step, args: list[Any], kwargs: dict[str, Any], arithmetic: Arithmetic) -> Any:
         """The result of any other step, with the errors of its working type."""
@@ -398,59 +218,3 @@ def _shared_addend(step: Step, args: list[Any], y: Tensor) -> Any:
 
 def _inner_rounding(step: Step) -> float:
     return errors.RELATIVE * format_of(step.dtype).unit if step.dtype is step.rounds_inside else 0.0
-
-
-class RoundedConstants(Following):
-    """A copy in which the Python numbers of narrow steps are narrow too."""
-
-    @staticmethod
-    def changes(step: Step, rules: Rules) -> bool:
-        return bool(_narrow_constants(step))
-
-    def evaluate(self, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Any:
-        constants = _narrow_constants(step)
-        return super().evaluate(step, [constants.get(i, x) for i, x in enumerate(args)], kwargs)
-
-
-def _narrow_constants(step: Step) -> dict[int, float]:
-    if step.dtype.itemsize >= 4 or step.kind not in (Kind.ARITHMETIC, Kind.MOVE) or step.name == "arange":
-        return {}
-    numbers = (float, int) if step.kind is Kind.ARITHMETIC else (float,)
-    held = {i: rounded_number(x, step.dtype) for i, x in enumerate(step.args) if type(x) in numbers}
-    return {i: x for i, x in held.items() if x is not step.args[i]}
-
-
-class Truncated(Following):
-    """A copy with the errors that all lean toward zero: of tensor cores, and of stores that truncate."""
-
-    @staticmethod
-    def changes(step: Step, rules: Rules) -> bool:
-        if step.kind in _LOSSLESS:
-            return False
-        arithmetic = rules.arithmetic(step)
-        return rules.tensor_cores(step, arithmetic) or arithmetic.store != "nearest"
-
-    def evaluate(self, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Any:
-        if not self.changes(step, self.rules):
-            return super().evaluate(step, args, kwargs)
-        arithmetic = self.rules.arithmetic(step)
-        truncates = arithmetic.store != "nearest"
-        if step.kind is Kind.PRODUCT:
-            # cuDNN's kernels for the gradients of weights take TF32 by truncation.
-            cuts = truncates or (step.name == "convolution_backward" and arithmetic.operands)
-            for position, dtype in self.rules.narrowed(step, arithmetic).items() if cuts else ():
-                args[position] = truncated(args[position].clone(), dtype)
-            result = _summed(step, args, sums.truncate(step, args, kwargs, self.rules.accumulator(step, arithmetic)))
-        else:
-            result = super().evaluate(step, args, kwargs)
-        if truncates and not step.final and (stored := self.rules.stored(step, arithmetic)):
-            truncated(result if isinstance(result, Tensor) else next(y for y in result if y is not None), stored)
-        return result
-
-
-def truncated(y: Tensor, dtype: DType) -> Tensor:
-    """Rounds toward zero, in place."""
-    for (part,) in pieces(y):
-        spacing = binade(part, dtype).mul_(2.0**-dtype.fraction)
-        part.div_(spacing).trunc_().mul_(spacing)
-    return y

@@ -89,18 +89,21 @@ def contested(step: Step, scatter: Scatter, turn: int) -> Tensor:
     """A selection's operand, pushed so that the winners lose, or change places with their neighbours."""
     assert scatter.indices is not None
     exact = scatter.exact
-    signs = _signs(exact, step, turn).contiguous()
+    signs = torch.ones_like(exact, memory_format=torch.contiguous_format)
     flat, places, dim = aligned(step, signs, scatter.indices)
-    if turn < 6:
+    if turn < 2:
+        # The first of equal values wins, or the last.
+        flat.copy_((flat.cumsum(dim) / flat.shape[dim] * 2 - 1) * (1 if turn else -1))
+    else:
         descending = step.argument("largest") or step.argument("descending") or "max" in step.name
         toward_front = 1.0 if descending else -1.0
         ranks = torch.ones_like(places).cumsum(dim) + turn
-        behind = torch.ones_like(ranks) if turn % 3 == 0 else ranks % 2
+        behind = torch.ones_like(ranks) if turn >= 6 else ranks % 2
         flat.fill_(toward_front).scatter_(dim, places, (1 - 2 * behind).to(flat.dtype) * toward_front)
-    # Of several that might win, each must get its turn.
-    signs.mul_(Noise(turn).uniform(signs, 1.0, 0.25))
+        # Of several that might win, each must get its turn.
+        signs.mul_(Noise(turn).uniform(signs, 1.0, 0.25))
     nudge = exact.abs().nan_to_num_(0, 0).mul_(_NUDGE).add_(1e-300) if scatter.either else 0.0
-    return torch.addcmul(exact, signs.double(), scatter.reach + nudge)
+    return torch.addcmul(exact, signs, scatter.reach + nudge)
 
 
 def wrong_choices(step: Step, scatter: Scatter, chosen: Tensor, seen: Tensor, rerun: Any) -> Tensor:

@@ -16,9 +16,9 @@ from vxcheck.reports import text
 from vxcheck.torch_check import decisions, judging
 from vxcheck.torch_check.aten import Kind
 from vxcheck.torch_check.bound import bounds_of
-from vxcheck.torch_check.copies import Rules
 from vxcheck.torch_check.recording import record
 from vxcheck.torch_check.replay import Replay
+from vxcheck.torch_check.rules import Rules
 from vxcheck.torch_check.tape import Step, Tape, View
 from vxcheck.verdict.result import Finding, Result, Stats, Status
 
@@ -103,7 +103,7 @@ class Expectation:
             self.tape, self.bounds, self._notes = bounds_of(follow if tape.dynamic else self._replayed, self.rules)
 
     def _replayed(self, replay: Replay) -> tuple[Tape, list[Tensor]]:
-        with torch.no_grad():
+        with torch.no_grad(), torch._C._DisableAutocast():
             return self.tape, replay.run(self.tape)
 
     def compare(self, outputs: Any) -> Comparison:

@@ -10,8 +10,8 @@ from torch import Tensor
 from vxcheck.bounds import noise, whole
 from vxcheck.tensor.dtypes import FLOAT32
 from vxcheck.torch_check.bound import Bound
-from vxcheck.torch_check.copies import truncated
 from vxcheck.torch_check.disturbing import binade, format_of, pieces
+from vxcheck.torch_check.leaning import truncated
 from vxcheck.verdict.compare import WORST
 from vxcheck.verdict.result import Element, Stats
 

@@ -19,7 +19,12 @@ from vxcheck.torch_check.memory import POISON, Allocations, Guarded, bits
 from vxcheck.verdict.result import Finding, Stats
 
 
-def expectation_of(call: Call, profile: Profile, changed: bool = True) -> Expectation:
+@torch.inference_mode(False)
+def expect(reference: Function, args: Sequence[Any], profile: Profile) -> Expectation:
+    return _expectation(Call(reference, args, grad=False), profile, changed=False)
+
+
+def _expectation(call: Call, profile: Profile, changed: bool = True) -> Expectation:
     """`changed`: whether inputs that the reference changes count as outputs even beside returned ones."""
     return Expectation(lambda: call.of_reference(changed), call.inputs | call.parameters, profile)
 
@@ -32,12 +37,14 @@ class _Run(NamedTuple):
 class Check:
     """The reference is done with once this is made. `watch` is entered for each call of the kernel."""
 
+    @torch.inference_mode(False)
     def __init__(self, reference: Function, args: Sequence[Any], grad: bool, profile: Profile) -> None:
         if not hasattr(TorchDispatchMode, "ignore_compile_internals"):
             raise InputError(f"checking a kernel needs PyTorch 2.9 or later, and this is {torch.__version__}")
         self.call, self.profile = Call(reference, args, grad), profile
-        self.expected = expectation_of(self.call, profile)
+        self.expected = _expectation(self.call, profile)
 
+    @torch.inference_mode(False)
     def run(
         self, kernel: Function, strided: bool = True, watch: AbstractContextManager[Any] | None = None
     ) -> Comparison:
@@ -117,7 +124,7 @@ class Check:
         real = self.call.inputs
         self.call.inputs = {name: x.requires_grad_(real[name].requires_grad) for name, x in inputs.items()}
         try:
-            return expectation_of(self.call, self.profile).judged(run.outputs, explained=False).status != "fail"
+            return _expectation(self.call, self.profile).judged(run.outputs, explained=False).status != "fail"
         except RuntimeError:
             return True
         finally:
@@ -207,4 +214,5 @@ def _buffers_kept(*functions: Function) -> Iterator[None]:
     finally:
         with torch.no_grad():
             for x, old in zip(buffers, before):
-                x.copy_(old)
+                if not _same([x], [old]):
+                    x.copy_(old)

@@ -55,8 +55,6 @@ class Problem:
         )
 
     def __call__(self, item: object) -> Result:
-        import torch
-
         from vxcheck.torch_check.kernel import Check
 
         assert self.profile
@@ -69,8 +67,7 @@ class Problem:
         try:
             with self.watch:
                 kernel = self._built(problem, _loaded(self.solution, ENGINE).ModelNew)
-            with torch.set_grad_enabled(self.grad):
-                comparison = check.run(kernel, self.strided, self.watch)
+            comparison = check.run(kernel, self.strided, self.watch)
         except InputError:
             raise
         except (Exception, SystemExit) as error:

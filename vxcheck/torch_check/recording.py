@@ -296,6 +296,7 @@ def _trace_origins(step: Step) -> None:
     eight = next((view.buffer.eight for view in reals if view.buffer.eight), None)
     for buffer in step.writes:
         buffer.maker = step
+        buffer.from_eight |= any(view.buffer.eight or view.buffer.from_eight for view in reals)
         buffer.computed |= not copies or any(view.buffer.computed for view in sources)
         buffer.holds = next(iter(held)) if step.name in ("_to_copy", "clone") and copies and held else None
         if aten.is_real(buffer.dtype):

@@ -20,8 +20,9 @@ _LARGE = 1 << 22
 """From this many elements on, sizes are worked out in float32, which halves their memory."""
 _LONGEST_RUN = 1 << 15
 """No kernel lets tensor cores add more terms than this without splitting the sum."""
-_SHORTEST_SPLIT, _LONG_PART = 128, 2048
-"""cuBLAS splits no shorter product than the first. It adds the parts in the output's type only where they are long."""
+_SHORTEST_SPLIT, _SHORTEST_ALIGNED_SPLIT, _LONG_PART = 128, 1024, 2048
+"""cuBLAS splits no shorter product than the first, or than the second if all sizes are multiples of 8. It adds the
+parts in the output's type only where they are long."""
 _PARTS = 0.85
 """Stored parts cost an H100 one further rounding, which is this share of what `serial_sum` allows for their sizes."""
 _TRUNCATED_AT_RANDOM = 1 / 8
@@ -138,7 +139,12 @@ def _stored_parts(step: Step, arithmetic: Arithmetic) -> tuple[DType, int] | Non
     if step.name.startswith("convolution"):
         return format_of(narrow), math.prod(step.argument("weight").shape[2:])
     batched = step.name in ("bmm", "baddbmm") and step.reads[-1].shape[0] > 1
-    if step.kind is not Kind.PRODUCT or batched or length(step) < _SHORTEST_SPLIT:
+    aligned = all(size % 8 == 0 for view in step.reads[-2:] for size in view.shape[-2:])
+    if (
+        step.kind is not Kind.PRODUCT
+        or batched
+        or length(step) < (_SHORTEST_ALIGNED_SPLIT if aligned else _SHORTEST_SPLIT)
+    ):
         return None
     return format_of(narrow), length(step) // _LONG_PART
 

@@ -29,6 +29,8 @@ class Buffer:
     """The 16-bit type of some value that it was computed from."""
     eight: torch.dtype | None = None
     """The float8 type of the values that it is a scaled copy of."""
+    from_eight: bool = False
+    """Whether it was computed from float8 values, in any way."""
     computed: bool = False
     """Whether a kernel may have other values here than the reference has."""
     _maker: weakref.ref[Step] | None = None
@@ -91,6 +93,11 @@ class Step:
     @property
     def writes(self) -> list[Buffer]:
         return [view.buffer for view in self.results if view]
+
+    @property
+    def selects(self) -> bool:
+        """Whether it chooses indices that are used."""
+        return self.kind is Kind.SELECTION and not self.unread
 
     @property
     def signature(self) -> tuple[Any, ...]:

@@ -15,8 +15,10 @@ from torch import Tensor
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, TFLOAT32, DType
 from vxcheck.torch_check import sums
 from vxcheck.torch_check.aten import Kind
-from vxcheck.torch_check.copies import Following, Rules, truncated
 from vxcheck.torch_check.disturbing import binade, format_of
+from vxcheck.torch_check.exact import Following
+from vxcheck.torch_check.leaning import truncated
+from vxcheck.torch_check.rules import Rules
 from vxcheck.torch_check.tape import Buffer, Step, Tape, View
 
 Change = Callable[[Step, list[Any], dict[str, Any]], Any]
@@ -251,6 +253,18 @@ def _online_softmax(tape: Tape) -> Iterator[Variant]:
             yield Variant("mask", text, steps, partial(padded, block))
 
 
+def _divided(divisor: float, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
+    return step.op(*args, **kwargs) * (sums.length(step) / divisor)
+
+
+def _divisors(tape: Tape) -> Iterator[Variant]:
+    for steps in _groups(step for step in tape.steps if step.name == "mean"):
+        count = sums.length(steps[0])
+        for divisor in sorted({1 << (count - 1).bit_length(), count - 1} - {count, 0}, reverse=True):
+            text = f"{divisor:,} in place of {count:,} as the divisor of {_the(steps)}"
+            yield Variant("scale", text, steps, partial(_divided, divisor))
+
+
 def _left_out(tape: Tape) -> Iterator[Variant]:
     def only(position: int, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
         return args[position].expand(step.results[0].shape).clone()  # type: ignore[union-attr]
@@ -365,16 +379,23 @@ def _precisions(tape: Tape) -> Iterator[Variant]:
 
 def families(tape: Tape) -> list[Iterator[Variant]]:
     """Within each, the likeliest come first."""
-    makers = (_masks, _heads, _selections, _online_softmax, _dropped, _left_out, _precisions, _misread_inputs)
+    makers = (
+        _masks,
+        _heads,
+        _selections,
+        _online_softmax,
+        _dropped,
+        _divisors,
+        _left_out,
+        _precisions,
+        _misread_inputs,
+    )
     return [make(tape) for make in makers]
 
 
 def constants(tape: Tape) -> Iterator[Constant]:
     def replaced(value: float, step: Step, args: list[Any], kwargs: dict[str, Any]) -> None:
         args[1] = value
-
-    def divided(value: float, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
-        return step.op(*args, **kwargs) * (sums.length(step) / value)
 
     def sharpened(value: float, step: Step, args: list[Any], kwargs: dict[str, Any]) -> None:
         args[0] = args[0] * value
@@ -387,4 +408,4 @@ def constants(tape: Tape) -> Iterator[Constant]:
             kind = "scale" if steps[0].name in ("mul", "div") else "constant"
             yield Constant(kind, f"the constant of {_the(steps)}", value, steps, replaced)
     for steps in _groups(step for step in tape.steps if step.name == "mean"):
-        yield Constant("scale", f"the divisor of {_the(steps)}", sums.length(steps[0]), steps, divided)
+        yield Constant("scale", f"the divisor of {_the(steps)}", sums.length(steps[0]), steps, _divided)
