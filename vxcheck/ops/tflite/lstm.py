@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -15,7 +15,7 @@ from vxcheck.ir.signature import Floats, Ints
 from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Value
 from vxcheck.ops.tflite import draws
-from vxcheck.ops.tflite.family import Bias, Real, builtin, require_shape
+from vxcheck.ops.tflite.family import Bias, Real, activate, builtin, require_shape
 from vxcheck.ops.tflite.scaling import (
     data_type,
     multiplier,
@@ -28,7 +28,7 @@ from vxcheck.ops.tflite.scaling import (
 )
 from vxcheck.ops.tflite.sigmoids import logistic_by_table, tanh_by_table
 from vxcheck.ops.tflite.weights import accumulator_bits, check_bias, is_symmetric
-from vxcheck.ops.timvx.lstm import Cell, Gate
+from vxcheck.ops.timvx.sequences import Step, unroll
 from vxcheck.reference.apply import Builder
 from vxcheck.reference.integer_kernel import Kernel, Parameters, Site, needs
 from vxcheck.tensor.dtypes import INT8, INT16, Array
@@ -42,6 +42,7 @@ _WEIGHTS, _RECURRENT, _BIASES, _HIDDEN, _CELL, _NORMS = 1, 5, 12, 18, 19, 20
 _PEEPHOLES, _PROJECTION = (9, 10, None, 11), (16, 17)
 _GATE_SCALE, _UNIT_SCALE = 2.0**-12, 2.0**-15
 """Of a gate before and after its activation."""
+_NORM_EPSILON = 1e-8
 
 
 def _prepare(site: Site) -> Parameters:
@@ -116,8 +117,12 @@ def _draw(d: Draw) -> Sample:
         cell = Tensor(
             d.tensor(cell.shape, INT16, -4096, 4096).data, Quant((2.0 ** d.choice((-12, -11, -13, -15, -10)),))
         )
+    extras: list[Tensor | None] = [None] * 3
+    if not x.quant and d.flag(0.3):
+        # Only LiteRT has peepholes.
+        extras = [draws.weights(d, (units,), x) for _ in extras]
     declared = [each.type._replace(shape=None) for each in (hidden, hidden, cell) if x.quant]
-    return Sample([x, *weights, None, None, None, *biases, None, None, hidden, cell], attrs, 3, declared)
+    return Sample([x, *weights, *extras, *biases, None, None, hidden, cell], attrs, 3, declared)
 
 
 def _operand(call: Call, position: int | None, *shape: int, optional: bool = False) -> Any:
@@ -130,18 +135,46 @@ def _operand(call: Call, position: int | None, *shape: int, optional: bool = Fal
     return value
 
 
-def _gates(call: Call, depth: int, units: int, size: int, coupled: bool) -> dict[str, Gate]:
-    return {
-        name[0]: Gate(
-            _operand(call, _WEIGHTS + i, units, depth),
-            _operand(call, _RECURRENT + i, units, size),
-            _operand(call, _BIASES + i, units),
-            _operand(call, _PEEPHOLES[i], units, optional=True),
-            _operand(call, _NORMS + i, units, optional=True),
-        )
-        for i, name in enumerate(_GATES)
-        if i or not coupled
-    }
+def _gate(call: Call, i: int, depth: int, units: int, size: int) -> Callable[[Builder, Value, Value, Value], Value]:
+    """What gate `i` gives before its activation, from the input and the two states."""
+    weights, recurrent = _operand(call, _WEIGHTS + i, units, depth), _operand(call, _RECURRENT + i, units, size)
+    bias = _operand(call, _BIASES + i, units)
+    peephole, norm = (_operand(call, position, units, optional=True) for position in (_PEEPHOLES[i], _NORMS + i))
+
+    def gate(ops: Builder, x: Value, hidden: Value, cell: Value) -> Value:
+        total = ops.Add(ops.Gemm(x, weights, None if norm else bias, transB=1), ops.Gemm(hidden, recurrent, transB=1))
+        total = ops.Add(total, ops.Mul(cell, peephole)) if peephole else total
+        return ops.LayerNormalization(total, norm, bias, epsilon=_NORM_EPSILON) if norm else total
+
+    return gate
+
+
+def _step(call: Call, depth: int, units: int, size: int) -> Step:
+    attrs, activation = call.attrs, call.attrs["fused_activation_function"]
+    coupled = not any(call.operands[i] for i in (_WEIGHTS, _RECURRENT, _BIASES))
+    admit = None if coupled else _gate(call, 0, depth, units, size)
+    forget, update, emit = (_gate(call, i, depth, units, size) for i in (1, 2, 3))
+    projection = _operand(call, _PROJECTION[0], size, units, optional=True)
+    projection_bias = _operand(call, _PROJECTION[1], size, optional=True)
+
+    def step(ops: Builder, x: Value, states: Sequence[Value]) -> list[Value]:
+        def squashed(y: Value) -> Value:
+            return ops.Tanh(y) if activation == "TANH" else activate(ops, y, activation)
+
+        def clipped(y: Value, limit: float) -> Value:
+            return ops.Clip(y, -limit, limit) if limit else y
+
+        hidden, cell = states
+        kept = ops.Sigmoid(forget(ops, x, hidden, cell))
+        share = ops.Sigmoid(admit(ops, x, hidden, cell)) if admit else ops.Sub(1, kept)
+        added = ops.Mul(share, squashed(update(ops, x, hidden, cell)))
+        cell = clipped(ops.Add(ops.Mul(kept, cell), added), attrs["cell_clip"])
+        hidden = ops.Mul(ops.Sigmoid(emit(ops, x, hidden, cell)), squashed(cell))
+        if projection:
+            hidden = clipped(ops.Gemm(hidden, projection, projection_bias, transB=1), attrs["proj_clip"])
+        return [hidden, cell]
+
+    return step
 
 
 @builtin(
@@ -206,15 +239,6 @@ def UNIDIRECTIONAL_SEQUENCE_LSTM(
     (_, batch, depth), units = x.shape, input_to_forget_weights.shape[0]
     require(min(*x.shape, units) > 0, "the sequence and the states cannot be empty")
     size = projection_weights.shape[0] if projection_weights and projection_weights.ndim else units
-    coupled = not any((input_to_input_weights, recurrent_to_input_weights, input_gate_bias, cell_to_input_weights))
-    cell = Cell(
-        _gates(call, depth, units, size, coupled),
-        _operand(call, _PROJECTION[0], size, units, optional=True),
-        _operand(call, _PROJECTION[1], size, optional=True),
-        cell_clip,
-        proj_clip,
-        fused_activation_function.lower(),
-        "sigmoid",
-    )
-    sequence, *states = cell.run(ops, x, [_operand(call, _HIDDEN, batch, size), _operand(call, _CELL, batch, units)])
+    states = [_operand(call, _HIDDEN, batch, size), _operand(call, _CELL, batch, units)]
+    sequence, *states = unroll(ops, _step(call, depth, units, size), x, states, backward=False)
     return [sequence if time_major else ops.Transpose(sequence, perm=[1, 0, 2]), *states]
