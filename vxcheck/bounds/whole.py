@@ -35,6 +35,11 @@ def averages(errors: Any, signs: Any) -> Averages:
     return Averages(float((errors * errors).mean()) ** 0.5, float(errors.mean()), float((errors * signs).mean()))
 
 
+def student(quantile: float, freedom: int) -> float:
+    """Student's t that is passed as seldom as a normal variable passes `quantile`, by Wallace's approximation."""
+    return math.sqrt(freedom * math.expm1(quantile**2 * (freedom - 0.5) / freedom**2))
+
+
 def limits(copies: Sequence[Averages], shared: Averages, distinct: int) -> Averages:
     """The most that each average may be, in absolute value.
 
@@ -42,8 +47,7 @@ def limits(copies: Sequence[Averages], shared: Averages, distinct: int) -> Avera
     each average. `distinct` counts the different values, since equal ones err alike.
     """
     count = len(copies)
-    # Student's t at the normal quantile, by Wallace's approximation.
-    reach = math.sqrt(count * math.expm1(_QUANTILE**2 * (count - 1.5) / (count - 1) ** 2))
+    reach = student(_QUANTILE, count - 1) * math.sqrt(count / (count - 1))
     rms = math.sqrt(sum(copy.rms**2 for copy in copies) / count)
     chance = (_QUANTILE + 1) * rms / math.sqrt(distinct)
 

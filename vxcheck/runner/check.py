@@ -240,7 +240,11 @@ def _same_engine(first: str, second: str) -> bool:
 
     def identity(name: str) -> tuple[str, str]:
         kind, _, argument = name.partition(":")
-        file = argument if kind != "python" or os.path.isfile(argument) else argument.replace(".", os.sep) + ".py"
+        file = (
+            argument
+            if kind not in ("python", "onnx") or os.path.isfile(argument)
+            else argument.replace(".", os.sep) + ".py"
+        )
         return kind, os.path.realpath(file) if os.path.isfile(file) else argument
 
     return identity(first) == identity(second)

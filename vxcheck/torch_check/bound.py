@@ -10,6 +10,7 @@ from statistics import NormalDist
 import torch
 from torch import Tensor
 
+from vxcheck.bounds import whole
 from vxcheck.bounds.noise import DEVIATIONS
 from vxcheck.ir.profile import Arithmetic
 from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, DType
@@ -115,8 +116,7 @@ class Bound:
             return
         count = max(len(self.deviations), 2)
         quantile = -NormalDist().inv_cdf(_RISK / 2 / self.exact.numel())
-        # Wallace's approximation.
-        student = math.sqrt(count * math.expm1(quantile**2 * (count - 0.5) / count**2))
+        student = whole.student(quantile, count)
         most, least = (each / math.sqrt(count) for each in (_SPARE * student, min(DEVIATIONS, _SPARE * student)))
         median = self.sampled(self.radius).median() if floor_at_median else 0.0
         for radius, exact in pieces(self.radius, self.exact):

@@ -27,10 +27,6 @@ _PARTS = 0.85
 """Stored parts cost an H100 one further rounding, which is this share of what `serial_sum` allows for their sizes."""
 _TRUNCATED_AT_RANDOM = 1 / 8
 """The share of the limit of truncation that scatters, where terms have both signs. An H100 reaches 1 / 16."""
-_EIGHT_BIT_SCATTER = 1.7
-"""How much more float8 tensor cores scatter than rounding to nearest would, where a sum cancels. From an H100."""
-_EIGHT_BIT_LEAN = 2.6
-"""Float8 tensor cores truncate every term. On positive ones an H100 loses 2.1 times what this is multiplied with."""
 _WINOGRAD = 7
 """The RMS error of F(4x4, 3x3) at the corner of its tile, in roundings of the terms' magnitude."""
 _WITHOUT_BIAS = {"addmm": torch.mm, "baddbmm": torch.bmm}
@@ -123,9 +119,8 @@ def truncate(step: Step, args: list[Any], kwargs: dict[str, Any], accumulator: D
     if accumulator is not FLOAT22:
         return y.mul_(1 - _truncation(step, FLOAT32))
     for part, norm in pieces(y, _norm(step, args, kwargs, y)):
-        # Each term is cut toward zero, so the losses add up only as far as the terms have one sign.
         one_sign = (part.abs() / (norm * math.sqrt(length(step)))).nan_to_num_(0, 0)
-        part.mul_(one_sign.mul_(-_EIGHT_BIT_LEAN * _truncation(step, FLOAT22)).add_(1).clamp_(min=0))
+        part.mul_((1 - noise.eight_bit_lean(FLOAT22.unit, min(length(step), _LONGEST_RUN), one_sign)).clamp_(min=0))
     return y
 
 
@@ -188,7 +183,7 @@ def loss(
         size = out.double()
         lost = noise.serial_sum(accumulator.unit, count, sum_, size, first) + further
         if accumulator is FLOAT22:
-            lost *= _EIGHT_BIT_SCATTER
+            lost *= noise.EIGHT_BIT_SCATTER
         elif tensor_cores:
             lost += size * (_truncation(step, FLOAT32) * _TRUNCATED_AT_RANDOM)
         elif accumulator.bits >= 32 and isinstance(count, int):
