@@ -115,6 +115,15 @@ def _scatter(call: Call) -> float:
     return noise.EIGHT_BIT_SCATTER if call.accumulator is FLOAT22 else 1.0
 
 
+def product_floor(call: Call, multiply: Callable[[Array, Array], Array], terms: int) -> Array:
+    """The least that `products` gives, where `multiply` makes the sums of products of the first two operands."""
+    # float32 halves the time, and its worst error is taken off.
+    work = FLOAT64 if call.dtype is FLOAT64 else FLOAT32
+    magnitude = multiply(*(np.abs(call.operand(i).tensor().data.astype(work.numpy, copy=False)) for i in (0, 1)))
+    magnitude = np.multiply(magnitude, max(1 - 2 * (terms + 1) * work.unit, 0), dtype=np.float64)
+    return random_loss(call, magnitude, terms, np.abs(call.result))
+
+
 def _truncation(call: Call, magnitude: Array, terms: Array | float, factors: Sequence[Array]) -> Array | float:
     """What tensor cores lose, where they may be used: on narrow operands."""
     if len(factors) < 2:

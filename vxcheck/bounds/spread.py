@@ -21,6 +21,7 @@ from vxcheck.bounds.noise import DEVIATIONS, ROUNDING
 from vxcheck.bounds.rules import stored_noise
 from vxcheck.bounds.sums import merely_rounded
 from vxcheck.errors import Rejected
+from vxcheck.ir import blocks
 from vxcheck.ir.call import Call, Noise
 from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound, Value
@@ -176,7 +177,7 @@ class Copies:
             requantises = call.op.stored and self._dtype.bits <= 16
             places = np.arange(call.result.size).reshape(call.result.shape)
             return Noise([(np.asarray(_FLIPS), places)], QUANTISED_BIAS) if requantises else None
-        if call.op.noise and not self._position and (noise := call.op.noise(call)) is not None:
+        if not self._position and (noise := blocks.noise_of(call)) is not None:
             return noise
         result, radius = call.results[self._position], own_radius(call, self._position)
         if radius is None:
@@ -227,7 +228,7 @@ def _rerun(call: Call, inputs: Sequence[Any], position: int) -> Array:
     """NaN, or the largest integer, where a disturbed scale or count changes the result's shape or is refused."""
     like = call.results[position]
     with suppress(Rejected, ValueError, IndexError, OverflowError):
-        if (result := call.rerun(inputs)[position]).shape == like.shape:
+        if (result := blocks.rerun(call, inputs)[position]).shape == like.shape:
             return result.astype(like.dtype, copy=False)
     return np.full_like(like, np.nan if like.dtype.kind == "f" else np.iinfo(like.dtype).max)
 

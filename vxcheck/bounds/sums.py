@@ -85,6 +85,13 @@ def summed(call: Call, terms: Array, axes: Sequence[int]) -> Array:
     return range_loss(call, loss, magnitude, count, size)
 
 
+def least_summed(call: Call, magnitude: Array | float, count: int, size: Array | float) -> Array:
+    """The least that `summed` gives for `count` terms of that magnitude, whose sum has the absolute value `size`."""
+    if count <= drift.SHORT:
+        return np.asarray(call.accumulator.unit * magnitude)
+    return random_loss(call, np.asarray(magnitude), count, np.asarray(_OTHER_ORDERS * size))
+
+
 def sample_size(count: int) -> int:
     return min(_SAMPLE_SUMS, max(4, SAMPLE_TERMS // count))
 

@@ -32,6 +32,33 @@ class Noise(NamedTuple):
     """The limit of the error that may have one sign over the whole tensor."""
 
 
+Follows = tuple[int | None, ...]
+"""For each leading axis of a tensor, the axis of a grid that it is cut along; None where it is not cut.
+
+An axis may be a whole multiple of the grid's. One of length 1, or that follows one of length 1, is not cut.
+"""
+
+
+class Split(NamedTuple):
+    """A grid, any box of which is a call of its own: the op on parts of the operands gives parts of the results."""
+
+    grid: tuple[int, ...]
+    operands: Sequence[Follows]
+    """Those that are not listed are not cut."""
+    results: Sequence[Follows]
+    weight: float
+    """How many elements of a temporary each point of the grid takes."""
+    strides: Sequence[float] | None = None
+    """Boxes are compact in a memory with these strides; by default, in C order."""
+
+
+class Block(NamedTuple):
+    """The place of a call that is part of a larger one."""
+
+    box: tuple[slice, ...]
+    grid: tuple[int, ...]
+
+
 @dataclass(slots=True)
 class Call:
     op: Op
@@ -53,6 +80,7 @@ class Call:
     results: list[Array] = field(default_factory=list)
     """The body's results, unrounded. Empty while the body runs."""
     result_dtypes: list[DType] = field(default_factory=list)
+    block: Block | None = None
 
     @property
     def inputs(self) -> list[Any]:

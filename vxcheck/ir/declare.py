@@ -18,7 +18,7 @@ from vxcheck.ir.traits import Trait
 from vxcheck.tensor.dtypes import Array
 
 if TYPE_CHECKING:
-    from vxcheck.ir.call import Call, Noise, Rule
+    from vxcheck.ir.call import Call, Noise, Rule, Split
     from vxcheck.ir.draw import Drawer
 
 Body = TypeVar("Body", bound=Callable[..., Any])
@@ -51,6 +51,8 @@ class Options(TypedDict, total=False):
     weights: int
     range: tuple[float, float]
     noise: Callable[[Call], Noise | None]
+    split: Callable[[Call], Split | None]
+    floor: Callable[[Call], Array]
     integer_kernel: Callable[[Call], Sequence[Array] | None]
 
 
@@ -87,6 +89,13 @@ class Op:
     """The least and the most that the first result can be. No interval reaches past them."""
     noise: Callable[[Call], Noise | None] | None = None
     """The usual size of the op's own errors, where that is well within its rule's limit, as for a sum."""
+    split: Callable[[Call], Split | None] | None = None
+    """How a large call on floats is cut into blocks; see `ir.split`. It reads no float operand's values."""
+    floor: Callable[[Call], Array] | None = None
+    """A radius that is cheap to find and never above the rule's, for a float first result of exact operands.
+
+    A block of a large output that lies within it passes without the rule.
+    """
     integer_kernel: Callable[[Call], Sequence[Array] | None] | None = None
     """The stored results of a quantised call as the op's own library computes them; None where it has no such kernel.
 

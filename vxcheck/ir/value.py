@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -77,7 +77,7 @@ class Value:
 
     @property
     def ndim(self) -> int:
-        return self.data.ndim
+        return len(self.shape)
 
     @property
     def quantised(self) -> bool:
@@ -89,6 +89,17 @@ class Value:
 
     def tensor(self) -> Tensor:
         return Tensor(self.dtype.store(self.data)) if self.stored is None else self.stored
+
+    def part(self, index: tuple[slice, ...]) -> Value:
+        """Some elements of a value that is not quantised."""
+
+        def cut(x: Array) -> Array:
+            return np.broadcast_to(x, self.shape)[*index, ...]
+
+        bound = self.bound and Bound(
+            cut(self.bound.low), cut(self.bound.high), tuple((cut(low), cut(high)) for low, high in self.bound.also)
+        )
+        return replace(self, data=self.data[*index, ...], bound=bound, stored=None, copies=None)
 
     def span(self) -> tuple[Array, Array]:
         """What the next op may be given: rounded to the dtype or, in a fused kernel, not."""

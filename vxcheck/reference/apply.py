@@ -12,6 +12,7 @@ from vxcheck.bounds import spread
 from vxcheck.bounds.intervals import bound_results, flushed_operand
 from vxcheck.errors import InputError, Rejected
 from vxcheck.ir import registry
+from vxcheck.ir.blocks import blocks_of
 from vxcheck.ir.call import Call
 from vxcheck.ir.declare import Op
 from vxcheck.ir.graph import DEFAULT_OPSET, Node
@@ -104,6 +105,25 @@ class Builder:
     def apply(self, call: Call) -> list[Value]:
         """The results of `call`, not yet rounded to their types."""
         op = call.op
+        if op.split and not self.quantised and (blocks := blocks_of(call)):
+            values = blocks.values(lambda box: self._computed(blocks.part(box)))
+            call.results, call.result_dtypes = [v.data for v in values], [v.dtype for v in values]
+        else:
+            values = self._computed(call)
+        if op.error:
+            self.applied.append(op)
+            if self.bounds:
+                spread.follow(call, values, self.quantised)
+        if op.undefined:
+            for value, mask in zip(values, _listed(op.undefined(call))):
+                value.undefined = mask
+        elif op.error and any(v is not None and v.undefined is not None for v in call.operands):
+            _probe_undefined(call, values)
+        return values
+
+    def _computed(self, call: Call) -> list[Value]:
+        """The results, with their intervals."""
+        op = call.op
         try:
             if op.error is None:
                 inner = replace(self, opset=max(DEFAULT_OPSET, op.since), within=(*self.within, op.name))
@@ -111,11 +131,9 @@ class Builder:
                 out = op.body(inner, *call.operands, **call.attrs, **extra)
                 values = [replace(value) for value in (out if isinstance(out, tuple | list) else [out])]
                 values = values if op.least_outputs is None else values[: call.wanted]
-                call.results, call.result_dtypes = [v.data for v in values], [v.dtype for v in values]
             else:
-                self.applied.append(op)
-                values = [_result(out, call) for out in call.run(call.inputs)]
-                call.results, call.result_dtypes = [v.data for v in values], [v.dtype for v in values]
+                values = [result_of(out, call) for out in call.run(call.inputs)]
+            call.results, call.result_dtypes = [v.data for v in values], [v.dtype for v in values]
         except (ValueError, IndexError) as error:
             # NumPy's own refusal, for a constraint that the body does not spell out.
             raise Rejected(f"the operands do not fit: {error}") from error
@@ -125,12 +143,6 @@ class Builder:
             _obey_profile(call, values)
         if op.error and self.bounds:
             bound_results(call, values)
-            spread.follow(call, values, self.quantised)
-        if op.undefined:
-            for value, mask in zip(values, _listed(op.undefined(call))):
-                value.undefined = mask
-        elif op.error and any(v is not None and v.undefined is not None for v in call.operands):
-            _probe_undefined(call, values)
         return values
 
     def _operands(self, op: Op, operands: Sequence[Any]) -> list[Value | None]:
@@ -211,7 +223,7 @@ def _listed(item: Any) -> list[Any]:
     return item if isinstance(item, list) else [item]
 
 
-def _result(out: Array | Typed, call: Call) -> Value:
+def result_of(out: Array | Typed, call: Call) -> Value:
     if isinstance(out, Typed):
         return Value(np.asarray(out.data, out.dtype.wide), out.dtype)
     data = np.asarray(out)

@@ -11,14 +11,16 @@ import numpy as np
 from vxcheck.bounds.intervals import folded_weights
 from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.ir import registry
+from vxcheck.ir.blocks import blocks_of
 from vxcheck.ir.call import Call
 from vxcheck.ir.declare import Op
 from vxcheck.ir.graph import Graph, Node
 from vxcheck.ir.profile import BIT_EXACT
 from vxcheck.ir.traits import Trait, inherited
 from vxcheck.ir.value import Bound, Value
-from vxcheck.reference.apply import Builder, bind
-from vxcheck.reference.lossless import apply_stored, deferred
+from vxcheck.reference.apply import Builder, bind, result_of
+from vxcheck.reference.blocked import Blocked
+from vxcheck.reference.lossless import apply_stored, deferred, stays
 from vxcheck.reference.quantised import (
     Requantisation,
     by_named_rule,
@@ -95,6 +97,8 @@ def _results(graph: Graph, node: Node, call: Call, real: bool, builder: Builder)
     bounds, kernel = builder.bounds, call.op.integer_kernel if real else None
     if settled := apply_stored(call, bounds):
         return settled
+    if call.op.split and not real and (blocked := _blocked(graph, node, call, bounds)):
+        return blocked
     if kernel and call.arithmetic.rounding == BIT_EXACT and not any(map(carries, call.operands)):
         # The kernel's result is the only right one, so no bound is needed.
         builder.bounds = False
@@ -109,6 +113,23 @@ def _results(graph: Graph, node: Node, call: Call, real: bool, builder: Builder)
     names = _output_names(node, len(results))
     results = [_settle(graph, name, call, value, real, bounds) for name, value in zip(names, results)]
     return results if own is None else [with_kernel_result(*pair) for pair in zip(results, own)]
+
+
+def _blocked(graph: Graph, node: Node, call: Call, bounds: bool) -> list[Value] | None:
+    """The results of a large call on exact operands, if no node reads them; they are computed when they are used."""
+    if (blocks := blocks_of(call)) is None or call.inexact:
+        return None
+    names = _output_names(node, len(blocks.shapes))
+    if any(name in names or name.endswith("*") for each in graph.nodes for name in each.inputs):
+        return None
+
+    def settle(part: Call, bounds: bool) -> list[Value]:
+        return _results(graph, node, part, False, Builder(bounds, graph.accumulator, profile=graph.profile))
+
+    like = [result_of(out, call) for out in blocks.trial]
+    if not all(stays(graph.types.get(name), value) for name, value in zip(names, like)):
+        return None
+    return [Blocked(blocks, position, value, settle, bounds) for position, value in enumerate(like)]
 
 
 def _is_scaled(graph: Graph, node: Node) -> bool:

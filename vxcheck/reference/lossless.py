@@ -13,7 +13,7 @@ from vxcheck.errors import Rejected
 from vxcheck.ir.call import Call
 from vxcheck.ir.profile import SOUND
 from vxcheck.ir.value import Typed, Value
-from vxcheck.tensor.dtypes import FLOAT16, FLOAT32
+from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32
 from vxcheck.tensor.tensor import Tensor, TensorType
 
 
@@ -28,18 +28,25 @@ class _Unwidened(Value):
         self.data = self.tensor().real()
         return self.data
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.tensor().shape
+
+    def part(self, index: tuple[slice, ...]) -> Value:
+        return Value.of(Tensor(self.tensor().data[*index, ...]))
+
 
 def deferred(tensor: Tensor) -> Value:
     """As `Value.of`, but a float tensor is widened only if something reads it so."""
     dtype = tensor.dtype
-    if tensor.quant or dtype not in (FLOAT32, FLOAT16):
+    if tensor.quant or dtype not in (FLOAT32, FLOAT16, BFLOAT16):
         return Value.of(tensor)
     value = _Unwidened(tensor.data, dtype, stored=tensor)
     del value.data
     return value
 
 
-def _stays(declared: TensorType | None, result: Value) -> bool:
+def stays(declared: TensorType | None, result: Value) -> bool:
     return declared is None or (declared.quant is None and declared.dtype is result.dtype)
 
 
@@ -53,7 +60,9 @@ def apply_stored(call: Call, bounds: bool) -> list[Value] | None:
     for value in call.operands:
         if value is not None and (value.bound or value.undefined is not None):
             return None
-        if value is not None and not isinstance(value, _Unwidened) and (value.dtype.is_float or not value.dtype.native):
+        if value is not None and (
+            not value.dtype.native or (value.dtype.is_float and not isinstance(value, _Unwidened))
+        ):
             return None
         inputs.append(value and (value.tensor().data if value.dtype.is_float else value.data))
     try:
@@ -62,4 +71,4 @@ def apply_stored(call: Call, bounds: bool) -> list[Value] | None:
         raise Rejected(f"the operands do not fit: {error}") from error
     stored = (out.dtype.store(out.data) if isinstance(out, Typed) else np.asarray(out, order="C") for out in outs)
     results = [deferred(Tensor(data)) for data in stored]
-    return results if all(map(_stays, call.declared, results)) else None
+    return results if all(map(stays, call.declared, results)) else None

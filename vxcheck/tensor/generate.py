@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vxcheck.tensor import tiles
 from vxcheck.tensor.dtypes import BOOL, Array, DType
 from vxcheck.tensor.quant import Quant, saturate
 
@@ -22,6 +23,8 @@ _OVERFLOWS = (
     *(2.0**bits for bits in (7, 8, 11, 15, 16, 23, 24, 31, 32, 53, 63)),  # integer types, and floats' whole numbers
     *(448.0, 65504.0, 3.4e38),  # the largest float8, float16 and float32
 )
+_BLOCK = 1 << 15
+"""Values drawn at once, so that the temporaries stay in cache."""
 _OCTAVES = 20
 """How far `magnitudes` reach below the larger end of a stated range that holds zero."""
 _GAMMA, _MIX_1, _MIX_2 = (np.uint64(n) for n in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
@@ -49,6 +52,10 @@ def words(seed: int, count: int, start: int = 0) -> Array:
     z = np.arange(start + 1, start + count + 1, dtype=np.uint64)
     z *= _GAMMA
     z += np.uint64(seed)
+    return _mixed(z)
+
+
+def _mixed(z: Array) -> Array:
     z ^= z >> _30
     z *= _MIX_1
     z ^= z >> _27
@@ -66,10 +73,16 @@ def generate(random: Random, seed: int, dtype: DType, shape: tuple[int, ...], qu
         return in_runs(generate(random._replace(kind="uniform"), seed, dtype, shape), seed)
     draw = _uniform if dtype is BOOL else _DRAWS[random.kind]
     out = np.empty(count, dtype.numpy)
-    # Blocks keep the temporaries in cache.
-    for start in range(0, count, 1 << 14):
-        block = draw(random, seed, dtype, min(count - start, 1 << 14), start)
+
+    def fill(start: int) -> None:
+        block = draw(random, seed, dtype, min(count - start, _BLOCK), start)
         out[start : start + block.size] = block if dtype.native else dtype.store(block)
+
+    starts = range(0, count, _BLOCK)
+    if len(starts) > 1:
+        tiles.keep_heap()
+    for _ in (tiles.on_all_cores if len(starts) > 4 else map)(fill, starts):
+        pass
     return out.reshape(shape)
 
 
@@ -97,9 +110,14 @@ def _uniform(random: Random, seed: int, dtype: DType, count: int, start: int) ->
 
 def _normal(random: Random, seed: int, dtype: DType, count: int, start: int) -> Array:
     # A sum of twelve uniforms: log and cos, which an exact method needs, differ between maths libraries.
-    bits = words(seed, 4 * count, 4 * start).reshape(count, 4)
-    parts = bits.astype("<u8", copy=False).view("<u2")[:, :12]
-    z = (parts.sum(1, dtype=np.int64) + _unit(bits[:, 3]) + 5.5) / 65536 - 6
+    # Each value takes four words: the twelve 16-bit fields of three, and the last for the low bits.
+    states = np.arange(4 * start, 4 * (start + count), 4, dtype=np.uint64) * _GAMMA
+    bits = _mixed(states + (np.arange(1, 5, dtype=np.uint64) * _GAMMA + np.uint64(seed))[:, None])
+    a, b, c = bits[:3].view(np.uint32)
+    # A pair of fields counts its upper one 65,536 times, and the product adds a word's lower half to its upper.
+    halves = (a + b + c) - ((a >> 16) + (b >> 16) + (c >> 16)) * np.uint32(0xFFFF)
+    fields = (halves.view(np.uint64) * np.uint64(0x100000001) >> np.uint64(32)).view(np.int64)
+    z = (fields + _unit(bits[3]) + 5.5) * 2.0**-16 - 6
     mean, std = (0.0, 1.0) if dtype.is_float else ((dtype.min + dtype.max + 1) / 2, (dtype.max - dtype.min) / 8)
     x = (mean if random.mean is None else random.mean) + (std if random.std is None else random.std) * z
     return _within(x, *_clamp(random, dtype), dtype)

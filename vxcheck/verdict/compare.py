@@ -31,37 +31,53 @@ R = TypeVar("R")
 
 def compare(actual: Tensor, expected: Expected) -> Stats:
     """Judge one output. Arrays may be strided or mapped from files; large ones are never copied whole."""
-    dtype, want = expected.value.dtype, expected.value.data
-    limits = compare_limits.limits_of(expected.tolerance, dtype)
-    stats = Stats(expected.name, True, "", dtype.name, list(want.shape), limits.text, expected.source)
-    if problem := _type_problem(actual.data, want):
-        stats.passed, stats.problem = False, problem
-    elif expected.source != "any" and want.size:
-        tally = _Pair(actual.data, expected, limits).tally()
-        if not tally.compared and expected.counted is not None and not expected.counted.any():
-            raise InputError(
-                f"all {want.size:,} elements{f' of {expected.name}' if expected.name else ''} are left out, so "
-                "nothing is compared; use a smaller margin, a larger tensor or inputs whose result the op defines"
-            )
-        _fill(stats, tally, expected)
-        if stats.passed and expected.accepted and expected.tolerance.kind == "auto":
-            stats.problem = _as_a_whole(actual, expected) if stats.differing else ""
-            stats.passed = not stats.problem
-            stats.inconclusive = "" if stats.problem else _why_inconclusive(expected, tally.compared)
+    want = expected.value.data
+    if (problem := _type_problem(actual.data, want)) or expected.source == "any" or not want.size:
+        return _blank(expected, problem)
+    tally = tally_of(actual.data, expected)
+    if not tally.compared and expected.counted is not None and not expected.counted.any():
+        raise InputError(
+            f"all {want.size:,} elements{f' of {expected.name}' if expected.name else ''} are left out, so "
+            "nothing is compared; use a smaller margin, a larger tensor or inputs whose result the op defines"
+        )
+    stats = filled(tally, expected)
+    if stats.passed and expected.accepted and expected.tolerance.kind == "auto":
+        stats.problem = _as_a_whole(actual, expected) if stats.differing else ""
+        stats.passed = not stats.problem
+        stats.inconclusive = "" if stats.problem else why_inconclusive(expected, tally.compared)
     return stats
+
+
+def tally_of(got: Array, expected: Expected) -> Tally:
+    """For stored values of the right type and shape."""
+    return _Pair(got, expected).tally()
+
+
+def _blank(expected: Expected, problem: str = "") -> Stats:
+    dtype, shape, _ = expected.value.type
+    text = compare_limits.limits_of(expected.tolerance, dtype).text
+    return Stats(expected.name, not problem, problem, dtype.name, list(shape or ()), text, expected.source)
 
 
 def _as_a_whole(actual: Tensor, expected: Expected) -> str:
     if expected.whole is None or expected.accepted is None:
         return ""
-    from vxcheck.verdict.whole import excess
+    from vxcheck.verdict import whole
 
-    return excess(Tensor(actual.data, expected.value.quant), expected.value, expected.accepted, expected.whole)
+    index, want = whole.sample(actual.data.size), expected.value
+    if whole.is_quiet(
+        actual.data.flat[index], want.data.flat[index], whole.widths(expected.accepted, want.shape, index)
+    ):
+        return ""
+    return whole.excess(Tensor(actual.data, want.quant), expected.whole)
 
 
 @np.errstate(all="ignore")
-def _why_inconclusive(expected: Expected, compared: int) -> str:
-    """Why a pass says nothing, where zeros would pass too although the result is mostly not zero; else empty."""
+def why_inconclusive(expected: Expected, compared: int, certain: bool = False) -> str:
+    """Why a pass says nothing, where zeros would pass too although the result is mostly not zero; else empty.
+
+    For a part of an output, `certain` gives a reason unless some interval rules out zero.
+    """
     assert expected.accepted
     value, (low, high, _) = expected.value, expected.accepted
     remedy = "use inputs that neither cancel nor overflow, check a graph's layers one by one, or state a tolerance"
@@ -74,6 +90,8 @@ def _why_inconclusive(expected: Expected, compared: int) -> str:
     wide = Tensor(value.data).real()
     if (counted & ((low > zero) | (high < zero) | (low != low)) & (wide != zero)).any():
         return ""
+    if certain:
+        return "zeros would pass here"
     # Zero is a right answer one step from a tie, and for a subnormal that may be flushed.
     large = counted & (np.abs(wide - zero) > (value.dtype.tiny if value.dtype.is_float else 1))
     zeros = Tensor(np.broadcast_to(value.dtype.store(zero), value.shape), value.quant)
@@ -89,8 +107,7 @@ def mismatches(actual: Tensor, expected: Expected) -> Array:
     want = expected.value.data
     found = np.full(want.shape, bool(problem := _type_problem(actual.data, want)))
     if not problem and expected.source != "any" and want.size:
-        pair = _Pair(actual.data, expected, compare_limits.limits_of(expected.tolerance, expected.value.dtype))
-        pair.mark(found)
+        _Pair(actual.data, expected).mark(found)
     return found
 
 
@@ -103,7 +120,7 @@ def _type_problem(got: Array, want: Array) -> str:
 
 
 @dataclass(slots=True)
-class _Tally:
+class Tally:
     measures: Measures = field(default_factory=Measures)
     compared: int = 0
     mismatched: int = 0
@@ -116,7 +133,7 @@ class _Tally:
     worst: list[tuple[bool, float, Element]] = field(default_factory=list)
     """Whether it fails, its error and the element; the worst first."""
 
-    def add(self, other: _Tally) -> None:
+    def add(self, other: Tally) -> None:
         self.measures.add(other.measures)
         self.compared += other.compared
         self.mismatched += other.mismatched
@@ -142,10 +159,10 @@ class _Tally:
 class _Pair:
     """An output and all that it is held against, cut into blocks. The tile None is the whole of a small one."""
 
-    def __init__(self, got: Array, expected: Expected, limits: compare_limits.Limits) -> None:
+    def __init__(self, got: Array, expected: Expected) -> None:
         value, bound = expected.value, expected.accepted
         self.got, self.want, self.dtype, self.counted = got, value.data, value.dtype, expected.counted
-        self.tolerance, self.limits = expected.tolerance, limits
+        self.tolerance, self.limits = expected.tolerance, compare_limits.limits_of(expected.tolerance, self.dtype)
         self.quant = value.quant.broadcast(got.shape) if value.quant else None
         self.intervals = ((bound.low, bound.high), *bound.also) if bound and self.tolerance.kind == "auto" else ()
         self.work: np.dtype = DOUBLE
@@ -153,10 +170,10 @@ class _Pair:
             # float32 nearly halves the time. Its sums are good to six digits: enough unless a stated limit is on them.
             self.work = SINGLE if self.dtype.bits <= (32 if self.dtype.is_float else 16) else DOUBLE
 
-    def tally(self) -> _Tally:
+    def tally(self) -> Tally:
         if self.got.size <= tiles.TILE:
             return self._tally_small()
-        total = _Tally()
+        total = Tally()
         for part in self._each_task(lambda task: self._tally_task(task, total.to_beat())):
             total.add(part)
         return total
@@ -171,11 +188,11 @@ class _Pair:
             pass
 
     @np.errstate(all="ignore")
-    def _tally_small(self) -> _Tally:
+    def _tally_small(self) -> Tally:
         return self._tally_tile(None, (False, -1.0))
 
-    def _tally_task(self, task: list[Tile], to_beat: tuple[bool, float]) -> _Tally:
-        total = _Tally()
+    def _tally_task(self, task: list[Tile], to_beat: tuple[bool, float]) -> Tally:
+        total = Tally()
         for tile in task:
             total.add(self._tally_tile(tile, max(to_beat, total.to_beat())))
         return total
@@ -215,12 +232,12 @@ class _Pair:
         missed = compare_limits.outside(block, intervals) if intervals else compare_limits.misses(block, self.limits)
         return block, intervals, missed
 
-    def _tally_tile(self, tile: Tile | None, to_beat: tuple[bool, float]) -> _Tally:
+    def _tally_tile(self, tile: Tile | None, to_beat: tuple[bool, float]) -> Tally:
         block, intervals, missed = self._judge(tile)
         measures = block.measures
         mismatched = 0 if missed is None else int(np.count_nonzero(missed))
         unmatched = 0 if block.unmatched is None else int(np.count_nonzero(block.unmatched))
-        tally = _Tally(measures, measures.count + block.nonfinite, mismatched, block.nonfinite, unmatched, worst=[])
+        tally = Tally(measures, measures.count + block.nonfinite, mismatched, block.nonfinite, unmatched, worst=[])
         if intervals:
             tally.bound_used = compare_limits.share_used(block, intervals)
         if self.tolerance.rms_range is not None:
@@ -272,8 +289,8 @@ def _judges_sums(tolerance: Tolerance) -> bool:
     return stated != (None,) * len(stated)
 
 
-def _fill(stats: Stats, tally: _Tally, expected: Expected) -> None:
-    measures = tally.measures
+def filled(tally: Tally, expected: Expected) -> Stats:
+    stats, measures = _blank(expected), tally.measures
     stats.compared, stats.left_out = tally.compared, expected.value.data.size - tally.compared
     stats.mismatched, stats.nonfinite, stats.bound_used = tally.mismatched, tally.nonfinite, tally.bound_used
     stats.differing = max(measures.differing + tally.unmatched, tally.mismatched)
@@ -294,9 +311,10 @@ def _fill(stats: Stats, tally: _Tally, expected: Expected) -> None:
     if expected.tolerance.kind == "limits":
         stats.problem = "; ".join(_broken_limits(stats, tally, expected.tolerance))
     stats.passed = not stats.problem and (not tally.mismatched or expected.tolerance.outliers is not None)
+    return stats
 
 
-def _broken_limits(stats: Stats, tally: _Tally, tolerance: Tolerance) -> Iterator[str]:
+def _broken_limits(stats: Stats, tally: Tally, tolerance: Tolerance) -> Iterator[str]:
     """The limits on the whole tensor that do not hold. Each test is written so that a NaN breaks it."""
     if outliers := tolerance.outliers:
         allowed = math.floor(outliers.fraction * tally.compared * (1 + _ROUNDING))

@@ -23,7 +23,7 @@ from vxcheck.verdict.compare_limits import left_open
 from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.picture import picture
 from vxcheck.verdict.result import Finding, Stats
-from vxcheck.verdict.trial import Target, Trial, counted, derived
+from vxcheck.verdict.trial import BlockedTarget, Target, Trial, counted, derived
 
 
 def judge(
@@ -64,6 +64,11 @@ def canonical_form(trial: Trial, outputs: list[Array | None]) -> list[Array | No
 
 
 def _judge_output(trial: Trial, target: Target, output: Array | None, explain: bool) -> tuple[Stats, list[Finding]]:
+    if isinstance(target, BlockedTarget) and output is not None:
+        from vxcheck.verdict.screen import screen
+
+        if passed := screen(output, target.value, target.name):
+            return passed, []
     expected = target.expected
     if output is None:
         stats = Stats(expected.name, False, "the output is missing", source=expected.source)

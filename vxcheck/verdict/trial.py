@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.ir.graph import Graph
 from vxcheck.ir.profile import Profile
 from vxcheck.ir.value import Bound, Value
+from vxcheck.reference.blocked import Blocked
 from vxcheck.reference.evaluate import Evaluation, evaluate
 from vxcheck.spec.case import NO_MARGIN, Case, Golden, Margin, members
 from vxcheck.spec.tolerance import AUTO, EXACT, Tolerance
@@ -37,7 +40,8 @@ class Trial(NamedTuple):
     """Runs a settled graph on the engine under test, for diagnosis; it gives None if the engine refuses or faults."""
 
 
-class Target(NamedTuple):
+@dataclass
+class Target:
     """One checked output."""
 
     expected: Expected
@@ -45,6 +49,17 @@ class Target(NamedTuple):
     """A typed or frozen golden under `auto`, which must itself meet `expected`."""
     digest: Digest | None = None
     """Stands in for the values of a large frozen golden."""
+
+
+class BlockedTarget(Target):
+    """A large output under `auto`. Its intervals are derived only if `screen` does not pass it, or an export asks."""
+
+    def __init__(self, value: Blocked, name: str) -> None:
+        self.value, self.name = value, name
+
+    @cached_property
+    def expected(self) -> Expected:  # type: ignore[override]
+        return derived(self.value, AUTO, None, "reference", self.name)
 
 
 class Oracle(NamedTuple):
@@ -165,6 +180,9 @@ def _target(trial: Trial, name: str, golden: Golden, given: Array | Digest | Non
         if value is None:
             raise InputError(f"{trial.refusal}; give a typed or frozen golden, or run with --against ENGINE")
         _check_stated(golden, value.type, "the reference gives")
+        is_plain = tolerance.kind == "auto" and golden.margin == NO_MARGIN
+        if is_plain and isinstance(value, Blocked) and value.bounded and value.blocks.are_disjoint(value.position):
+            return BlockedTarget(value, name)
         return Target(derived(value, tolerance, counted(value, golden.margin, value.shape), "reference", name))
     if isinstance(recipe.source, str):
         source = oracle.name if oracle and recipe.source == "reference" else "frozen"

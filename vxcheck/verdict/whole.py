@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from vxcheck.bounds import whole
 from vxcheck.bounds.spread import QUANTISED_BIAS, Copies
 from vxcheck.bounds.whole import Averages
 from vxcheck.ir.value import Bound, Value
+from vxcheck.reference.blocked import Blocked
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 
@@ -41,17 +43,22 @@ WholeTest = Callable[[], WholeLimits | None]
 """The limits cost more than the intervals, so they are derived when an output needs them."""
 
 
-def test_of(value: Value, counted: Array | None) -> WholeTest | None:
-    """None where intervals are all that is known: for a lone function, or an exact or quantised op."""
-    copies: Copies | None = value.copies
-    if copies is None or not value.dtype.is_float or value.data.size < whole.FEWEST:
+def test_of(value: Value, counted: Array | None, block: Value | None = None) -> WholeTest | None:
+    """None where intervals are all that is known: for a lone function, or an exact or quantised op.
+
+    For a `Blocked` value, any one `block` tells that.
+    """
+    copies: Copies | None = (
+        block or (value.block(value.blocks.corner) if isinstance(value, Blocked) else value)
+    ).copies
+    if copies is None or not value.dtype.is_float or math.prod(value.shape) < whole.FEWEST:
         return None
     if not (copies.modelled or copies.steps >= _LONG_CHAIN):
         return None
-    return None if value.quantised and copies.sums < 2 else cache(partial(_limits, value, copies, counted))
+    return None if value.quantised and copies.sums < 2 else cache(partial(_limits, value, counted))
 
 
-def _sample(size: int) -> Array:
+def sample(size: int) -> Array:
     """Places that fall evenly on the rows and columns of any shape."""
     if size <= SAMPLE:
         return np.arange(size)
@@ -70,12 +77,23 @@ def _real(tensor: Tensor, index: Array) -> Array:
     return np.asarray((stored - zero) * scale)
 
 
+def _sampled(value: Value, index: Array) -> list[Array]:
+    """At those elements: the exact value, the random copies, the shared error, the interval, and the stored value."""
+    if not isinstance(value, Blocked):
+        assert value.bound
+        low, high = (_at(end, value.shape, index) for end in value.bound.hull())
+        return [*value.copies.at(index), low, high, _real(value.tensor(), index)]
+    located = value.locator(index)
+    boxes = [box for box in value.blocks.boxes if located(box)[0].size]
+    parts = value.blocks.each(lambda box: _sampled(value.block(box), located(box)[1]), boxes)
+    order = np.argsort(np.concatenate([located(box)[0] for box in boxes]))
+    return [np.concatenate(each, -1)[..., order] for each in zip(*parts)]
+
+
 @np.errstate(all="ignore")
-def _limits(value: Value, copies: Copies, counted: Array | None) -> WholeLimits | None:
-    assert value.bound
-    shape, index = value.shape, _sample(value.data.size)
-    exact, random, shared = copies.at(index)
-    low, high = (_at(end, shape, index) for end in value.bound.hull())
+def _limits(value: Value, counted: Array | None) -> WholeLimits | None:
+    shape, index = value.shape, sample(math.prod(value.shape))
+    exact, random, shared, low, high, reference = _sampled(value, index)
     dtype, _, quant = value.type
     stored: Callable[[Array], Array] = dtype.round
     if quant:
@@ -90,6 +108,7 @@ def _limits(value: Value, copies: Copies, counted: Array | None) -> WholeLimits 
         shared = shared if value.store == "nearest" else shared + 0.6 * step
     scale = (high - low + step) / 2
     usable = np.isfinite(stored(random).sum(0) + stored(np.abs(exact) + shared) + stored(low) + stored(high) + scale)
+    usable &= scale > 0
     # What a kernel may flush to zero says nothing of its rounding.
     usable &= (np.abs(exact) >= dtype.tiny) | (exact == 0) if dtype.is_float and not quant else True
     if counted is not None:
@@ -108,26 +127,30 @@ def _limits(value: Value, copies: Copies, counted: Array | None) -> WholeLimits 
     found = whole.limits(
         [averages(errors) for errors in stored(random) - exact], Averages(averages(shared).rms, shift, shift), distinct
     )
-    own = averages(_real(value.tensor(), index) - exact)
+    own = averages(reference - exact)
     found = Averages(*(max(limit, _REFERENCE_MARGIN * abs(each)) for limit, each in zip(found, own)))
     return WholeLimits(index[usable], exact[usable], scale[usable], found)
 
 
 @np.errstate(all="ignore")
-def excess(actual: Tensor, want: Tensor, accepted: Bound, test: WholeTest) -> str:
+def excess(actual: Tensor, test: WholeTest) -> str:
     """For an output whose elements all pass: words for what is wrong with its errors as a whole; empty if nothing."""
-    if _is_quiet(actual.data, want.data, accepted) or (limits := test()) is None:
+    if (limits := test()) is None:
         return ""
     errors = (_real(actual, limits.index) - limits.exact) / limits.scale
     return whole.excess(whole.averages(errors, np.sign(limits.exact)), limits.most)
 
 
-def _is_quiet(got: Array, want: Array, accepted: Bound) -> bool:
-    """Whether the errors are so small that they meet any limits."""
-    index = _sample(want.size)
-    wanted = want.flat[index].astype(np.float64)
-    errors = got.flat[index].astype(np.float64) - wanted
-    width = _at(accepted.high, want.shape, index).astype(np.float64) - _at(accepted.low, want.shape, index)
+@np.errstate(all="ignore")
+def widths(accepted: Bound, shape: tuple[int, ...], index: Array) -> Array:
+    return _at(accepted.high, shape, index).astype(np.float64) - _at(accepted.low, shape, index)
+
+
+@np.errstate(all="ignore")
+def is_quiet(got: Array, want: Array, width: Array) -> bool:
+    """Whether the sampled errors are so small, beside the widths of their intervals, that they meet any limits."""
+    want = want.astype(np.float64)
+    errors = got.astype(np.float64) - want
     errors = np.where((errors == 0) | ~np.isfinite(errors), 0, 2 * errors / width)
-    rms, bias, gain = whole.averages(errors, np.sign(wanted))
-    return rms <= _QUIET and max(abs(bias), abs(gain)) <= _QUIET * min(1, 5 / len(index) ** 0.5)
+    rms, bias, gain = whole.averages(errors, np.sign(want))
+    return rms <= _QUIET and max(abs(bias), abs(gain)) <= _QUIET * min(1, 5 / len(want) ** 0.5)

@@ -10,14 +10,14 @@ import numpy as np
 from vxcheck.bounds.intervals import function_noise
 from vxcheck.bounds.rules import exact, first, narrow, one_rounding, opened, pointwise, ulps, widen, working
 from vxcheck.errors import require
-from vxcheck.ir.blocks import blockwise, unary_op
 from vxcheck.ir.call import Call, Loss, Noise
 from vxcheck.ir.declare import FRACTION, POSITIVE, UNIT, op
 from vxcheck.ir.draw import Draw, Drawer, Sample, elementwise
 from vxcheck.ir.signature import Float, Numeric
+from vxcheck.ir.split import by_element
 from vxcheck.ir.traits import Trait
 from vxcheck.ops.onnx.arithmetic import broadcast_to
-from vxcheck.ops.onnx.unary import Signed, at, polynomial, ranged
+from vxcheck.ops.onnx.unary import Signed, at, polynomial, ranged, unary_op
 from vxcheck.reference import accumulate
 from vxcheck.reference.integer_kernel import borrowed
 from vxcheck.tensor.dtypes import FLOAT32, INT64, Array
@@ -68,7 +68,7 @@ def _draw_prelu(d: Draw) -> Sample:
     return Sample([d.tensor(shape, dtype, special=True), d.tensor(d.broadcastable(shape), dtype)])
 
 
-@op(error=pointwise(one_rounding, at(0)), draw=_draw_prelu, since=7, accumulate=accumulate.leaky)
+@op(error=pointwise(one_rounding, at(0)), draw=_draw_prelu, since=7, split=by_element, accumulate=accumulate.leaky)
 def PRelu(X: Numeric, slope: Numeric) -> Array:
     """slope * X below zero, else X. The slope broadcasts to X from the last axis."""
     broadcast_to("slope", slope, X.shape)
@@ -108,7 +108,7 @@ def _shrink_error(call: Call) -> Loss:
     return opened(call, loss, (real < call.dtype.min) | (real > call.dtype.max))
 
 
-@op(
+@unary_op(
     error=_shrink_error,
     draw=elementwise(lambd=(None, 1.5, 2.0), bias=(None, 1.0, 1.5)),
     since=9,
@@ -313,11 +313,11 @@ def Swish(X: Float, *, alpha: float = 1.0) -> Array:
     return X * _logistic(alpha * X)
 
 
-@op(error=_swish_error, draw=_draw_gated(alpha=(*_ALPHAS, 1.702)), since=28, unwidened=True)
+@op(error=_swish_error, draw=_draw_gated(alpha=(*_ALPHAS, 1.702)), since=28, split=by_element)
 def SwiGLU(A: Float, B: Float, *, alpha: float = 1.0) -> Array:
     """Swish(A) * B."""
     _same_shape(A, B)
-    return blockwise(lambda a, b: Swish(a, alpha=alpha) * b, A, B)
+    return Swish(A, alpha=alpha) * B
 
 
 def _gelu_error(call: Call) -> Loss:
@@ -346,8 +346,8 @@ def Gelu(X: Float, *, approximate: Approximation = "none") -> Array:
     return X * _logistic(X * (root + 0.044715 * root * X * X))
 
 
-@op(error=_gelu_error, draw=_draw_gated(approximate=(None, "tanh", "none")), since=29, unwidened=True)
+@op(error=_gelu_error, draw=_draw_gated(approximate=(None, "tanh", "none")), since=29, split=by_element)
 def GeGLU(A: Float, B: Float, *, approximate: Approximation = "none") -> Array:
     """Gelu(A) * B."""
     _same_shape(A, B)
-    return blockwise(lambda a, b: Gelu(a, approximate=approximate) * b, A, B)
+    return Gelu(A, approximate=approximate) * B

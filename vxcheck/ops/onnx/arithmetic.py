@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial, reduce
 from typing import Annotated, Any
 
@@ -25,11 +24,11 @@ from vxcheck.bounds.rules import (
 )
 from vxcheck.bounds.sums import summation
 from vxcheck.errors import Rejected, require
-from vxcheck.ir.blocks import blockwise
 from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample, elementwise
 from vxcheck.ir.signature import FLOATS, NUMBERS, Flag, Float, Numeric, types
+from vxcheck.ir.split import across, by_element
 from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound
 from vxcheck.reference import accumulate
@@ -55,7 +54,7 @@ def broadcast_to(name: str, operand: Array, shape: tuple[int, ...]) -> None:
     require(fits, f"{name} of shape {list(operand.shape)} must broadcast to {list(shape)}")
 
 
-binary = partial(op, error=correctly_rounded, draw=elementwise(2), since=7, outputs="C", unwidened=True)
+binary = partial(op, error=correctly_rounded, draw=elementwise(2), since=7, outputs="C", split=by_element)
 
 
 @binary(error=pointwise(one_rounding, exact), accumulate=accumulate.addition)
@@ -200,7 +199,7 @@ def _draw_pow(d: Draw) -> Sample:
     return Sample([d.tensor(d.broadcastable(shape), dtype, d.choice([0, None]), special=True), y])
 
 
-@op(error=_power_error, draw=_draw_pow, since=12, outputs="Z", unwidened=True, traits=Trait.ORDERED)
+@op(error=_power_error, draw=_draw_pow, since=12, outputs="Z", split=by_element, traits=Trait.ORDERED)
 def Pow(X: Base, Y: Exponent) -> Array:
     """X to the power Y, in X's type. Integer results round toward zero."""
     broadcast(X, Y)
@@ -208,7 +207,7 @@ def Pow(X: Base, Y: Exponent) -> Array:
         if (roots := Y == 0.5).any():
             # NumPy sometimes takes a square root instead, which differs from pow at -inf.
             X = np.where(roots & np.isneginf(X), -X, X)
-        return blockwise(np.power, X, Y)
+        return np.power(X, Y)
     Y = Y.astype(np.float64) if Y.dtype.kind == "f" else Y
     negative = Y < 0
     whole = np.abs(Y).astype(np.uint64)
@@ -220,7 +219,7 @@ def Pow(X: Base, Y: Exponent) -> Array:
     return power
 
 
-@op(error=_power_error, draw=_draw_pow, since=7, outputs="Z", traits=Trait.ORDERED)
+@op(error=_power_error, draw=_draw_pow, since=7, outputs="Z", split=by_element, traits=Trait.ORDERED)
 def Pow_7(X: Float, Y: Float) -> Array:
     """X to the power Y."""
     return Pow(X, Y)
@@ -247,11 +246,6 @@ def Min(*data_0: Numeric) -> Array:
     return _folded(np.minimum, data_0)
 
 
-def _in_float64(finish: Callable[[Array], Array], operands: tuple[Array, ...]) -> Array:
-    broadcast(*operands)
-    return blockwise(lambda *blocks: finish(reduce(np.add, blocks)), *operands)
-
-
 def _total_error(call: Call) -> Loss:
     """The summation bound; a narrow kernel may round after each operand."""
     count = len(call.operands)
@@ -264,16 +258,16 @@ def _total_error(call: Call) -> Loss:
     return opened(call, widen(carried, loss), reduce(np.add, sizes) > call.dtype.max)
 
 
-@op(error=_total_error, draw=_draw_several, since=8, outputs="sum", unwidened=True, traits=Trait.JOINS)
+@op(error=_total_error, draw=_draw_several, since=8, outputs="sum", split=by_element, traits=Trait.JOINS)
 def Sum(*data_0: Float) -> Array:
     """The sum of the operands."""
-    return _folded(np.add, data_0) if len(data_0) <= 2 else _in_float64(lambda total: total, data_0)
+    return _folded(np.add, data_0)
 
 
-@op(error=_total_error, draw=_draw_several, since=8, outputs="mean", unwidened=True, traits=Trait.JOINS)
+@op(error=_total_error, draw=_draw_several, since=8, outputs="mean", split=by_element, traits=Trait.JOINS)
 def Mean(*data_0: Float) -> Array:
     """The mean of the operands."""
-    return _in_float64(lambda total: total / len(data_0), data_0)
+    return _folded(np.add, data_0) / len(data_0)
 
 
 def _clip_error(call: Call) -> Loss:
@@ -300,6 +294,7 @@ def _draw_clip(d: Draw) -> Sample:
     draw=_draw_clip,
     since=11,
     unwidened=True,
+    split=lambda call: across(call, (), ()),
     outputs="output",
     traits=Trait.KEEPS_SCALE | Trait.CLAMPS,
 )

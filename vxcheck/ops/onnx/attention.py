@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -14,13 +15,16 @@ from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import FLOATS, NUMBERS, Flag, Float, Index, types
 from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Typed
-from vxcheck.ops.onnx.attention_errors import attention_error, attention_noise
+from vxcheck.ops.onnx.attention_errors import attention_error, attention_floor, attention_noise
 from vxcheck.ops.onnx.attention_scores import (
+    Heads,
     all_operands,
+    attention_split,
     by_head,
     grouped,
     merge_heads,
     score_stages,
+    settings,
     without_padding,
 )
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, INT64, Array, DType
@@ -31,12 +35,25 @@ Mask = Annotated[Array, NUMBERS | types("bool")]
 Stage = Literal[0, 1, 2, 3]
 
 
+def _without_future(parts: Heads, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> Heads:
+    """Without the keys that come after a causal block's last query, unless one could still give NaN."""
+    if not attrs.get("is_causal") or inputs[3] is not None or inputs[6] is not None:
+        return parts
+    end = attrs["first_query"] + parts.q.shape[2] + parts.k.shape[2] - inputs[1].shape[-2]
+    if not all(np.linalg.norm(x) < np.inf for x in (parts.q, parts.k[:, :, end:], parts.v[:, :, end:])):
+        return parts
+    return Heads(parts.q, parts.k[:, :, :end], parts.v[:, :, :end])
+
+
 def _attend(operands: Sequence[Any], attrs: Mapping[str, Any], call: Call) -> list[Array | Typed]:
+    attrs = settings(call) if call.block else attrs
     precision = attrs["softmax_precision"]
     require(precision is None or precision.is_float, f"softmax_precision must be a float type, not {precision}")
     inputs = all_operands(operands)
     parts = by_head(inputs, attrs)
     read = without_padding(parts, inputs)
+    if call.block and call.wanted != 4:
+        read = _without_future(read, inputs, attrs)
     stages = score_stages(read, inputs, attrs)
     y = grouped(stages[3], read.v)
     present_value = Typed(parts.v, call.operand(2).dtype)
@@ -86,17 +103,12 @@ def _draw_attention(d: Draw) -> Sample:
 
 
 _OUTPUTS = "Y present_key? present_value? qk_matmul_output?"
-
-
-@op(
-    error=attention_error,
-    noise=attention_noise,
-    draw=_draw_attention,
-    since=23,
-    outputs=_OUTPUTS,
-    added={"nonpad_kv_seqlen": 24},
-    traits=Trait.SUMS,
+attending = partial(
+    op, error=attention_error, noise=attention_noise, split=attention_split, floor=attention_floor, traits=Trait.SUMS
 )
+
+
+@attending(draw=_draw_attention, since=23, outputs=_OUTPUTS, added={"nonpad_kv_seqlen": 24})
 def Attention_23(
     Q: Float,
     K: Float,
@@ -119,7 +131,7 @@ def Attention_23(
     return _attend((Q, K, V, attn_mask, past_key, past_value, nonpad_kv_seqlen), locals(), call)
 
 
-@op(error=attention_error, noise=attention_noise, draw=_draw_attention, since=25, outputs=_OUTPUTS, traits=Trait.SUMS)
+@attending(draw=_draw_attention, since=25, outputs=_OUTPUTS)
 def Attention(
     Q: Float,
     K: Float,
@@ -150,7 +162,7 @@ def Attention(
     return _attend((Q, K, V, attn_mask, past_key, past_value, nonpad_kv_seqlen), locals(), call)
 
 
-@op(error=attention_error, noise=attention_noise, draw=lambda d: Sample(*_draw_heads(d)), since=26, traits=Trait.SUMS)
+@attending(draw=lambda d: Sample(*_draw_heads(d)), since=26)
 def FlexAttention(
     Q: Float, K: Float, V: Float, *, scale: float | None = None, softmax_precision: DType | None = None, call: Call
 ) -> Array | Typed:

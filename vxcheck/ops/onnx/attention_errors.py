@@ -10,7 +10,7 @@ import numpy as np
 
 from vxcheck.bounds import noise
 from vxcheck.bounds.rules import opened, stored_noise
-from vxcheck.bounds.sums import summation
+from vxcheck.bounds.sums import random_loss, summation
 from vxcheck.ir.call import Call, Loss, Noise
 from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx.attention_scores import (
@@ -22,6 +22,7 @@ from vxcheck.ops.onnx.attention_scores import (
     merge_heads,
     scale_of,
     score_stages,
+    settings,
     without_padding,
 )
 from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, Array, DType
@@ -150,8 +151,8 @@ def _noise(call: Call, parts: Heads, stages: list[Array]) -> tuple[Array, Array,
 def attention_noise(call: Call) -> Noise | None:
     """That of a kernel that stores every stage, as ONNX's function does. A fused one loses less."""
     inputs = all_operands(call.inputs)
-    parts = without_padding(by_head(inputs, call.attrs), inputs)
-    stages = score_stages(parts, inputs, call.attrs)
+    parts = without_padding(by_head(inputs, settings(call)), inputs)
+    stages = score_stages(parts, inputs, settings(call))
     own, gain, shared, worst = _noise(call, parts, stages)
     # Rows whose divisors are alike round them alike.
     divisors = np.broadcast_to(
@@ -170,7 +171,7 @@ def attention_error(call: Call) -> list[Loss]:
     A NaN or an infinity at a masked key may give NaN, or be passed over.
     """
     inputs = all_operands(call.inputs)
-    whole = by_head(inputs, call.attrs)
+    whole = by_head(inputs, settings(call))
     parts = without_padding(whole, inputs)
     found = _losses(call, parts)
     if len(found) > 3 and call.attrs["qk_matmul_output_mode"] < 2 and not np.array_equal(whole.k, parts.k):
@@ -182,7 +183,7 @@ def attention_error(call: Call) -> list[Loss]:
     if not is_bad.any():
         return found
     clean = Heads(parts.q, *(np.where(is_bad, 0.0, x) for x in parts[1:]))
-    stages = score_stages(clean, inputs, call.attrs)
+    stages = score_stages(clean, inputs, settings(call))
     y = grouped(stages[3], clean.v)
     spared = np.broadcast_to(grouped(stages[2] != -np.inf, is_bad) == 0, y.shape)
     y, spared = (x if inputs[0].ndim == 4 else merge_heads(x) for x in (y, spared))
@@ -194,8 +195,16 @@ def attention_error(call: Call) -> list[Loss]:
     return [Bound(limits[0], limits[1], ((call.result, call.result),)), *found[1:]]
 
 
+def attention_floor(call: Call) -> Array:
+    """What the last sum loses, which is part of every limit."""
+    q, k, v, mask, past_key, past_value, valid = all_operands(call.inputs)
+    inputs = [q, k, np.abs(v), mask, past_key, None if past_value is None else np.abs(past_value), valid]
+    keys = k.shape[-2] + (0 if past_key is None else past_key.shape[2])
+    return random_loss(call, call.rerun(inputs[: len(call.operands)])[0], keys, np.abs(call.result))
+
+
 def _losses(call: Call, parts: Heads) -> list[Loss]:
-    inputs, attrs, narrowest, radii = all_operands(call.inputs), call.attrs, _narrowest(call), None
+    inputs, attrs, narrowest, radii = all_operands(call.inputs), settings(call), _narrowest(call), None
     if call.inexact:
         spans = [x if x is None or i in (3, 6) else _radius_of(call, i) for i, x in enumerate(inputs)]
         radii = by_head(spans, attrs)

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vxcheck.errors import require
+from vxcheck.ir.blocks import BLOCK
+from vxcheck.ir.call import Call, Split
 from vxcheck.ir.operands import allocatable, shaped
 from vxcheck.tensor.dtypes import Array
 
@@ -45,6 +47,33 @@ class Heads(NamedTuple):
     q: Array
     k: Array
     v: Array
+
+
+def settings(call: Call) -> Mapping[str, Any]:
+    """The attributes. A block of a larger call has fewer heads, and `first_query` of `queries` says where it lies."""
+    if call.block is None:
+        return call.attrs
+    (_, heads, queries), grid = call.block
+    counts = {name: call.attrs.get(name) for name in ("q_num_heads", "kv_num_heads")}
+    fewer = {name: count and count * (heads.stop - heads.start) // grid[1] for name, count in counts.items()}
+    return call.attrs | fewer | {"first_query": queries.start, "queries": grid[2]}
+
+
+def attention_split(call: Call) -> Split | None:
+    """By item, head of K and run of queries, so that no call holds all the scores."""
+    blank = [x and np.broadcast_to(0.0, x.shape) for x in all_operands(call.operands)]
+    q, k = (
+        split_heads(blank[i], call.attrs.get(name), "", "") for i, name in enumerate(("q_num_heads", "kv_num_heads"))
+    )
+    if not (q.size and k.size) or q.shape[1] % k.shape[1]:
+        return None
+    steps, keys = q.shape[2], k.shape[2] + (0 if blank[4] is None else blank[4].shape[2])
+    of_queries, of_keys = ((0, 1, 2), (0, 1)) if blank[0].ndim == 4 else ((0, 2, 1), (0, None, 1))
+    mask = () if blank[3] is None else (0, 1, 2)[4 - blank[3].ndim :]
+    operands = [of_queries, of_keys, of_keys, mask, (0, 1), (0, 1), (0,)]
+    # With fewer queries than this, a block would spend its time reading K and V.
+    weight = min(keys * (q.shape[1] // k.shape[1] + k.shape[3] / steps), BLOCK / min(steps, 64))
+    return Split((len(q), k.shape[1], steps), operands, [of_queries, (0, 1), (0, 1), (0, 1, 2)], weight)
 
 
 def by_head(inputs: Sequence[Any], attrs: Mapping[str, Any]) -> Heads:
@@ -92,13 +121,13 @@ def _bias(inputs: Sequence[Any], attrs: Mapping[str, Any], shape: tuple[int, ...
         bias = full_mask(np.where(mask, 0.0, -np.inf) if mask.dtype == bool else mask * 1.0, shape, -np.inf)
     if valid is None and left == right == -1:
         return bias
-    keys, queries = np.arange(shape[3]), np.arange(shape[2])[:, None]
+    keys, queries = np.arange(shape[3]), np.arange(shape[2])[:, None] + attrs.get("first_query", 0)
     seen = np.ones((), bool)
     if valid is not None:
         require(past_key is None, "nonpad_kv_seqlen cannot be used with past_key and past_value")
         valid = shaped(valid, "nonpad_kv_seqlen", shape[0]).reshape(-1, 1, 1, 1)
         require(((valid >= 0) & (valid <= shape[3])).all(), f"each of nonpad_kv_seqlen must be 0 to {shape[3]}")
-        seen, queries = keys < valid, queries + valid - shape[2]
+        seen, queries = keys < valid, queries + valid - attrs.get("queries", shape[2])
     elif past_key is not None:
         queries = queries + past_key.shape[2]
     if left >= 0:

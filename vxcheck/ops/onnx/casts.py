@@ -13,6 +13,7 @@ from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import EVERY, Anything, Flag
+from vxcheck.ir.split import across
 from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound, Typed, Value
 from vxcheck.tensor import dtypes
@@ -145,7 +146,7 @@ def _draw_cast_like(d: Draw) -> Sample:
     return Sample([x, d.given([1], to)], attrs)
 
 
-casting = partial(op, error=_cast_error, outputs="output", unwidened=True)
+casting = partial(op, error=_cast_error, outputs="output", unwidened=True, split=lambda call: across(call, (), ()))
 
 
 @casting(draw=_draw_cast, since=9, added={"saturate": 19}, traits=Trait.KEEPS_SCALE | Trait.CONVERTS)

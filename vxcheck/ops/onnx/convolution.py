@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from vxcheck.bounds.products import as_product, sum_of_products
+from vxcheck.bounds.products import as_product, product_floor, sum_of_products
 from vxcheck.bounds.rules import exact, first, narrow, ulps, widen, working
 from vxcheck.bounds.sums import summation
 from vxcheck.errors import Rejected, require
@@ -17,6 +18,7 @@ from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import allocatable, shaped, vector
 from vxcheck.ir.signature import Anything, Float, Index, Ints
+from vxcheck.ir.split import by_item
 from vxcheck.ir.traits import Trait
 from vxcheck.ops.onnx import windows
 from vxcheck.ops.onnx.windows import AutoPad, Window
@@ -55,7 +57,7 @@ def convolve(x: Array, w: Array, window: Window, group: int) -> Array:
     w = w.reshape(group, filters // group, terms)
     if view.size <= _BLOCK or view.flags.c_contiguous:
         return (w @ view.reshape(batch, group, terms, count)).reshape(shape)
-    y = np.empty((batch, group, filters // group, count))
+    y = np.empty((batch, group, filters // group, count), np.result_type(x, w))
     channels, height, width = x.shape[1] // group, window.steps[0], count // window.steps[0]
     # Many filters repay a longer block, since each block reads them all.
     block = max(_BLOCK, min(8 * w[0].size, 32 * _BLOCK))
@@ -114,6 +116,8 @@ _convolution = as_product(filter_size, (0, 1), 2, _winograd_loss)
 @op(
     error=sum_of_products(_convolution, 2),
     noise=lambda call: _convolution(call).noise(call),
+    split=by_item(),
+    floor=lambda call: product_floor(call, partial(Conv, **call.attrs), filter_size(call)),
     draw=_draw_conv,
     accumulate=accumulate.convolution,
     traits=Trait.SUMS | Trait.CONVOLVES | Trait.SLIDES,
@@ -208,6 +212,7 @@ _transposed_loss = _folding(
 
 @op(
     error=_transposed_loss,
+    split=by_item(),
     draw=_draw_transposed,
     since=11,
     accumulate=accumulate.transposed_convolution,

@@ -14,6 +14,7 @@ from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import Axis, Float
+from vxcheck.ir.split import along_axis, by_item
 from vxcheck.ir.traits import Trait
 from vxcheck.tensor.dtypes import Array
 
@@ -44,7 +45,7 @@ def _draw_lp(d: Draw) -> Sample:
     return Sample([d.tensor(shape, d.dtype())], {"axis": axis, **d.options("p")})
 
 
-@op(error=_lp_error, draw=_draw_lp, outputs="output", traits=Trait.SUMS | Trait.NORMALISES)
+@op(error=_lp_error, draw=_draw_lp, split=along_axis, outputs="output", traits=Trait.SUMS | Trait.NORMALISES)
 def LpNormalization(input: Float, *, axis: Axis = -1, p: Literal[1, 2] = 2) -> Array:
     """The input over its L1 or L2 length along the axis. A vector of zeros stays zero."""
     length = _length(input, normalize_axis_index(axis, input.ndim), p)
@@ -89,7 +90,7 @@ def _draw_lrn(d: Draw) -> Sample:
     return Sample([d.tensor(shape, d.dtype())], {name: d.choice(values) for name, values in attrs.items()})
 
 
-@op(error=_lrn_error, draw=_draw_lrn, traits=Trait.SUMS | Trait.NORMALISES)
+@op(error=_lrn_error, draw=_draw_lrn, split=by_item(), traits=Trait.SUMS | Trait.NORMALISES)
 def LRN(X: Float, *, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0, size: int) -> Array:
     """X / (bias + alpha / size * the sum of squares over `size` channels) ^ beta. An even window reaches further up."""
     require(X.ndim >= 2, f"X must be [N, C, ...], not {list(X.shape)}")

@@ -10,10 +10,10 @@ from typing import Annotated
 import numpy as np
 
 from vxcheck import limits
-from vxcheck.bounds.products import Product
+from vxcheck.bounds.products import Product, product_floor
 from vxcheck.bounds.rules import exact, first, narrow, opened, ulps
 from vxcheck.errors import require
-from vxcheck.ir.call import Call, Loss, Noise
+from vxcheck.ir.call import Call, Follows, Loss, Noise, Split
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import FLOATS, Flag, Float, Index, Numeric, types
@@ -89,6 +89,35 @@ def _matmul_error(call: Call) -> Loss:
     return _matmul(call).loss(call) if call.dtype.is_float or call.inexact else None
 
 
+def _product_split(call: Call) -> Split | None:
+    """By rows and columns, in squares, since those read the least of the operands."""
+    a, b, *others = call.operands
+    assert a and b
+    if min(a.ndim, b.ndim) < 2:
+        return None
+    left, right = (-1 if call.attrs.get(name) else 1 for name in ("transA", "transB"))
+    (rows, depth), (_, columns) = a.shape[-2:][::left], b.shape[-2:][::right]
+    grid = (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), rows, columns)
+    axes = tuple(range(len(grid)))
+    operands: list[Follows] = [
+        (*axes[-a.ndim : -2], *(axes[-2], None)[::left]),
+        (*axes[-b.ndim : -2], *(None, axes[-1])[::right]),
+        *(axes[len(axes) - c.ndim :] if c else () for c in others),
+    ]
+    weight = max(0.5, depth / 16 / max(1, min(rows, columns, 512)))
+    return Split(grid, operands, [axes], weight, [math.inf] * (len(grid) - 2) + [1, 1])
+
+
+def _matmul_floor(call: Call) -> Array:
+    return product_floor(call, _product, call.operand(0).shape[-1])
+
+
+def _gemm_floor(call: Call) -> Array:
+    flags = call.attrs["transA"], call.attrs["transB"]
+    depth = call.operand(1).shape[flags[1]]
+    return product_floor(call, lambda a, b: abs(call.attrs["alpha"]) * _product(*_oriented(a, b, *flags)), depth)
+
+
 def _factor(d: Draw, shape: Sequence[int], dtype: DType) -> Tensor:
     return d.tensor(shape, dtype, 0 if d.flag(0.2) else None)
 
@@ -108,6 +137,8 @@ def _draw_matmul(d: Draw) -> Sample:
 @op(
     error=_matmul_error,
     noise=lambda call: _matmul(call).noise(call),
+    split=_product_split,
+    floor=_matmul_floor,
     draw=_draw_matmul,
     accumulate=accumulate.matrix_product,
     traits=Trait.ORDERED | Trait.SUMS | Trait.PRODUCT,
@@ -178,7 +209,15 @@ def _scaled(x: Array, factor: float) -> Array:
     return x * np.array(int(factor) % (1 << 64), np.uint64).astype(x.dtype)
 
 
-gemm = partial(op, error=_gemm_error, noise=_gemm_noise, draw=_draw_gemm, accumulate=accumulate.matrix_product)
+gemm = partial(
+    op,
+    error=_gemm_error,
+    noise=_gemm_noise,
+    split=_product_split,
+    floor=_gemm_floor,
+    draw=_draw_gemm,
+    accumulate=accumulate.matrix_product,
+)
 
 
 @gemm(since=29, traits=Trait.ORDERED | Trait.SUMS | Trait.PRODUCT, weights=1)

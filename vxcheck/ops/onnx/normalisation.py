@@ -13,13 +13,13 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from vxcheck.bounds import noise
 from vxcheck.bounds.moments import ONE_PASS_OFFSET, MomentErrors, Moments, moment_errors, moments
 from vxcheck.bounds.rules import corners, first, hull, narrow, narrow_noise, opened, together, widen, working
-from vxcheck.bounds.sums import sum_noise
+from vxcheck.bounds.sums import least_summed, sum_noise
 from vxcheck.errors import require
-from vxcheck.ir.blocks import blockwise
-from vxcheck.ir.call import Call, Loss, Noise
+from vxcheck.ir.call import Call, Loss, Noise, Split
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import FLOATS, Axis, Flag, Float, Ints
+from vxcheck.ir.split import CHANNELS, across, by_channel, by_item, from_axis
 from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Typed, Value
 from vxcheck.ops.onnx.arithmetic import broadcast_to
@@ -134,6 +134,33 @@ def _affine_loss(call: Call, normal: Array, loss: Array, rank: int | None = None
     return widen(stored, loss + size * by_scale)
 
 
+def _floor(call: Call, x: Array, axes: Axes, scale: Array, centre: bool = True) -> Array:
+    """What `_standard` and `_affine_loss` give at least. `x` is the first operand, with its groups along `axes`."""
+    found, unit = moments(x, axes, centre), working(call).unit
+    inverse, size = 1 / np.sqrt(found.variance + call.attrs["epsilon"]), np.abs(found.centred)
+    gain = least_summed(call, found.variance, found.size, found.variance) * inverse**2 / 2 + 6 * unit
+    # The terms' mean magnitude is at least half that of their deviations.
+    shift = centre * least_summed(call, size.mean(axes, keepdims=True) / 2, found.size, 0.0) * inverse
+    size *= np.minimum(gain, 1) * inverse
+    size += np.minimum(shift, 1)
+    return size.reshape(call.result.shape) * np.abs(scale)
+
+
+def _layer_floor(call: Call, centre: bool = True) -> Array:
+    x, scale, *_ = call.inputs
+    return _floor(call, x, _from(call.attrs["axis"], x), scale, centre)
+
+
+def _instance_floor(call: Call) -> Array:
+    x, scale, _ = call.inputs
+    return _floor(call, x, tuple(range(2, x.ndim)), _per_channel(scale, x.ndim))
+
+
+def _group_floor(call: Call) -> Array:
+    x, scale, _ = call.inputs
+    return _floor(call, x.reshape(_grouped(x, call.attrs["num_groups"])), (2,), _per_channel(scale, x.ndim))
+
+
 def _draw_values(d: Draw, shape: Axes, dtype: DType) -> Tensor:
     return d.tensor(shape, dtype, *d.choice([(None, None), (0, 4), (-0.01, 0.01), (None, None)]))
 
@@ -182,6 +209,8 @@ def _draw_layer(d: Draw) -> Sample:
 @op(
     error=_layer_error,
     noise=_layer_noise,
+    split=from_axis,
+    floor=_layer_floor,
     draw=_draw_layer,
     since=17,
     outputs="Y Mean? InvStdDev?",
@@ -219,6 +248,8 @@ def _is_mixed(call: Call) -> bool:
 @op(
     error=_rms_error,
     noise=partial(_layer_noise, centre=False),
+    split=from_axis,
+    floor=partial(_layer_floor, centre=False),
     draw=_draw_layer,
     since=23,
     traits=Trait.SUMS | Trait.NORMALISES,
@@ -255,21 +286,16 @@ def _draw_instance(d: Draw) -> Sample:
     draw=_draw_instance,
     since=6,
     outputs="output",
-    unwidened=True,
+    split=by_channel(CHANNELS, CHANNELS),
+    floor=_instance_floor,
     traits=Trait.SUMS | Trait.NORMALISES,
 )
 def InstanceNormalization(input: Float, scale: Float, B: Float, *, epsilon: float = 1e-5) -> Array:
     """(x - mean) / sqrt(variance + epsilon) * scale + B, for each channel of each item."""
     require(input.ndim >= 3, f"the input must be [N, C, D1, ...], not {list(input.shape)}")
     _check_channels(input, input.shape[1], scale=scale, B=B)
-    axes = tuple(range(2, input.ndim))
-    return blockwise(
-        lambda x, *weights: _affine(_standardised(x, axes, epsilon)[0], *weights),
-        input,
-        _per_channel(scale, input.ndim),
-        _per_channel(B, input.ndim),
-        whole=len(axes),
-    )
+    normal, _ = _standardised(input, tuple(range(2, input.ndim)), epsilon)
+    return _affine(normal, _per_channel(scale, input.ndim), _per_channel(B, input.ndim))
 
 
 def _grouped(x: Array, groups: int) -> Axes:
@@ -295,7 +321,14 @@ def _draw_group(d: Draw) -> Sample:
     return Sample([_draw_channels(d, dtype, channels), *weights], attrs)
 
 
-@op(error=_group_error, draw=_draw_group, since=21, traits=Trait.SUMS | Trait.NORMALISES)
+@op(
+    error=_group_error,
+    draw=_draw_group,
+    split=by_item(),
+    floor=_group_floor,
+    since=21,
+    traits=Trait.SUMS | Trait.NORMALISES,
+)
 def GroupNormalization(
     X: Float, scale: Float, bias: Float, *, num_groups: int, epsilon: float = 1e-5, stash_type: DType = FLOAT32
 ) -> Array:
@@ -306,7 +339,7 @@ def GroupNormalization(
     return _affine(normal.reshape(X.shape), _per_channel(scale, X.ndim), _per_channel(bias, X.ndim))
 
 
-@op(error=_group_error, draw=_draw_group, since=18, traits=Trait.SUMS | Trait.NORMALISES)
+@op(error=_group_error, draw=_draw_group, split=by_item(), since=18, traits=Trait.SUMS | Trait.NORMALISES)
 def GroupNormalization_18(X: Float, scale: Float, bias: Float, *, num_groups: int, epsilon: float = 1e-5) -> Array:
     """(X - mean) / sqrt(variance + epsilon) in each group of channels, then a scale and a bias for each group."""
     normal, _ = _standardised(X.reshape(_grouped(X, num_groups)), (2,), epsilon)
@@ -314,7 +347,7 @@ def GroupNormalization_18(X: Float, scale: Float, bias: Float, *, num_groups: in
     return _affine(normal, _per_channel(scale, 3), _per_channel(bias, 3)).reshape(X.shape)
 
 
-def _listed(axes: Ints, x: Array) -> Axes:
+def _listed(axes: Ints, x: Array | Value) -> Axes:
     return normalize_axis_tuple(axes, x.ndim) if axes else tuple(range(x.ndim))
 
 
@@ -332,6 +365,10 @@ def _mean_variance_error(call: Call) -> Loss:
     return opened(call, loss, standard.errors.variance >= standard.moments.variance)
 
 
+def _mean_variance_split(call: Call) -> Split:
+    return across(call, _listed(call.attrs["axes"], call.operand(0)))
+
+
 def _draw_mean_variance(d: Draw) -> Sample:
     dtype, shape = d.dtype(), d.shape(1) if d.flag() else d.shape(4, 4)
     axes = sorted(d.permutation(len(shape))[: d.integer(1, len(shape))]) if len(shape) < 4 or d.flag() else None
@@ -340,21 +377,25 @@ def _draw_mean_variance(d: Draw) -> Sample:
 
 
 @op(
-    error=_mean_variance_error, draw=_draw_mean_variance, unwidened=True, since=29, traits=Trait.SUMS | Trait.NORMALISES
+    error=_mean_variance_error,
+    draw=_draw_mean_variance,
+    split=_mean_variance_split,
+    since=29,
+    traits=Trait.SUMS | Trait.NORMALISES,
 )
 def MeanVarianceNormalization(X: Float, *, axes: Ints = (0, 2, 3), epsilon: float = 1e-9) -> Array:
     """(X - mean) / (sqrt(variance) + epsilon) over the axes, or over all of them if none is listed."""
-    listed = _listed(axes, X)
-    last = tuple(range(-len(listed), 0))
-
-    def standardise(x: Array) -> Array:
-        found = moments(x, last)
-        return found.centred / (np.sqrt(found.variance) + epsilon)
-
-    return np.moveaxis(blockwise(standardise, np.moveaxis(X, listed, last), whole=len(last)), last, listed)
+    found = moments(X, _listed(axes, X))
+    return found.centred / (np.sqrt(found.variance) + epsilon)
 
 
-@op(error=_mean_variance_error, draw=_draw_mean_variance, unwidened=True, since=9, traits=Trait.SUMS | Trait.NORMALISES)
+@op(
+    error=_mean_variance_error,
+    draw=_draw_mean_variance,
+    split=_mean_variance_split,
+    since=9,
+    traits=Trait.SUMS | Trait.NORMALISES,
+)
 def MeanVarianceNormalization_9(X: Float, *, axes: Ints = (0, 2, 3)) -> Array:
     """(X - mean) / (sqrt(variance) + 1e-9) over the axes."""
     return MeanVarianceNormalization(X, axes=axes, epsilon=float(np.float32(1e-9)))
@@ -362,19 +403,19 @@ def MeanVarianceNormalization_9(X: Float, *, axes: Ints = (0, 2, 3)) -> Array:
 
 def _batch(inputs: list[Array], epsilon: float, momentum: float, training: bool, call: Call) -> list[Array | Typed]:
     """Y; in training also the running mean and variance, and the batch's own."""
-    x, (scale, bias, mean, var) = inputs[0], (vector.astype(np.float64) for vector in inputs[1:])
+    x, scale, bias, mean, var = inputs
     require(x.ndim, "X cannot be a scalar")
     _check_channels(x, x.shape[1] if x.ndim > 1 else 1, scale=scale, B=bias, mean=mean, var=var)
     scale, bias = _per_channel(scale, x.ndim), _per_channel(bias, x.ndim)
     if not training:
         require(call.wanted == 1, "only training_mode gives more than one output")
         gain = scale / np.sqrt(_per_channel(var, x.ndim) + epsilon)
-        return [blockwise(lambda x, mean, *rest: _affine(x - mean, *rest), x, _per_channel(mean, x.ndim), gain, bias)]
-    normal, found = _standardised(x.astype(np.float64, copy=False), (0, *range(2, x.ndim)), epsilon)
+        return [_affine(x - _per_channel(mean, x.ndim), gain, bias)]
+    normal, found = _standardised(x, (0, *range(2, x.ndim)), epsilon)
     own = [found.mean.ravel(), found.variance.ravel()]
     running = [old * momentum + new * (1 - momentum) for old, new in zip((mean, var), own)]
     return [
-        _affine(normal, scale, bias).astype(x.dtype, copy=False),
+        _affine(normal, scale, bias),
         *(Typed(each, call.operand(3).dtype) for each in running + own),
     ]
 
@@ -422,7 +463,12 @@ def _draw_batch(d: Draw) -> Sample:
     return Sample(inputs, attrs)
 
 
-batch = partial(op, error=_batch_error, draw=_draw_batch, unwidened=True, outputs="Y running_mean? running_var?")
+def _batch_split(call: Call) -> Split | None:
+    is_training = call.attrs.get("training_mode") or call.wanted != 1
+    return None if is_training else across(call, (), [CHANNELS] * 4)
+
+
+batch = partial(op, error=_batch_error, draw=_draw_batch, split=_batch_split, outputs="Y running_mean? running_var?")
 
 
 @batch(since=15, traits=Trait.SCALES | Trait.NORMALISES)

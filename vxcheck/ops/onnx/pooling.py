@@ -19,6 +19,7 @@ from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Drawer, Sample
 from vxcheck.ir.operands import allocatable, vector
 from vxcheck.ir.signature import FLOATS, Flag, Float, Index, Ints, types
+from vxcheck.ir.split import by_channel
 from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx import windows
@@ -139,6 +140,7 @@ def _average_loss(call: Call) -> Loss:
 @op(
     error=_average_loss,
     noise=_average_noise,
+    split=by_channel(),
     draw=_drawer("ceil_mode", "count_include_pad"),
     since=7,
     accumulate=accumulate.window_mean,
@@ -173,6 +175,7 @@ def average_pool_whole_window(X: Array, **attrs: Any) -> Array:
 @op(
     error=_average_loss,
     noise=_average_noise,
+    split=by_channel(),
     draw=_global_drawer(),
     accumulate=accumulate.mean,
     traits=Trait.SUMS | Trait.POOLS,
@@ -245,6 +248,7 @@ def _any_tie(call: Call, chosen: Array, places: Array, unread: Array | None) -> 
 
 @op(
     error=_max_pool_loss,
+    split=lambda call: by_channel()(call) if call.wanted == 1 else None,
     draw=_drawer("ceil_mode", "storage_order"),
     since=8,
     unwidened=True,
@@ -273,7 +277,7 @@ def MaxPool(
     return [y] if call.wanted == 1 else [y, _first(*_candidates(X, y, window, storage_order))]
 
 
-@op(error=_maximum_loss, draw=_global_drawer(), unwidened=True, traits=Trait.SELECTS | Trait.POOLS)
+@op(error=_maximum_loss, split=by_channel(), draw=_global_drawer(), unwidened=True, traits=Trait.SELECTS | Trait.POOLS)
 def GlobalMaxPool(X: Float) -> Array:
     """The largest pixel of each channel of X [N, C, *image]."""
     return X.max(_spatial_axes(X), keepdims=True)
@@ -303,6 +307,7 @@ def _norm_loss(call: Call) -> Array:
 
 @op(
     error=_norm_loss,
+    split=by_channel(),
     draw=_drawer("ceil_mode", p=(2, 1, 3, 4)),
     since=2,
     added={"ceil_mode": 18, "dilations": 18},
@@ -324,7 +329,7 @@ def LpPool(
     return _norm(X, p, lambda powers: pool(powers, window, np.add))
 
 
-@op(error=_norm_loss, draw=_global_drawer(p=(2, 1, 3, 4)), since=2, traits=Trait.SUMS | Trait.POOLS)
+@op(error=_norm_loss, split=by_channel(), draw=_global_drawer(p=(2, 1, 3, 4)), since=2, traits=Trait.SUMS | Trait.POOLS)
 def GlobalLpPool(X: Float, *, p: int = 2) -> Array:
     """The p-norm of each channel of X [N, C, *image]."""
     return _norm(X, p, lambda powers: powers.sum(_spatial_axes(X), keepdims=True))

@@ -16,6 +16,7 @@ from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import Axis, Flag, Index, Numeric
+from vxcheck.ir.split import along_axis
 from vxcheck.ir.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, Array
 
@@ -75,7 +76,7 @@ def _draw_place(d: Draw) -> Sample:
 
 
 placing = partial(
-    op, error=_place_error, draw=_draw_place, outputs="reduced", unwidened=True, added={"select_last_index": 12}
+    op, error=_place_error, draw=_draw_place, outputs="reduced", split=along_axis, added={"select_last_index": 12}
 )
 
 

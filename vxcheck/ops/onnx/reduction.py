@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
@@ -12,15 +11,15 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from vxcheck.bounds import drift
 from vxcheck.bounds.rules import exact, first, hull, narrow, opened, rerounded, ulps, widen, working
-from vxcheck.bounds.sums import mean_noise, sum_noise, summed
+from vxcheck.bounds.sums import least_summed, mean_noise, sum_noise, summed
 from vxcheck.errors import require
-from vxcheck.ir.blocks import blockwise
-from vxcheck.ir.call import Call, Loss, Noise
+from vxcheck.ir.call import Call, Loss, Noise, Split
 from vxcheck.ir.declare import POSITIVE, op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import NUMBERS, Flag, Index, Ints, Numeric, types
+from vxcheck.ir.split import across
 from vxcheck.ir.traits import Trait
-from vxcheck.ir.value import Bound
+from vxcheck.ir.value import Bound, Value
 from vxcheck.ops.onnx.arithmetic import truncated_quotient
 from vxcheck.ops.onnx.softmax import Axes, exponential_sum_error
 from vxcheck.reference import accumulate
@@ -30,15 +29,19 @@ from vxcheck.tensor.tensor import Tensor
 Ordered = Annotated[Array, NUMBERS | types("bool")]
 
 
-def reduced_axes(data: Array, axes: Array | Ints | None, noop: int = 0) -> Axes:
+def reduced_axes(data: Array | Value, axes: Array | Ints | None, noop: int = 0) -> Axes:
     require(not isinstance(axes, np.ndarray) or axes.ndim <= 1, "axes must be a list")
     listed = [] if axes is None else np.ravel(axes).tolist()
     return normalize_axis_tuple(listed, data.ndim) if listed or noop else tuple(range(data.ndim))
 
 
 def _axes(call: Call) -> Axes:
-    stated = call.attrs["axes"] if "axes" in call.attrs else call.inputs[1]
-    return reduced_axes(call.inputs[0], stated, call.attrs.get("noop_with_empty_axes", 0))
+    stated = call.attrs["axes"] if "axes" in call.attrs else call.operands[1] and call.operand(1).data
+    return reduced_axes(call.operand(0), stated, call.attrs.get("noop_with_empty_axes", 0))
+
+
+def _split(call: Call) -> Split:
+    return across(call, _axes(call), (), call.attrs["keepdims"])
 
 
 def _count(data: Array, axes: Axes) -> int:
@@ -61,18 +64,12 @@ def _real(data: Array) -> Array:
     return data.astype(np.float64, copy=False)
 
 
-def _in_blocks(reduce: Callable[[Array], Array], data: Array, axes: Axes, keepdims: int) -> Array:
-    """`reduce` keeps the axes."""
-    y = blockwise(reduce, data, whole=data.ndim - min(axes, default=data.ndim))
-    return y if keepdims else y.squeeze(axes)
-
-
 def _total_of(term: np.ufunc, data: Array, axes: Axes, keepdims: int) -> Array:
-    return _in_blocks(lambda x: _total(term(x), axes, 1), data, axes, keepdims)
+    return _total(term(data), axes, keepdims)
 
 
 def _length(data: Array, axes: Axes, keepdims: int) -> Array:
-    return _in_blocks(lambda x: np.sqrt(_total(np.square(_real(x)), axes, 1)), data, axes, keepdims)
+    return np.sqrt(_total_of(np.square, _real(data), axes, keepdims)).astype(data.dtype)
 
 
 def _log_sum(data: Array, axes: Axes, keepdims: int) -> Array:
@@ -85,11 +82,9 @@ def _peak(data: Array, axes: Axes) -> Array:
 
 
 def _log_sum_exp(data: Array, axes: Axes, keepdims: int) -> Array:
-    def reduce(x: Array) -> Array:
-        top = _peak(_real(x), axes)
-        return np.log(_total(np.exp(x - top), axes, 1)) + top
-
-    return _in_blocks(reduce, data, axes, keepdims)
+    top = _peak(_real(data), axes)
+    y = np.asarray(np.log(_total(np.exp(data - top), axes, 1)) + top, data.dtype)
+    return y if keepdims else y.squeeze(axes)
 
 
 def _extreme(pick: np.ufunc, data: Array, axes: Axes, keepdims: int) -> Array:
@@ -111,6 +106,16 @@ def _carried_sizes(call: Call) -> Loss:
 
 def _sum_loss(call: Call, terms: Array) -> Array:
     return summed(call, terms, _axes(call)).reshape(call.result.shape)
+
+
+def _sum_floor(call: Call) -> Array:
+    x, axes = call.inputs[0], _axes(call)
+    magnitude = np.abs(x).sum(axes).reshape(call.result.shape)
+    return least_summed(call, magnitude, _count(x, axes), np.abs(x.sum(axes)).reshape(call.result.shape))
+
+
+def _mean_floor(call: Call) -> Array:
+    return _sum_floor(call) / _count(call.inputs[0], _axes(call))
 
 
 def _sum_noise(call: Call, terms: Array) -> Noise | None:
@@ -273,22 +278,26 @@ def _draw(d: Draw) -> Sample:
     return Sample([x, operand], d.options("keepdims", "noop_with_empty_axes"))
 
 
-reducing = partial(op, draw=_draw, outputs="reduced")
+reducing = partial(op, draw=_draw, outputs="reduced", split=_split)
 
 
-@reducing(error=_sum_error, noise=_total_noise, accumulate=accumulate.total, since=13, traits=Trait.SUMS)
+@reducing(
+    error=_sum_error, noise=_total_noise, floor=_sum_floor, accumulate=accumulate.total, since=13, traits=Trait.SUMS
+)
 def ReduceSum(data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
     """The sum. Integers wrap."""
     return _total(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_sum_error, noise=_total_noise, accumulate=accumulate.total, traits=Trait.SUMS)
+@reducing(error=_sum_error, noise=_total_noise, floor=_sum_floor, accumulate=accumulate.total, traits=Trait.SUMS)
 def ReduceSum_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The sum. Integers wrap."""
     return _total(data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_mean_error, noise=_mean_noise, accumulate=accumulate.mean, since=18, traits=Trait.SUMS)
+@reducing(
+    error=_mean_error, noise=_mean_noise, floor=_mean_floor, accumulate=accumulate.mean, since=18, traits=Trait.SUMS
+)
 def ReduceMean(
     data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
 ) -> Array:
@@ -296,25 +305,25 @@ def ReduceMean(
     return _mean(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_mean_error, noise=_mean_noise, accumulate=accumulate.mean, traits=Trait.SUMS)
+@reducing(error=_mean_error, noise=_mean_noise, floor=_mean_floor, accumulate=accumulate.mean, traits=Trait.SUMS)
 def ReduceMean_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The mean. Integers round toward zero."""
     return _mean(data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_size_error, range=POSITIVE, unwidened=True, since=18, traits=Trait.SUMS)
+@reducing(error=_size_error, range=POSITIVE, since=18, traits=Trait.SUMS)
 def ReduceL1(data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
     """The sum of the absolute values."""
     return _total_of(np.abs, data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_size_error, range=POSITIVE, unwidened=True, traits=Trait.SUMS)
+@reducing(error=_size_error, range=POSITIVE, traits=Trait.SUMS)
 def ReduceL1_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The sum of the absolute values."""
     return _total_of(np.abs, data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_size_error, range=POSITIVE, unwidened=True, since=18, traits=Trait.SUMS)
+@reducing(error=_size_error, range=POSITIVE, since=18, traits=Trait.SUMS)
 def ReduceSumSquare(
     data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
 ) -> Array:
@@ -322,19 +331,19 @@ def ReduceSumSquare(
     return _total_of(np.square, data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_size_error, range=POSITIVE, unwidened=True, traits=Trait.SUMS)
+@reducing(error=_size_error, range=POSITIVE, traits=Trait.SUMS)
 def ReduceSumSquare_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The sum of the squares."""
     return _total_of(np.square, data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_length_error, noise=_length_noise, range=POSITIVE, unwidened=True, since=18, traits=Trait.SUMS)
+@reducing(error=_length_error, noise=_length_noise, range=POSITIVE, since=18, traits=Trait.SUMS)
 def ReduceL2(data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0) -> Array:
     """The root of the sum of the squares."""
     return _length(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_length_error, noise=_length_noise, range=POSITIVE, unwidened=True, traits=Trait.SUMS)
+@reducing(error=_length_error, noise=_length_noise, range=POSITIVE, traits=Trait.SUMS)
 def ReduceL2_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The root of the sum of the squares."""
     return _length(data, reduced_axes(data, axes), keepdims)
@@ -354,7 +363,7 @@ def ReduceLogSum_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 
     return _log_sum(data, reduced_axes(data, axes), keepdims)
 
 
-@reducing(error=_log_sum_exp_error, unwidened=True, since=18)
+@reducing(error=_log_sum_exp_error, since=18)
 def ReduceLogSumExp(
     data: Numeric, axes: Index | None = None, *, keepdims: Flag = 1, noop_with_empty_axes: Flag = 0
 ) -> Array:
@@ -362,7 +371,7 @@ def ReduceLogSumExp(
     return _log_sum_exp(data, reduced_axes(data, axes, noop_with_empty_axes), keepdims)
 
 
-@reducing(error=_log_sum_exp_error, unwidened=True)
+@reducing(error=_log_sum_exp_error)
 def ReduceLogSumExp_1(data: Numeric, *, axes: Ints | None = None, keepdims: Flag = 1) -> Array:
     """The logarithm of the sum of the exponentials, without their overflow."""
     return _log_sum_exp(data, reduced_axes(data, axes), keepdims)

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 from vxcheck.bounds import drift
 from vxcheck.bounds.rules import exact, first, narrow, ulps, widen, working
 from vxcheck.bounds.sums import summation
 from vxcheck.errors import require
-from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.call import Call, Loss, Split
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import Axis, Flag, Float, Index, Numeric
+from vxcheck.ir.split import across, along_axis
 from vxcheck.ir.traits import Trait
 from vxcheck.ops.onnx.reduction import product_error, straying
 from vxcheck.tensor.dtypes import INT32, INT64, Array
@@ -57,19 +59,23 @@ def _product_error(call: Call) -> Loss:
     return product_error(call, _like(call, _counts), _like(call, lambda x: straying(call, x)))
 
 
+def _split(call: Call) -> Split:
+    return across(call, [normalize_axis_index(call.operand(1).data.item(), call.operand(0).ndim)], ())
+
+
 def _draw(d: Draw) -> Sample:
     dtype, shape = d.dtype(), d.shape(1, empty=True)
     x = d.tensor(shape, dtype, *((max(dtype.min, -2), 2) if d.op.name == "CumProd" else (None, None)))
     return Sample([x, d.given(d.axis(len(shape)), d.choice([INT64, INT32]))], d.options("exclusive", "reverse"))
 
 
-@op(error=_sum_error, draw=_draw, since=11, outputs="y", traits=Trait.SUMS)
+@op(error=_sum_error, draw=_draw, split=_split, since=11, outputs="y", traits=Trait.SUMS)
 def CumSum(x: Numeric, axis: Index, *, exclusive: Flag = 0, reverse: Flag = 0) -> Array:
     """The running sum; `exclusive` leaves out each element's own value. Integers wrap."""
     return _scan(lambda rows: np.cumsum(rows, -1, x.dtype), x, axis, exclusive, reverse)
 
 
-@op(error=_product_error, draw=_draw, since=26, outputs="y")
+@op(error=_product_error, draw=_draw, split=_split, since=26, outputs="y")
 def CumProd(x: Numeric, axis: Index, *, exclusive: Flag = 0, reverse: Flag = 0) -> Array:
     """The running product; `exclusive` leaves out each element's own value."""
     return _scan(lambda rows: np.cumprod(rows, -1, x.dtype), x, axis, exclusive, reverse, 1)
@@ -89,7 +95,7 @@ def _draw_log_sum(d: Draw) -> Sample:
     return Sample([x], {"axis": d.axis(len(shape)) if d.flag(0.7) else None})
 
 
-@op(error=_log_sum_error, draw=_draw_log_sum, since=29)
+@op(error=_log_sum_error, draw=_draw_log_sum, split=along_axis, since=29)
 def LogCumSumExp(X: Float, *, axis: Axis = 0) -> Array:
     """The logarithm of the running sum of the exponentials, without their overflow."""
     require(X.ndim, "X cannot be a scalar")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
 from functools import partial
 
 import numpy as np
@@ -10,12 +10,12 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from vxcheck.bounds import drift, noise
 from vxcheck.bounds.rules import hull, narrow, narrow_noise, opened, rerounded, together, ulps, widen, working
-from vxcheck.bounds.sums import merely_rounded, sum_noise, summed
-from vxcheck.ir.blocks import blockwise
+from vxcheck.bounds.sums import least_summed, merely_rounded, sum_noise, summed
 from vxcheck.ir.call import Call, Loss, Noise
 from vxcheck.ir.declare import FRACTION, op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import Axis, Float
+from vxcheck.ir.split import across
 from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound
 from vxcheck.reference.integer_kernel import borrowed
@@ -30,7 +30,7 @@ def _from(axis: int, rank: int) -> Axes:
 
 
 def _axes(call: Call) -> Axes:
-    axes = _from(call.attrs["axis"], call.result.ndim)
+    axes = _from(call.attrs["axis"], call.operand(0).ndim)
     return axes if call.op.since < 13 else axes[:1]
 
 
@@ -55,10 +55,6 @@ def _log_softmax(x: Array, axes: Axes) -> Array:
         return y - np.log1p(np.where(top, 0.0, terms).sum(axes, keepdims=True) + (top.sum(axes, keepdims=True) - 1))
     y -= np.log(total)
     return y
-
-
-def _along(function: Callable[[Array, Axes], Array], x: Array, axes: Axes) -> Array:
-    return blockwise(lambda block: function(block, axes), x, whole=x.ndim - axes[0])
 
 
 def _joined(x: Array, axes: Axes) -> Array:
@@ -127,6 +123,20 @@ def _softmax_error(call: Call) -> Loss:
         loss += rerounded(call, np.exp(shifted)) * y.max(axes, keepdims=True)
     carried = hull([np.exp(end) for end in _log_limits(call, axes)]) if call.inexact else None
     return _without_answer(call, widen(carried, loss), axes)
+
+
+def _divisor_floor(call: Call) -> float:
+    """The least that `exponential_sum_error` can be."""
+    count = math.prod(call.result.shape[axis] for axis in _axes(call))
+    return float(least_summed(call, 1.0, count, 1.0)) + 2 * working(call).unit
+
+
+def _softmax_floor(call: Call) -> Array:
+    return call.result * (_divisor_floor(call) + 6 * working(call).unit)
+
+
+def _log_softmax_floor(call: Call) -> Array:
+    return _divisor_floor(call) - 2 * working(call).unit * call.result
 
 
 def _softmax_noise(call: Call) -> Noise:
@@ -199,12 +209,13 @@ def _draw(d: Draw) -> Sample:
     return Sample([x], {"axis": None if has_default and d.flag(0.3) else d.axis(len(shape))})
 
 
-family = partial(op, draw=_draw, outputs="output", unwidened=True)
+family = partial(op, draw=_draw, outputs="output", split=lambda call: across(call, _axes(call)))
 
 
 @family(
     error=_softmax_error,
     noise=_softmax_noise,
+    floor=_softmax_floor,
     range=FRACTION,
     since=13,
     traits=Trait.SUMS,
@@ -212,17 +223,18 @@ family = partial(op, draw=_draw, outputs="output", unwidened=True)
 )
 def Softmax(input: Float, *, axis: Axis = -1) -> Array:
     """exp(x) over its sum along the axis."""
-    return _along(_softmax, input, _from(axis, input.ndim)[:1])
+    return _softmax(input, _from(axis, input.ndim)[:1])
 
 
-@family(error=_softmax_error, noise=_softmax_noise, range=FRACTION, traits=Trait.SUMS)
+@family(error=_softmax_error, noise=_softmax_noise, floor=_softmax_floor, range=FRACTION, traits=Trait.SUMS)
 def Softmax_1(input: Float, *, axis: Axis = 1) -> Array:
     """exp(x) over its sum along all the axes from `axis` on."""
-    return _along(_softmax, input, _from(axis, input.ndim))
+    return _softmax(input, _from(axis, input.ndim))
 
 
 @family(
     error=_log_softmax_error,
+    floor=_log_softmax_floor,
     range=(-np.inf, 0.0),
     since=13,
     traits=Trait.SUMS,
@@ -230,13 +242,13 @@ def Softmax_1(input: Float, *, axis: Axis = 1) -> Array:
 )
 def LogSoftmax(input: Float, *, axis: Axis = -1) -> Array:
     """The logarithm of Softmax, without its underflow."""
-    return _along(_log_softmax, input, _from(axis, input.ndim)[:1])
+    return _log_softmax(input, _from(axis, input.ndim)[:1])
 
 
-@family(error=_log_softmax_error, range=(-np.inf, 0.0), traits=Trait.SUMS)
+@family(error=_log_softmax_error, floor=_log_softmax_floor, range=(-np.inf, 0.0), traits=Trait.SUMS)
 def LogSoftmax_1(input: Float, *, axis: Axis = 1) -> Array:
     """The logarithm of Softmax along all the axes from `axis` on."""
-    return _along(_log_softmax, input, _from(axis, input.ndim))
+    return _log_softmax(input, _from(axis, input.ndim))
 
 
 @family(error=_hardmax_error, traits=Trait.JUMPS, since=13)

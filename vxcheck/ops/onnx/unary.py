@@ -10,11 +10,11 @@ import numpy as np
 
 from vxcheck.bounds.intervals import function_noise
 from vxcheck.bounds.rules import corners, exact, first, narrow, opened, pointwise, turning, ulps, working
-from vxcheck.ir.blocks import unary_op
 from vxcheck.ir.call import Call, Loss, Rule
 from vxcheck.ir.declare import POSITIVE, UNIT, op
 from vxcheck.ir.draw import Draw, Drawer, Sample, elementwise
 from vxcheck.ir.signature import FLOATS, SIGNED, Flag, Float, Numeric
+from vxcheck.ir.split import by_element
 from vxcheck.ir.traits import Trait
 from vxcheck.ops.onnx.arithmetic import may_be_zero
 from vxcheck.reference.integer_kernel import borrowed
@@ -109,6 +109,7 @@ def _draw_special(d: Draw) -> Sample:
 
 
 anywhere = elementwise()
+unary_op = partial(op, split=by_element)
 function = partial(unary_op, error=pointwise(within(4)), noise=function_noise(), draw=anywhere, outputs="output")
 rounding = partial(op, error=exact, draw=anywhere, lossless=True, traits=Trait.JUMPS)
 exponential = partial(function, error=pointwise(_exponential), draw=ranged(-20, 20))
@@ -131,7 +132,7 @@ def _sign_error(call: Call) -> Loss:
     return opened(call, first(exact(call)), np.isnan(call.result))
 
 
-@op(error=_sign_error, draw=anywhere, since=9, outputs="output", unwidened=True, traits=Trait.JUMPS)
+@unary_op(error=_sign_error, draw=anywhere, since=9, outputs="output", traits=Trait.JUMPS)
 def Sign(input: Numeric) -> Array:
     """1, 0 or -1. NaN stays NaN."""
     return np.sign(input)
@@ -169,13 +170,13 @@ def IsInf(X: Float, *, detect_negative: Flag = 1, detect_positive: Flag = 1) -> 
     return np.equal(X, np.inf if detect_positive else -np.inf)
 
 
-@op(error=pointwise(within(2), _beside_zero), draw=anywhere, since=6, unwidened=True)
+@unary_op(error=pointwise(within(2), _beside_zero), draw=anywhere, since=6)
 def Reciprocal(X: Float) -> Array:
     """1 / X."""
     return 1 / X
 
 
-@op(error=pointwise(within(1), at(0)), draw=ranged(0, 100), since=6, unwidened=True, range=POSITIVE)
+@unary_op(error=pointwise(within(1), at(0)), draw=ranged(0, 100), since=6, range=POSITIVE)
 def Sqrt(X: Float) -> Array:
     """The square root; NaN below zero."""
     return np.sqrt(X)

@@ -1,0 +1,137 @@
+"""Passing a large output a block at a time, without ever holding its reference or its intervals.
+
+A block that lies within a cheap radius passes at once. Any other gets its full intervals. Whatever this cannot pass is
+judged again as a whole, so it never decides a failure.
+"""
+
+from __future__ import annotations
+
+from contextlib import closing
+from typing import NamedTuple
+
+import numpy as np
+
+from vxcheck.bounds.rules import first
+from vxcheck.ir.call import Call
+from vxcheck.ir.value import Bound, Value
+from vxcheck.reference.apply import Builder
+from vxcheck.reference.blocked import Blocked
+from vxcheck.spec.tolerance import AUTO, EXACT
+from vxcheck.tensor.dtypes import Array, DType
+from vxcheck.tensor.tensor import Tensor
+from vxcheck.tensor.tiles import Tile
+from vxcheck.verdict import whole
+from vxcheck.verdict.compare import Tally, filled, tally_of, why_inconclusive
+from vxcheck.verdict.compare_errors import DOUBLE, SINGLE, Block, values
+from vxcheck.verdict.expected import Expected
+from vxcheck.verdict.result import Element, Stats
+
+
+class _Part(NamedTuple):
+    tally: Tally
+    sampled: Array
+    """Which of the elements that the test of the whole samples lie in this block."""
+    want: Array
+    width: Array
+    """Their reference values, and widths that are no more than their intervals'."""
+    share: float = 0.0
+    """The largest share of the cheap radius that an element takes."""
+
+
+def screen(output: Array, value: Blocked, name: str) -> Stats | None:
+    """The statistics of an output that passes under `auto`; None if it may not."""
+    if (output.shape, output.dtype) != (value.shape, value.dtype.numpy) or not output.size:
+        return None
+    blocks, index = value.blocks, whole.sample(output.size)
+    located = value.locator(index)
+
+    def expecting(block: Value) -> Expected:
+        accepted = block.accepted()
+        return Expected(block.tensor(), AUTO if accepted else EXACT, accepted, None, "reference", name)
+
+    def judged(box: Tile) -> _Part:
+        got = output[value.place(box)]
+        cheaply = not value.position and _cheaply(got, blocks.part(box), *located(box))
+        return cheaply or _in_full(got, expecting(value.block(box)), *located(box))
+
+    parts: list[_Part] = []
+    with closing(blocks.each(judged)) as found:
+        for part in found:
+            if part.tally.mismatched:
+                return None
+            parts.append(part)
+    # The block that came nearest to failing gives the report its share of the bound, and shows that zeros would fail.
+    nearest = max(range(len(parts)), key=lambda i: parts[i].share)
+    with np.errstate(all="ignore"):
+        expected = expecting(block := value.block(box := blocks.boxes[nearest]))
+    parts[nearest] = _in_full(output[value.place(box)], expected, *located(box))
+    if expected.accepted and why_inconclusive(expected, parts[nearest].tally.compared, certain=True):
+        return None
+    total, want, width = Tally(), np.empty(index.shape), np.empty(index.shape)
+    for part, box in zip(parts, blocks.boxes):
+        for _, _, element in part.tally.worst:
+            element.index = [at + side.start for at, side in zip(element.index, value.place(box))]
+        total.add(part.tally)
+        want[part.sampled], width[part.sampled] = part.want, part.width
+    stats = filled(total, expected._replace(value=Tensor(output)))
+    test = whole.test_of(value, None, block) if stats.differing else None
+    if test and not whole.is_quiet(output.flat[index], want, width) and whole.excess(Tensor(output), test):
+        return None
+    return stats if stats.passed else None
+
+
+def _in_full(got: Array, expected: Expected, sampled: Array, places: Array) -> _Part:
+    width = whole.widths(expected.accepted, got.shape, places) if expected.accepted else np.zeros(places.shape)
+    tally = tally_of(got, expected)
+    return _Part(tally, sampled, expected.value.data.flat[places], width, tally.bound_used or 0.0)
+
+
+def _cheaply(got: Array, call: Call, sampled: Array, places: Array) -> _Part | None:
+    """A block all of whose elements equal the reference's or lie within the cheap radius; else None."""
+    promised = call.arithmetic
+    if promised.chooses or promised.ulp is not None or promised.abs is not None:
+        return None
+    result = Builder(profile=call.profile).apply(call)[0]
+    dtype, exact = result.dtype, result.data.reshape(-1)
+    if result.store != "nearest":
+        return None
+    work = SINGLE if dtype.is_float and dtype.bits <= 32 else DOUBLE
+    block = Block(got.reshape(-1), dtype.store(exact), dtype, None, None, work)
+    if block.nonfinite:
+        return None
+    tally = Tally(block.measures, block.measures.count)
+    if not block.measures.differing:
+        return _Part(tally, sampled, block.want[places], np.zeros(places.shape))
+    radius = _cheap_radius(call) if dtype.is_float else None
+    if radius is None:
+        return None
+    real = values(block.got, dtype)
+    if call.op.range and not call.op.range[0] <= real.min() <= real.max() <= call.op.range[1]:
+        return None
+    shares = np.abs(real - exact)
+    shares /= radius
+    if not (share := float(shares.max())) <= 1:
+        # The ends of an interval are rounded, and so may reach further than the radius.
+        beyond = np.flatnonzero(~(shares <= 1) & (block.steps != 0))
+        low, high = _ends(exact[beyond], radius[beyond], dtype)
+        if not ((low <= real[beyond]) & (real[beyond] <= high)).all():
+            return None
+        share = 1.0 if beyond.size else 0.0
+    at = block.largest
+    worst = Element(list(map(int, np.unravel_index(at, got.shape))), float(real[at]), float(block.want[at]))
+    tally.worst.append((False, block.measures.max_abs, worst))
+    low, high = _ends(exact[places], radius[places], dtype)
+    return _Part(tally, sampled, block.want[places], high - low, share)
+
+
+def _cheap_radius(call: Call) -> Array | None:
+    """Flat: the op's floor, or else its rule's loss, where that is a plain and finite radius."""
+    assert call.op.error
+    radius = call.op.floor(call) if call.op.floor else first(call.op.error(call))
+    if radius is None or isinstance(radius, Bound) or not np.max(radius) < np.inf:
+        return None
+    return np.broadcast_to(radius, call.result.shape).reshape(-1)
+
+
+def _ends(exact: Array, radius: Array, dtype: DType) -> tuple[Array, Array]:
+    return dtype.round(exact - radius), dtype.round(exact + radius)
