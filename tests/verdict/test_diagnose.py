@@ -99,6 +99,21 @@ def test_a_nan_is_not_a_rounded_value():
     assert [kind for kind, _ in findings(got, want)] == ["nonfinite"]
 
 
+def test_an_overflow_is_not_a_rounded_value():
+    assert findings(np.full(17, np.inf, np.float32), np.full(17, 3e38, np.float32))[0][0] == "nonfinite"
+
+
+def test_a_function_that_levels_off_is_not_clamped():
+    want = np.tanh(np.linspace(7, 10, 400)).astype(np.float32)
+    got = np.where(np.arange(400) % 9 == 8, np.float32(1 + 2**-23), want)
+    assert "clamped" not in str(findings(got, want, tolerance=parse("ulp=1")))
+
+
+def test_integers_that_went_through_a_float():
+    want = np.array([5, 2**24 + 1, 7], np.int32)
+    assert "went through float32" in findings(want.astype(np.float32).astype(np.int32), want)[0][1]
+
+
 def test_rounding_noise_alone_suggests_a_tolerance():
     want = normal(300)
     assert findings(want + np.float32(3e-7) * normal(300, seed=1), want)[0][0] == "tolerance"

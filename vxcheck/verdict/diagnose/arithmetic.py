@@ -53,7 +53,7 @@ def _passes(failure: Observation, budget: Budget, graph: Graph, least_used: floa
     except InputError:
         # That arithmetic leaves every element open.
         return False
-    return stats.passed and not stats.inconclusive and (stats.bound_used or 0) >= least_used
+    return bool(stats.passed and not stats.inconclusive and (stats.bound_used or 0) >= least_used)
 
 
 def advice(failure: Observation, budget: Budget, setting: str, value: DType | str) -> str:

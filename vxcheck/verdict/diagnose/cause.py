@@ -73,7 +73,7 @@ def likeliest(causes: Iterable[Cause]) -> list[Finding]:
         least = Rank.EDGE if best <= Rank.MATCH else Rank.SPECIAL if best <= Rank.CONDITION else max(best, Rank.PLACE)
         if cause.standing <= (Rank.CHANCE if best > Rank.PLACE else least) and all(cause.kind != c.kind for c in kept):
             kept.append(cause)
-    return [Finding(cause.kind, cause.text + _DOUBT * cause.thin) for cause in kept[:MOST]]
+    return [Finding(cause.kind, cause.text + (_DOUBT if cause.thin else "")) for cause in kept[:MOST]]
 
 
 def combined(shrunk: Sequence[Finding], unshrunk: Sequence[Finding]) -> list[Finding]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, FLOAT64, Array, DType
+from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, Array, DType
 from vxcheck.verdict.diagnose.cause import PASSES, Cause, Rank
 from vxcheck.verdict.diagnose.elements import Elements, gather
 from vxcheck.verdict.diagnose.observation import Observation
@@ -50,8 +50,8 @@ def _beyond(sample: Elements, dtype: DType, side: int, passes: float, fails: flo
             return "overflow", "as when exp(x) underflows float32, or exp(-x) overflows it"
         suspects = [_float_limits(FLOAT32) | _float_limits(dtype)]
         suspects.append({2.0 ** (bits - 1): f"a value overflows int{bits}" for bits in (32, 64)})
-        # Another float type is suspected only if infinities or NaNs show an overflow.
-        suspects += [_float_limits(FLOAT16) | _float_limits(FLOAT64)] * _is_nonfinite(sample)
+        # A float16 intermediate is suspected only if infinities or NaNs show an overflow.
+        suspects += [_float_limits(FLOAT16)] * _is_nonfinite(sample)
     near = (
         [f"{words} past {limit:.4g}" for limit, words in limits.items() if passes / _CLOSE <= limit <= fails * 1.01]
         for limits in suspects
@@ -127,7 +127,8 @@ def special_values(retests: Retests) -> Iterator[Cause]:
             tensor = retests.data[name]
             if np.any(mask := test(x, tensor.dtype)):
                 other = x - np.sign(x) if "their type" in words else redrawn(tensor, retests.rng).data.astype(x.dtype)
-                changed[name] = np.where(mask, other, x)
+                # Zeros become small values, so that nothing else about the case changes much.
+                changed[name] = np.where(mask, other / 256 if words == "zero" else other, x)
         if changed and retests.nearly_passes(retests.replaced(changed)):
             text = f"{PASSES} without the inputs that are {words}"
             yield Cause(Rank.CONDITION, kind, text + ", and gives NaN or infinity with them" * (kind == "nonfinite"))

@@ -71,7 +71,7 @@ class Investigation:
             causes += list(self._by_node())
         for experiment in (experiments.broadcasts, experiments.centred, experiments.sizes):
             causes += () if self._found(Rank.LIMIT) else experiment(retests)
-        for condition in (conditions.special_values, conditions.magnitudes):
+        for condition in (conditions.magnitudes, conditions.special_values):
             causes += () if self._found(Rank.CONDITION) else condition(retests)
         if not self._found(Rank.CONDITION):
             causes += conditions.elementwise(failure) if retests.needs_its_values or not retests.fresh else ()

@@ -27,6 +27,9 @@ def saturation(sample: Elements) -> Iterator[Cause]:
     got, want, wrong, dtype = sample.got, sample.want, sample.wrong, sample.dtype
     if dtype.is_integer:
         yield from _wrapping(sample)
+    elif (sample.error <= 16 * sample.step).all():
+        # A function that levels off looks like a clamp within a few roundings.
+        return
     for clamped, free, words in ((got, want, "are clamped {}"), (want, got, "are not clamped {}")):
         finite = clamped[np.isfinite(clamped)]
         low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
@@ -130,7 +133,8 @@ def precision(sample: Elements) -> Iterator[Cause]:
         return
     scale = np.maximum(np.abs(sample.want), sample.typical)
     for narrow in narrower(dtype):
-        if not holds(narrow, sample.got) or holds(narrow, sample.want[wrong]):
+        # An infinity fits every type.
+        if not holds(narrow, sample.got) or holds(narrow, sample.want[wrong]) or np.isinf(sample.got[wrong]).all():
             continue
         low, high = (narrow.round(sample.want + sign * sample.room) for sign in (-1, 1))
         if (distance(np.fmax(low, np.fmin(sample.got, high)), sample.got) == 0).all() and not _nans_differ(sample):
