@@ -71,7 +71,10 @@ def lowered(evaluation: Evaluation, inputs: Inputs, output: str) -> Iterator[Var
     if not composites:
         return
     try:
-        plain = evaluate(lower(evaluation.graph, inputs), inputs)
+        graph = lower(evaluation.graph, inputs)
+        # The lowered graph takes stored values, and dequantises them itself.
+        inputs = {name: Tensor(tensor.data) for name, tensor in inputs.items()}
+        plain = evaluate(graph, inputs)
     except (InputError, Rejected, Unsupported):
         return
     quant = composites[-1].type(composites[-1].given[0]).quant
