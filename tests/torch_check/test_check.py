@@ -113,6 +113,7 @@ def remembers(kept):
     [
         (overruns, "wrote up to 12 bytes past the end of a float32 [6, 8] tensor"),
         (lambda x: x * 2 + 0 * raw(x, 49)[-1], "depends on memory outside x"),
+        (lambda x: x * 2 + x.as_strided((1,), (1,), x.storage_offset() - 2).zero_(), "8 bytes before the start of x"),
         (leaves_the_tail, "without having been written"),
         (lambda x: x.mul_(2), "changed its input x"),
         (lambda x: raw(x, 48).reshape(6, 8) * 2, "wrong only when x is a view with padding after each row"),
@@ -140,6 +141,7 @@ def test_what_is_no_fault():
     vxcheck.check(refuses, double, x)
     vxcheck.check(lambda x: raw(x, 48).reshape(6, 8) * 2, double, x, strided=False)
     vxcheck.check(lambda x: torch.mul(x, 2, out=kept), double, x)
+    vxcheck.check(lambda x: torch.empty(1).resize_(600, 8)[:6].copy_(x * 2), double, x)
     vxcheck.check(torch.ones_like, torch.ones_like, x)
     vxcheck.check(double, double, x[0].expand(3, 8))
     vxcheck.check(double, double, x[:0])

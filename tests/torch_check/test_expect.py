@@ -331,3 +331,15 @@ def test_a_tie_that_shows_only_in_its_effects():
     for order in (torch.arange(16), -torch.arange(16)):
         assert expected.compare(dense(logits + order / 100))
     assert not expected.compare(dense(-logits))
+
+
+def test_random_values_that_the_reference_seeds_are_constants():
+    def seeded(x):
+        torch.manual_seed(3)
+        return F.dropout(x) + torch.randn_like(x)
+
+    x = torch.randn(8, 8)
+    state = torch.get_rng_state()
+    expected = vxcheck.expect(seeded, x)
+    assert torch.get_rng_state().equal(state)
+    assert expected.compare(seeded(x)) and not expected.compare(F.dropout(x) + torch.randn_like(x))

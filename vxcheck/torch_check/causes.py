@@ -172,7 +172,9 @@ class _Search:
                 yield left, worded(fitted)
 
     def match(self) -> list[Finding]:
-        best, found = min(max(_MATCH, 1e-4 * min(self.before, 1e6)), _LEFT * self.before), []
+        # A gross fault changes the noise in proportion.
+        best = min(max(_MATCH, 1e-4 * min(self.before, 1e6)), _LEFT * self.before)
+        found: list[Finding] = []
         for left, finding in () if self.few or not self.got.any() else self._candidates():
             if left < best:
                 gain = [each for each in found if each.text.startswith("a gain") and best < 1.3 * left]

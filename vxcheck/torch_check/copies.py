@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -43,7 +44,7 @@ class Disturbed(Following):
             step.final, step.prescaled = twin.final, twin.prescaled
             pairs = zip(step.reads, twin.reads)
             step.rounded = {own.buffer: twin.rounded[each.buffer] for own, each in pairs if each.buffer in twin.rounded}
-            return Note(**vars(self.notes[step.index]) | {"total": None})
+            return replace(self.notes[step.index], total=None)
         return self.notes[step.index]
 
     def compute(self, step: Step) -> Any:
@@ -133,7 +134,7 @@ class Disturbed(Following):
             size = errors.FUNCTION * unit * math.sqrt(args[0].shape[-1])
             args = [noise.scale(each.clone(), size) if isinstance(each, Tensor) else each for each in args]
         elif step.kind is Kind.SOFTMAX_GRADIENT:
-            return self._softmax_gradient(step, *args[:3], unit)
+            return self._softmax_gradient(step, args[0], args[1], args[2], unit)
         result = self.evaluate(step, args, kwargs)
         y = result if isinstance(result, Tensor) else result[0]
         if not y.numel():

@@ -92,6 +92,8 @@ class Expectation:
             tape = record(reference, inputs)
             if not tape.outputs:
                 raise InputError("the reference returned no tensor and changed no input; return its result")
+            if tape.draws:
+                _refuse_unseeded(tape, record(reference, inputs))
 
             def follow(replay: Replay) -> tuple[Tape, list[Tensor]]:
                 own = record(reference, inputs, replay)
@@ -158,6 +160,12 @@ class Expectation:
             if not wrong[position].any() and not result.of(own).equal(scatter.indices):
                 chosen[step.index] = result.of(own)
         return wrong, chosen
+
+
+def _refuse_unseeded(first: Tape, second: Tape) -> None:
+    for (values, error), again in zip(first.draws, [*(each for each, _ in second.draws), None], strict=False):
+        if again is None or not values.equal(again):
+            raise error
 
 
 def _selection_behind(view: View) -> tuple[Step, Tensor] | None:

@@ -30,16 +30,20 @@ def bits(x: Tensor) -> Tensor:
 
 
 class Guarded:
-    """`tensor` has the given layout and a storage of its own, whose bytes and surroundings are `fill` and `band`."""
+    """`tensor` has the given layout. Its bytes are `fill`, and those around it `band`.
 
-    def __init__(self, like: Tensor, strides: Sequence[int], fill: int, band: int) -> None:
+    A `fresh` one starts its storage, as the result of `torch.empty` does.
+    """
+
+    def __init__(self, like: Tensor, strides: Sequence[int], fill: int, band: int, fresh: bool = False) -> None:
         size = span(like.shape, strides) * like.element_size()
         self.width = min(max(size, _LEAST_BAND), _MOST_BAND) // _ALIGNMENT * _ALIGNMENT
         self.band, self.all = band, torch.full((size + 2 * self.width,), band, dtype=torch.uint8, device=like.device)
         self.inside = self.all[self.width : self.width + size]
         self.inside.fill_(min(fill, 1) if like.dtype is torch.bool else fill)
-        storage = self.all.untyped_storage()[self.width : self.width + size]
-        self.tensor = torch.empty(0, dtype=like.dtype, device=like.device).set_(storage, 0, like.shape, strides)
+        storage, offset = self.all.untyped_storage(), self.width // like.element_size()
+        storage, offset = (storage[self.width :], 0) if fresh else (storage, offset)
+        self.tensor = torch.empty(0, dtype=like.dtype, device=like.device).set_(storage, offset, like.shape, strides)
 
     def take(self, x: Tensor) -> None:
         """Copies `x`. If the two are laid out alike, that is with all between its elements, which may overlap."""
@@ -76,6 +80,8 @@ class Allocations(TorchDispatchMode):
         return True
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if op is torch.ops.aten.resize_.default and not args[0].untyped_storage().resizable():
+            args[0].set_(args[0].clone())
         result = op(*args, **kwargs or {})
         if not hasattr(op, "overloadpacket") or aten.base_name(op) not in aten.EMPTIES:
             return result
@@ -83,7 +89,7 @@ class Allocations(TorchDispatchMode):
             return result
         if (kwargs or {}).get("pin_memory") or (result.is_cuda and torch.cuda.is_current_stream_capturing()):
             return result
-        self.watched.append(Guarded(result, result.stride(), self.fill, POISON - 1))
+        self.watched.append(Guarded(result, result.stride(), self.fill, POISON - 1, fresh=True))
         self.check(keep=_WATCHED)
         return self.watched[-1].tensor.detach()
 

@@ -141,6 +141,8 @@ class _Calls(TorchFunctionMode):
 
 
 class _Recorder(TorchDispatchMode):
+    supports_higher_order_operators = True
+
     def __init__(self, follower: Follower | None) -> None:
         super().__init__()
         self.tape, self.follower = Tape(), follower
@@ -180,6 +182,8 @@ class _Recorder(TorchDispatchMode):
         return View(buffer, tensor.dtype, shape, tensor.stride(), tensor.storage_offset(), tensor.is_conj())
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if not hasattr(op, "overloadpacket"):
+            raise _unbounded(str(op), _UNKNOWN)
         kwargs = kwargs or {}
         name = aten.base_name(op)
         if op.namespace == "prims":
@@ -192,7 +196,7 @@ class _Recorder(TorchDispatchMode):
         if op.is_view or name in aten.VIEWS or torch.Tag.inplace_view in op.tags:
             return op(*args, **kwargs)
         if torch.Tag.nondeterministic_seeded in op.tags:
-            raise _unbounded(str(op), "it is random; call eval() on the module, or pass the random values as an input")
+            return self._drawn(op, name, args, kwargs)
         if (result := self._rewritten(op, name, args, kwargs)) is not NotImplemented:
             return result
         kind = aten.kind_of(op, args, kwargs)
@@ -201,6 +205,16 @@ class _Recorder(TorchDispatchMode):
         if kind is None and (any(map(aten.is_real, dtypes)) or (not dtypes and op in decomposition_table)):
             return self._decomposed(op, args, kwargs)
         return self._step(op, kind, args, kwargs)
+
+    def _drawn(self, op: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Tensor:
+        error = _unbounded(str(op), "it is random; call eval() on the module, or pass the random values as an input")
+        in_place = op.overloadpacket.__name__ != name
+        if name not in aten.DRAWS or len(list(tensors((args, kwargs)))) > (in_place or name.endswith("_like")):
+            raise error
+        values = op(args[0].clone(), *args[1:], **kwargs) if in_place else op(*args, **kwargs)
+        self.tape.draws.append((values.clone(), error))
+        with self:
+            return args[0].copy_(values) if in_place else values
 
     def _rewritten(self, op: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
         """The op as others, if it has an expansion or computes in place. Only moves then write to old buffers."""
@@ -250,7 +264,7 @@ class _Recorder(TorchDispatchMode):
             reads.append(self.view(x))
             return reads[-1]
 
-        operands = mapped(described, (tuple(args), kwargs))
+        operands, options = mapped(described, (tuple(args), kwargs))
         result = op(*args, **kwargs)
         made = list(result) if isinstance(result, tuple | list) else [result]
         views = [self.view(x, made=True) if isinstance(x, Tensor) else None for x in made]
@@ -262,7 +276,7 @@ class _Recorder(TorchDispatchMode):
         scope = (backward and self.recurrent) or self.scope
         inside = next((dtype for _, dtype in self.within if dtype), None) or _rounds_inside(name, args)
         line = "" if backward else _line()
-        step = Step(len(self.tape.steps), op, kind, *operands, reads, views, scope, backward, line, inside)
+        step = Step(len(self.tape.steps), op, kind, operands, options, reads, views, scope, backward, line, inside)
         self.tape.steps.append(step)
         _trace_origins(step)
         if before is not None and result.shape == before.shape:

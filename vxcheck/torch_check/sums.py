@@ -20,7 +20,7 @@ _LARGE = 1 << 22
 """From this many elements on, sizes are worked out in float32, which halves their memory."""
 _LONGEST_RUN = 1 << 15
 """No kernel lets tensor cores add more terms than this without splitting the sum."""
-_SHORTEST_SPLIT, _SHORTEST_ALIGNED_SPLIT, _LONG_PART = 128, 1024, 2048
+_SHORTEST_SPLIT, _SHORTEST_ALIGNED_SPLIT, _LONG_PART = 64, 1024, 2048
 """cuBLAS splits no shorter product than the first, or than the second if all sizes are multiples of 8. It adds the
 parts in the output's type only where they are long."""
 _PARTS = 0.85

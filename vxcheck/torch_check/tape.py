@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from vxcheck.errors import InputError
 from vxcheck.torch_check import aten
 from vxcheck.torch_check.aten import Kind
 
@@ -38,7 +39,7 @@ class Buffer:
     @property
     def maker(self) -> Step | None:
         """The last step that wrote it. A cycle of references would keep the inputs' copies on the device."""
-        return self._maker and self._maker()
+        return self._maker() if self._maker else None
 
     @maker.setter
     def maker(self, step: Step) -> None:
@@ -113,6 +114,8 @@ class Tape:
     inputs: dict[str, View] = field(default_factory=dict)
     """The arguments and parameters that are used."""
     outputs: dict[str, View] = field(default_factory=dict)
+    draws: list[tuple[Tensor, InputError]] = field(default_factory=list)
+    """The random values that the reference drew, each with the error to raise if it does not draw them again."""
     dynamic: bool = False
     """Whether shapes or control flow depend on computed values, so that the steps hold for one run only."""
 
