@@ -29,6 +29,8 @@ from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, Array, DType
 
 _LINEAR = 0.05
 """Up to this standard deviation of a score, exp is near enough to linear for the result's error to be normal."""
+_SHORTEST_RUN = 1.5
+"""Random narrow values have a few equal neighbours too."""
 _SPREAD = 3
 """Independent errors add up to no more than this many times their root sum of squares."""
 
@@ -55,7 +57,7 @@ def _score_losses(call: Call, parts: Heads, radii: Heads | None, stages: list[Ar
     scaling = 2 * unit * np.minimum(magnitude, np.sqrt(grouped(2 * q * q, k * k)))
     # ONNX's own function takes that root in float32, even for float64.
     scaling += 3 * max(unit, FLOAT32.unit) * np.abs(stages[0])
-    raw = summation(call, magnitude, q.shape[3], stages[0]) + scaling
+    raw = summation(call, magnitude, q.shape[3], stages[0]) * np.sqrt(_repeats(parts)) + scaling
     if radii:
         raw = raw + grouped(q + radii.q * scale, k + radii.k.swapaxes(2, 3)) - magnitude
     capped = raw
@@ -86,6 +88,20 @@ def _copies(parts: Heads) -> Array:
     return np.asarray(counts[which].reshape(batch, heads, 1, keys).repeat(parts.q.shape[1] // heads, 1))
 
 
+def _repeats(parts: Heads) -> Array | float:
+    """How many neighbouring terms of a score may be equal, and so round alike: the shorter of Q's and K's runs."""
+
+    def run_length(x: Array) -> Array:
+        changes = np.count_nonzero((x[..., 1:] != x[..., :-1]) | (x[..., 1:] == 0), -1, keepdims=True)
+        # Where lengths vary, more terms lie in the longer runs.
+        return np.minimum(2 * x.shape[3] / (changes + 1) - 1, x.shape[3])
+
+    queries, keys = run_length(parts.q), run_length(parts.k)
+    if min(queries.max(initial=0), keys.max(initial=0)) < _SHORTEST_RUN:
+        return 1.0
+    return np.asarray(np.minimum(queries, keys.swapaxes(2, 3).repeat(parts.q.shape[1] // parts.k.shape[1], 1)))
+
+
 def _together(sizes: Array, v: Array, centre: Array | float, copies: Array) -> Array:
     """The sum over the keys of errors of up to sizes * (v - centre), which only `copies` of one key share."""
     aligned = sizes.sum(-1, keepdims=True) * _moment(sizes, v, centre)
@@ -113,7 +129,7 @@ def _noise(call: Call, parts: Heads, stages: list[Array]) -> tuple[Array, Array,
     # Roundings of Q, of K, of a score before and after it is scaled, capped and masked, of its distance from the
     # maximum and of its exponential; and the errors of the sum and of exp itself.
     stored = 2 * norm**2 + 2 * raw**2 + 3 * (capped != raw) * capped**2 + (scores != capped) * scores**2 + below**2 + 1
-    variance = rounding**2 * stored + noise.serial_sum(work, parts.q.shape[3], raw, norm) ** 2
+    variance = rounding**2 * stored + noise.serial_sum(work, parts.q.shape[3], raw, norm) ** 2 * _repeats(parts)
     variance += (noise.FUNCTION * work) ** 2 * (1 + below**2 / 4 + call.attrs.get("softcap", 0) ** 2)
     variance = np.where(seen, variance, 0.0) * weights
     worst = np.sqrt(variance.max(-1, keepdims=True, initial=0))
@@ -124,7 +140,9 @@ def _noise(call: Call, parts: Heads, stages: list[Array]) -> tuple[Array, Array,
     )
     squares = grouped(weights**2, parts.v**2)
     total += _moment(((rounding * weights) ** 2 + floor**2) * copies, parts.v, 0.0) + rounding**2 * squares
-    total += noise.serial_sum(work, weights.shape[3], y, np.sqrt(squares)) ** 2
+    # Equal keys give equal terms, which round alike.
+    alike = np.maximum((weights * copies).sum(-1, keepdims=True), 1)
+    total += noise.serial_sum(work, weights.shape[3], y, np.sqrt(squares)) ** 2 * alike
 
     def effect(change: Array) -> Array:
         """Of a small change of the scores."""
@@ -141,10 +159,14 @@ def _noise(call: Call, parts: Heads, stages: list[Array]) -> tuple[Array, Array,
     shared += np.minimum(effect(np.where(floor > rounding * weights, 1.0, 0.0)), np.sqrt(weights.shape[3] * total))
     if narrowest.bits < 32:
         shared += noise.truncating_sum(FLOAT32.unit, weights.shape[3], y, grouped(weights, np.abs(parts.v)))
+    elif narrowest is FLOAT32:
+        # Fused kernels make a float32 product of three on tensor cores, which truncate.
+        shared += noise.truncating_sum(work, weights.shape[3], y, 0.0)
+        shared += noise.truncating_sum(work, parts.q.shape[3], effect(raw), 0.0)
     if call.arithmetic.store != "nearest" or call.arithmetic.operands:
         # Truncating shrinks every stage alike.
         shared += 3 * narrowest.unit * (effect(raw) + effect(below) / 3 + np.abs(y))
-    gain = np.hypot(math.sqrt(2) * rounding, noise.serial_sum(work, weights.shape[3], 1.0, 0.0))
+    gain = np.hypot(math.sqrt(2) * rounding, noise.serial_sum(work, weights.shape[3], 1.0, 0.0) * np.sqrt(alike))
     return np.sqrt(total), gain * y, shared, worst
 
 

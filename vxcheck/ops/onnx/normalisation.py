@@ -12,7 +12,18 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from vxcheck.bounds import noise
 from vxcheck.bounds.moments import ONE_PASS_OFFSET, MomentErrors, Moments, moment_errors, moments
-from vxcheck.bounds.rules import corners, first, hull, narrow, narrow_noise, opened, together, widen, working
+from vxcheck.bounds.rules import (
+    corners,
+    first,
+    hull,
+    narrow,
+    narrow_noise,
+    noise_before_bias,
+    opened,
+    together,
+    widen,
+    working,
+)
 from vxcheck.bounds.sums import least_summed, sum_noise
 from vxcheck.errors import require
 from vxcheck.ir.call import Call, Loss, Noise, Split
@@ -192,7 +203,9 @@ def _layer_noise(call: Call, centre: bool = True) -> Noise | None:
     shared = np.abs(scaled) * (drifts[0] * inverse**2 / 2 + noise.FUNCTION_BIAS * unit + gain * _ROW_BIAS)
     shared += np.abs(drifts[1] * inverse * scale) + np.abs(shift) * _ROW_BIAS
     wide = Noise([(scaled * gain, found.variance), (shift, found.mean), (own, normal)], shared)
-    return together(wide, narrow_noise(call, normal, scale), Noise(()) if bias is None else narrow_noise(call, scaled))
+    return together(
+        wide, narrow_noise(call, normal, scale), Noise(()) if bias is None else noise_before_bias(call, scaled, bias)
+    )
 
 
 def _draw_layer(d: Draw) -> Sample:
