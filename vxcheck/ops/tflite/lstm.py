@@ -211,7 +211,7 @@ def UNIDIRECTIONAL_SEQUENCE_LSTM(
     cell_layer_norm_coefficients: Real | None = None,
     output_layer_norm_coefficients: Real | None = None,
     *,
-    fused_activation_function: Literal["TANH", "RELU", "RELU6", "NONE"] = "TANH",
+    fused_activation_function: Literal["TANH", "RELU", "RELU6"] = "TANH",
     cell_clip: float = 0.0,
     proj_clip: float = 0.0,
     time_major: bool = False,
