@@ -21,7 +21,7 @@ from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare
 from vxcheck.verdict.judge import canonical_form, outside_bound
-from vxcheck.verdict.trial import Target, Trial, prepare, targets
+from vxcheck.verdict.trial import Target, Trial, prepare, targets, with_golden_types
 
 _SHIPPED = ("vxcheck.h", "vxcheck_guard.h", "vxcheck_runner.h", "vxcheck_runner.c")
 _BANNER = "/* Written by `vxcheck export --format c`, for vxcheck_runner.c. Exporting again replaces it. */\n"
@@ -251,8 +251,9 @@ def _case(case: Case) -> _Compiled:
     trial = prepare(case)
     if _allows_any_order(trial):
         raise Unsupported("the op may give its results in any order, which no interval can say")
+    trial = with_golden_types(trial, found := targets(trial))
     graph, source = c_form.c_graph(trial.graph), _Source()
-    wanted = [(target, *_accepted(trial, target)) for target in targets(trial) if target]
+    wanted = [(target, *_accepted(trial, target)) for target in found if target]
     positions = {tensor.name: index for index, tensor in enumerate(graph.tensors)}
     lists = (
         source.array("vxc_tensor", [_tensor(source, each, trial.inputs.get(each.name)) for each in graph.tensors]),

@@ -11,7 +11,7 @@ from vxcheck.runner import save
 from vxcheck.runner.check import record_error
 from vxcheck.spec.case import Case, reason_for
 from vxcheck.verdict.result import Result
-from vxcheck.verdict.trial import prepare, targets
+from vxcheck.verdict.trial import prepare, targets, with_golden_types
 
 
 def export(
@@ -28,6 +28,7 @@ def export(
         try:
             trial = prepare(case, bounds=False)
             wanted = targets(trial)
+            trial = with_golden_types(trial, wanted)
         except InputError as error:
             # Recorded, so that `diff` gives the reason too.
             result = Result(case.id, case.graph.label, ENGINE, "error")

@@ -33,7 +33,7 @@ from vxcheck.spec.tolerance import Tolerance
 from vxcheck.tensor import dtypes
 from vxcheck.tensor.tensor import Tensor, TensorType
 from vxcheck.verdict.result import INVALID, STATUSES, Finding, Result
-from vxcheck.verdict.trial import Oracle, prepare, targets, with_profile, with_tolerance
+from vxcheck.verdict.trial import Oracle, prepare, targets, with_golden_types, with_profile, with_tolerance
 
 ENGINE = "outputs"
 """Stands for whatever wrote the outputs of exported cases."""
@@ -183,6 +183,7 @@ def _judge(place: Path, described: Description, case: Case, result: Result) -> N
             raise Faulty([("stale", f"{old} is stale: it is older than the export; {remedy}")])
         trial = prepare(case)
         wanted = targets(trial, Oracle("against", saved_goldens), digests)
+        trial = with_golden_types(trial, wanted)
         try:
             ran = Ran(list(outputs_of(given, trial.graph, described.stamp)), [])
         except Faulty as faulty:

@@ -114,6 +114,7 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
+@np.errstate(invalid="ignore")  # parts that are still empty are converted too
 def _insert(whole: Value, part: Value, place: Tile) -> None:
     """Blocks differ in whether they have a bound, and in its number of intervals. A missing one repeats the first."""
     whole.data[place] = part.data

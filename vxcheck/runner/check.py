@@ -20,7 +20,16 @@ from vxcheck.runner.task import Lost, Watch
 from vxcheck.spec.case import Case, reason_for
 from vxcheck.verdict.judge import judge, unwritten_findings
 from vxcheck.verdict.result import BAD, INVALID, Finding, Result, Status
-from vxcheck.verdict.trial import Oracle, Target, Trial, prepare, targets, with_profile, with_tolerance
+from vxcheck.verdict.trial import (
+    Oracle,
+    Target,
+    Trial,
+    prepare,
+    targets,
+    with_golden_types,
+    with_profile,
+    with_tolerance,
+)
 
 
 @dataclass(slots=True)
@@ -81,7 +90,8 @@ class Checker(Driver):
             trial = prepare(attempt.case, bounds)
             if self.name == "reference" and isinstance(trial.refusal, Unsupported):
                 raise trial.refusal
-            attempt.trial, attempt.wanted = trial, targets(trial, self.oracle)
+            attempt.wanted = targets(trial, self.oracle)
+            attempt.trial = with_golden_types(trial, attempt.wanted)
         return attempt
 
     def _ends_by_shortcut(self, attempt: Attempt) -> bool:
@@ -205,7 +215,8 @@ class Checker(Driver):
             with contextlib.suppress(InputError):
                 if loss.status != "error" and not self.options.against:
                     trial = prepare(with_profile(case, self.profile), bounds=False)
-                    return self._record(case, result, trial, targets(trial))
+                    wanted = targets(trial)
+                    return self._record(case, result, with_golden_types(trial, wanted), wanted)
         return self._record(case, result)
 
     def _record(

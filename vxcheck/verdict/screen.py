@@ -125,10 +125,12 @@ def _cheaply(got: Array, call: Call, sampled: Array, places: Array) -> _Part | N
 
 
 def _cheap_radius(call: Call) -> Array | None:
-    """Flat: the op's floor, or else its rule's loss, where that is a plain and finite radius."""
+    """Flat: the op's floor, or else the radius that fits in its rule's loss; None unless it is finite."""
     assert call.op.error
     radius = call.op.floor(call) if call.op.floor else first(call.op.error(call))
-    if radius is None or isinstance(radius, Bound) or not np.max(radius) < np.inf:
+    if isinstance(radius, Bound):
+        radius = np.minimum(radius.high - call.result, call.result - radius.low)
+    if radius is None or not np.min(radius) >= 0 or not np.max(radius) < np.inf:
         return None
     return np.broadcast_to(radius, call.result.shape).reshape(-1)
 

@@ -142,10 +142,7 @@ def _completed(case: Case, graph: Graph, settled: Graph) -> Graph:
 def targets(
     trial: Trial, oracle: Oracle | None = None, digests: Mapping[str, Digest] | None = None
 ) -> list[Target | None]:
-    """What each output is held against; None where it is not checked. `digests` stand in for the frozen file.
-
-    Where the trial's graph only guesses an output's type, it is corrected to that of the frozen or the oracle's golden.
-    """
+    """What each output is held against; None where it is not checked. `digests` stand in for the frozen file."""
     case, names = trial.case, trial.graph.outputs
     goldens = [case.golden(name) for name in names]
     sources = [golden and golden.recipe.source for golden in goldens]
@@ -159,12 +156,20 @@ def targets(
         record = recorded(case, trial.inputs, frozen)
         given |= {name: record.outputs[name] for name in frozen}
     try:
-        found = [g and _target(trial, name, g, given.get(name), oracle) for name, g in zip(names, goldens)]
+        return [g and _target(trial, name, g, given.get(name), oracle) for name, g in zip(names, goldens)]
     except InputError as error:
         raise error.at(case.where) from None
-    if trial.graph.guessed and isinstance(types := trial.graph.types, dict):
-        types |= {name: t.expected.value.type for name, t in zip(names, found) if t and name in given}
-    return found
+
+
+def with_golden_types(trial: Trial, wanted: Sequence[Target | None]) -> Trial:
+    """Where the graph only guesses an output's type, with that of its frozen or its oracle's golden instead."""
+    if not (graph := trial.graph).guessed:
+        return trial
+    types = dict(graph.types)
+    for name, target in zip(graph.outputs, wanted):
+        if target and (golden := trial.case.golden(name)) and golden.recipe.source in ("frozen", "reference"):
+            types[name] = target.expected.value.type
+    return trial._replace(graph=graph._replace(types=types))
 
 
 def _target(trial: Trial, name: str, golden: Golden, given: Array | Digest | None, oracle: Oracle | None) -> Target:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -11,13 +12,14 @@ import numpy as np
 
 from vxcheck.bounds.rules import exact
 from vxcheck.errors import require
-from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.call import Call, Loss, Split
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import allocatable, vector
 from vxcheck.ir.signature import FLOATS, Anything, Flag, Index, Ints, types
+from vxcheck.ir.split import by_channel
 from vxcheck.ir.traits import Trait
-from vxcheck.ir.value import Bound
+from vxcheck.ir.value import Bound, Value
 from vxcheck.ops.onnx import sampling, windows
 from vxcheck.ops.onnx.resize_geometry import (
     CROP,
@@ -97,8 +99,24 @@ def _like(x: Array, real: Array) -> Array:
     return saturate(np.rint(np.nan_to_num(real)), dtypes.of(x.dtype))
 
 
-def _resize(x: Array, roi: Array | None, scales: Array | None, sizes: Array | None, attrs: Mapping[str, Any]) -> Array:
-    plan = plan_of(x.shape, roi, scales, sizes, attrs)
+def _plan(call: Call, x: Array | Value, *given: Array | None) -> Plan:
+    """`given` are the roi, the scales and the sizes. Those speak of the whole input, of which `x` may be a block."""
+    shape = x.shape if call.block is None else tuple(map(max, x.shape, call.block.grid))
+    roi, scales, sizes = given
+    return plan_of(shape, roi, scales, sizes, call.attrs)
+
+
+def _split(call: Call) -> Split | None:
+    """By item and channel, where those are not resized."""
+    x = call.operand(0)
+    plan = _plan(call, x, *(value and value.data for value in call.operands[1:]))
+    if x.ndim < 4 or plan.keys() & {0, 1}:
+        return None
+    pixels = math.prod(max(n, plan[axis].size) if axis in plan else n for axis, n in enumerate(x.shape) if axis > 1)
+    return by_channel()(call)._replace(weight=pixels)
+
+
+def _resize(x: Array, plan: Plan, attrs: Mapping[str, Any]) -> Array:
     require(attrs["mode"] == "nearest" or x.dtype != bool, f"mode {attrs['mode']} cannot interpolate booleans")
     shape = [plan[axis].size if axis in plan else n for axis, n in enumerate(x.shape)]
     if not plan or 0 in shape:
@@ -181,8 +199,7 @@ def _resize_loss(call: Call) -> Loss:
         return None
     x, *rest = call.inputs
     attrs = call.attrs if len(rest) > 1 else call.attrs | _UPSAMPLE
-    roi, scales, sizes = rest if len(rest) > 1 else (None, rest[0], None)
-    plan = plan_of(x.shape, roi, scales, sizes, attrs)
+    plan = _plan(call, x, *rest) if len(rest) > 1 else plan_of(x.shape, None, rest[0], None, attrs)
     changed = {axis: s for axis, s in plan.items() if s.size != s.length or s.transform == CROP}
     return sampling.either(*(_plan_limits(call, each, attrs) for each in [plan, changed][: 1 + (changed != plan)]))
 
@@ -245,6 +262,7 @@ def _as_bilinear(call: Call) -> dict[str, bool] | None:
     draw=_draw_resize,
     integer_kernel=borrowed("tflite.RESIZE_BILINEAR", _as_bilinear, last=1),
     since=13,
+    split=_split,
     unwidened=True,
     added={
         "antialias": 18,
@@ -270,6 +288,7 @@ def Resize(
     keep_aspect_ratio_policy: Literal["stretch", "not_larger", "not_smaller"] = "stretch",
     mode: Mode = "nearest",
     nearest_mode: NearestMode = "round_prefer_floor",
+    call: Call,
 ) -> Array:
     """Resamples X to `sizes`, or to floor(length * scale) computed in float32 (times the roi's extent in a crop).
 
@@ -286,7 +305,7 @@ def Resize(
         "mode": mode,
         "nearest_mode": nearest_mode,
     }
-    return _resize(X, roi, scales, sizes, attrs)
+    return _resize(X, _plan(replace(call, attrs=attrs), X, roi, scales, sizes), attrs)
 
 
 @op(error=_resize_loss, draw=_draw_resize, since=11, unwidened=True)
@@ -314,7 +333,7 @@ def Resize_11(
         "mode": mode,
         "nearest_mode": nearest_mode,
     }
-    return _resize(X, roi, scales, sizes, attrs)
+    return _resize(X, plan_of(X.shape, roi, scales, sizes, attrs), attrs)
 
 
 def _draw_upsample(d: Draw) -> Sample:
@@ -328,7 +347,8 @@ def _draw_upsample(d: Draw) -> Sample:
 def Upsample(X: Image, scales: Scales, *, mode: Literal["nearest", "linear"] = "nearest") -> Array:
     """Resize by scales of at least 1, with asymmetric coordinates and floor. ONNX deprecates it after opset 9."""
     require((scales >= 1).all(), f"scales {scales.tolist()} must be at least 1")
-    return _resize(X, None, scales, None, {"mode": mode, **_UPSAMPLE})
+    attrs = {"mode": mode, **_UPSAMPLE}
+    return _resize(X, plan_of(X.shape, None, scales, None, attrs), attrs)
 
 
 def _draw_center(d: Draw) -> Sample:

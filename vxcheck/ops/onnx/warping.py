@@ -17,7 +17,7 @@ from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import allocatable, shaped, vector
 from vxcheck.ir.signature import FLOATS, Flag, Float, Index, Ints
-from vxcheck.ir.split import by_item
+from vxcheck.ir.split import by_channel
 from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound
 from vxcheck.ops.onnx import convolution, sampling, windows
@@ -154,7 +154,7 @@ def _draw_grid_sample(d: Draw) -> Sample:
     return Sample([x, d.given(np.rint(grid * 16) / 16 if d.flag(0.3) else grid, grid_type)], attrs)
 
 
-@op(error=_grid_loss, traits=Trait.JUMPS, draw=_draw_grid_sample, split=by_item((0,)), since=20)
+@op(error=_grid_loss, traits=Trait.JUMPS, draw=_draw_grid_sample, split=by_channel((0,)), since=20)
 def GridSample(
     X: Image,
     grid: Grid,
@@ -170,7 +170,7 @@ def GridSample(
     return _grid_sample(X, grid, {"align_corners": align_corners, "mode": mode, "padding_mode": padding_mode})
 
 
-@op(error=_grid_loss, traits=Trait.JUMPS, draw=_draw_grid_sample, split=by_item((0,)), since=16)
+@op(error=_grid_loss, traits=Trait.JUMPS, draw=_draw_grid_sample, split=by_channel((0,)), since=16)
 def GridSample_16(
     X: Image,
     grid: Grid,
