@@ -3,11 +3,20 @@
 import numpy as np
 import pytest
 
+from vxcheck.engines import registry as engines
 from vxcheck.errors import InputError
 from vxcheck.importers.models import import_model
 from vxcheck.importers.samples import Samples
+from vxcheck.ir.graph import Graph, Node
+from vxcheck.reference.evaluate import evaluate
 from vxcheck.spec import profile
 from vxcheck.spec.load import load
+from vxcheck.spec.tolerance import AUTO
+from vxcheck.tensor.dtypes import FLOAT32
+from vxcheck.tensor.quant import Quant
+from vxcheck.tensor.tensor import Tensor, TensorType
+from vxcheck.verdict.compare import compare
+from vxcheck.verdict.trial import derived
 
 pytest.importorskip("ai_edge_litert")
 from tflite_models import RELU, RELU6, SAME, VALID, Model, mobilenet, schema
@@ -217,10 +226,29 @@ def test_other_kinds_of_quantisation(kind, imported, tmp_path, check):
         m.buffers[-1].data = (values.ravel()[::2] & 15 | (values.ravel()[1::2] & 15) << 4).astype(np.uint8)
     operands = [m.input(SHAPE, "x", dtype, quant), w, m.tensor([4], bias[0], quant=bias[1], data=[9, -70, 0, 500])]
     m.op("CONV_2D", operands, "Conv2D", [m.tensor((), dtype, quant=quant)], strideW=1, strideH=1)
-    found = imported(m)
-    # A hybrid kernel rounds its input to 8 bits, which a float convolution may not.
-    assert bool(found.notes) == (kind == "hybrid")
-    assert statuses(check(tmp_path / "out")) == {"unchecked" if found.notes else "pass"}
+    assert not imported(m).notes
+    assert statuses(check(tmp_path / "out")) == {"pass"}
+
+
+@pytest.mark.parametrize("op", ["FULLY_CONNECTED", "BATCH_MATMUL", "CONV_2D", "DEPTHWISE_CONV_2D"])
+def test_a_hybrid_layer_may_round_its_input_to_8_bits_and_no_further(op):
+    x, w = {"FULLY_CONNECTED": ((9, 64), (32, 64)), "BATCH_MATMUL": ((2, 9, 64), (2, 64, 16))}.get(
+        op, ((2, 6, 6, 8), (1 if op.startswith("DEPTH") else 8, 3, 3, 8))
+    )
+    random, is_convolution = np.random.default_rng(0), op.endswith("2D")
+    quant = Quant((0.0078125,) * 8, axis=3 if op.startswith("DEPTH") else 0) if is_convolution else Quant((0.0078125,))
+    inputs = {
+        "x": Tensor(random.standard_normal(x, np.float32)),
+        "w": Tensor(random.integers(-127, 128, w, np.int8), quant),
+        **({"b": Tensor(random.standard_normal(8, np.float32))} if is_convolution else {}),
+    }
+    graph = Graph((Node(f"tflite.{op}", tuple(inputs), ("y",)),), tuple(inputs), ("y",), {"y": TensorType(FLOAT32)})
+    reference = evaluate(graph, inputs, bounds=True)
+    expected = derived(reference.outputs[0], AUTO, None, "reference", "y")
+    assert compare(Tensor(engines.load("litert").prepare(reference.graph)(inputs)[0]), expected).passed
+    step = np.abs(inputs["x"].data).max() / 31
+    coarse = evaluate(graph, inputs | {"x": Tensor(np.rint(inputs["x"].data / step) * step)})
+    assert not compare(coarse.outputs[0].tensor(), expected).passed
 
 
 def test_dynamic_sizes_and_token_ids(imported, tmp_path):

@@ -161,7 +161,10 @@ class Writer:
         # Kernels want sizes, weights and biases as constants, whether or not the case marks them so.
         varying = [i for i in range(len(operands)) if not op.operand(i).types.index and i != op.weights]
         varying = varying if op.weights is None else varying[:1]
+        is_hybrid = operands[0] is not None and operands[0].dtype.is_float
         for position, x in enumerate(operands):
+            if x and position == op.weights and x.quant and len(x.quant.scale) > 1 and any(x.quant.zero_point):
+                raise Unsupported("TFLite's weights have no zero point where they have a scale for each channel")
             if x and position in states:
                 operands[position] = replace(x, data=x.known().data, fed=True, is_state=True)
             elif x and x.data is not None and op.operand(position).types.index:
@@ -169,7 +172,7 @@ class Writer:
                 operands[position] = Operand.of(
                     Tensor(np.clip(x.data.astype(np.int64), INT32.min, INT32.max).astype(np.int32))
                 )
-            elif x and x.fed and (position not in varying or x.dtype.bits < 8):
+            elif x and x.fed and (position not in varying or x.dtype.bits < 8 or (is_hybrid and x.quant)):
                 operands[position] = replace(x, fed=False)
         if builtin in _COUNTS_OPERANDS and operands[-1] is None:
             operands.pop()

@@ -13,8 +13,9 @@ from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import axis_of, shaped
 from vxcheck.ir.signature import Axis, types
 from vxcheck.ir.value import Value
-from vxcheck.ops.microsoft.family import Int32, Real, allowing, cast, contrib, draw_float, plus
+from vxcheck.ops.microsoft.family import Int32, Real, cast, contrib, draw_float, plus
 from vxcheck.ops.onnx.layout import resized
+from vxcheck.reference.allowance import allowing
 from vxcheck.reference.apply import Builder
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, INT4, INT32, INT64, UINT4, UINT8
 

@@ -13,8 +13,9 @@ from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import shaped
 from vxcheck.ir.signature import Flag, Floats
 from vxcheck.ir.value import Value
-from vxcheck.ops.microsoft.family import Byte, Float32, Int32, allowing, contrib, plus
+from vxcheck.ops.microsoft.family import Byte, Float32, Int32, contrib, plus
 from vxcheck.ops.onnx.recurrent import Activations, Direction
+from vxcheck.reference.allowance import allowing
 from vxcheck.reference.apply import Builder
 from vxcheck.tensor.dtypes import FLOAT32, INT8, INT32, UINT8, Array, DType
 from vxcheck.tensor.tensor import Tensor

@@ -12,10 +12,11 @@ from vxcheck.ir.operands import axis_of, scalar
 from vxcheck.ir.signature import Axis, Flag, Ints, types
 from vxcheck.ir.value import Value
 from vxcheck.ops.microsoft.dynamic import draw_codes, scaled
-from vxcheck.ops.microsoft.family import Byte, Float32, Int32, Real, allowing, contrib
+from vxcheck.ops.microsoft.family import Byte, Float32, Int32, Real, contrib
 from vxcheck.ops.onnx.convolution import draw_conv_shapes
 from vxcheck.ops.onnx.layout import resized
 from vxcheck.ops.onnx.windows import AutoPad
+from vxcheck.reference.allowance import allowing
 from vxcheck.reference.apply import Builder
 from vxcheck.tensor.dtypes import BOOL, FLOAT32, INT8, INT32, UINT8, DType
 from vxcheck.tensor.tensor import Tensor

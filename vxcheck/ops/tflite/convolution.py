@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from vxcheck.errors import require
 from vxcheck.ir.call import Call
 from vxcheck.ir.draw import Draw, Sample
@@ -24,6 +21,7 @@ from vxcheck.ops.tflite.family import (
     require_bias,
     require_shape,
 )
+from vxcheck.ops.tflite.hybrid import layer_of
 from vxcheck.ops.tflite.scaling import exactly, requantise
 from vxcheck.ops.tflite.weights import is_symmetric, layer
 from vxcheck.ops.tflite.windows import Padding, draw_window, onnx_attrs, pad_parameters, window
@@ -32,13 +30,14 @@ from vxcheck.reference.integer_kernel import Kernel, Parameters, Site, needs
 from vxcheck.tensor.dtypes import INT32, Array
 
 
-def _convolve(ops: Builder, image: Value, kernel: Value, bias: Value | None, attrs: Mapping[str, Any]) -> Value:
+def _convolve(ops: Builder, image: Value, kernel: Value, bias: Value | None, call: Call) -> Value:
     """NCHW by OIHW, giving NHWC."""
     require_bias(bias, kernel.shape[0])
-    path = window(attrs, image.shape[1:], kernel.shape[2:])
+    path = window(call.attrs, image.shape[1:], kernel.shape[2:])
     group = image.shape[1] // kernel.shape[1]
-    y = ops.Conv(image, kernel, bias, dilations=path.dilations, group=group, **onnx_attrs(path))
-    return activate(ops, channels_last(ops, y), attrs["fused_activation_function"])
+    attrs = {"dilations": path.dilations, "group": group, **onnx_attrs(path)}
+    y = layer_of(ops, call, lambda ops, *operands: ops.Conv(*operands, **attrs), (1, 2, 3), image, kernel, bias)
+    return activate(ops, channels_last(ops, y), call.attrs["fused_activation_function"])
 
 
 def _padding(site: Site, image: tuple[int, ...] | None) -> Parameters:
@@ -86,14 +85,15 @@ def CONV_2D(
 ) -> Value:
     """Correlates an NHWC input with an OHWI filter. A filter with fewer channels than the input makes groups.
 
-    `quantized_bias_type: INT32` makes an int16 layer without a bias sum in 32 bits.
+    `quantized_bias_type: INT32` makes an int16 layer without a bias sum in 32 bits. With a float input and a quantised
+    filter, a kernel may round each image to int8.
     """
     image = channels_first(ops, input)
     require_shape("filter", filter, "output channels, height, width, input channels")
     channels, count, depth = input.shape[3], filter.shape[0], filter.shape[3]
     fits = 0 < depth <= channels and channels % depth == 0 and count % (channels // depth) == 0
     require(fits, f"filter {list(filter.shape)} does not fit the {channels} channels of the input")
-    return _convolve(ops, image, ops.Transpose(filter, perm=[0, 3, 1, 2]), bias, call.attrs)
+    return _convolve(ops, image, ops.Transpose(filter, perm=[0, 3, 1, 2]), bias, call)
 
 
 def _prepare_depthwise(site: Site) -> Parameters:
@@ -136,7 +136,7 @@ def DEPTHWISE_CONV_2D(
     count = input.shape[3] * depth_multiplier
     need = f"{input.shape[3]} channels times depth_multiplier {depth_multiplier} need a filter [1, H, W, {count}]"
     require(count > 0 and (filter.shape[0], filter.shape[3]) == (1, count), f"{need}, not {list(filter.shape)}")
-    return _convolve(ops, image, ops.Transpose(filter, perm=[3, 0, 1, 2]), bias, call.attrs)
+    return _convolve(ops, image, ops.Transpose(filter, perm=[3, 0, 1, 2]), bias, call)
 
 
 def _prepare_transposed(site: Site) -> Parameters:

@@ -7,10 +7,12 @@ from dataclasses import replace
 from typing import Literal
 
 from vxcheck.errors import require
+from vxcheck.ir.call import Call
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.value import Value
 from vxcheck.ops.tflite import draws
 from vxcheck.ops.tflite.family import Activation, Bias, BiasType, Real, activate, builtin, require_bias, require_shape
+from vxcheck.ops.tflite.hybrid import layer_of
 from vxcheck.ops.tflite.scaling import data_type, exactly, multiplier, output_stage, requantise, scale, zero_point
 from vxcheck.ops.tflite.weights import layer
 from vxcheck.reference.apply import Builder
@@ -66,11 +68,13 @@ def FULLY_CONNECTED(
     keep_num_dims: bool = False,
     asymmetric_quantize_inputs: bool = False,
     quantized_bias_type: BiasType = "FLOAT32",
+    call: Call,
 ) -> Value:
     """Cuts the input into rows of length K, and multiplies each by a filter [units, K].
 
     The result is [rows, units]; with `keep_num_dims`, the input's shape with `units` last. `quantized_bias_type` is as
-    for CONV_2D. `asymmetric_quantize_inputs` concerns hybrid kernels, and TFLite Micro ignores it.
+    for CONV_2D. With a float input and quantised weights, a kernel may round each row to int8; the
+    tolerance covers that with and without `asymmetric_quantize_inputs`.
     """
     require_shape("filter", filter, "units, depth")
     (count, depth), size = filter.shape, math.prod(input.shape)
@@ -78,7 +82,7 @@ def FULLY_CONNECTED(
     require(fits, f"input {list(input.shape)} does not consist of rows of {depth}, as filter {[count, depth]} needs")
     require_bias(bias, count)
     rows = input if input.shape == (size // depth, depth) else ops.Reshape(input, [size // depth, depth])
-    y = ops.Gemm(rows, filter, bias, transB=1)
+    y = layer_of(ops, call, lambda ops, *operands: ops.Gemm(*operands, transB=1), (1,), rows, filter, bias)
     if keep_num_dims and input.ndim != 2:
         y = ops.Reshape(y, [*input.shape[:-1], count])
     return activate(ops, y, fused_activation_function)
@@ -112,14 +116,17 @@ def BATCH_MATMUL(
     adj_x: bool = False,
     adj_y: bool = False,
     asymmetric_quantize_inputs: bool = False,
+    call: Call,
 ) -> Value:
     """Multiplies the matrices in the last two axes, each transposed first if its `adj_` flag is set.
 
-    The other axes broadcast. `asymmetric_quantize_inputs` concerns hybrid kernels, and TFLite Micro ignores it.
+    The other axes broadcast. With a float input and quantised weights, a kernel may round each row to int8; the
+    tolerance covers that with and without `asymmetric_quantize_inputs`.
     """
     require(min(x.ndim, y.ndim) >= 2, f"x and y must hold matrices, not {list(x.shape)} and {list(y.shape)}")
 
     def adjoint(a: Value) -> Value:
         return ops.Transpose(a, perm=[*range(a.ndim - 2), a.ndim - 1, a.ndim - 2])
 
-    return ops.MatMul(adjoint(x) if adj_x else x, adjoint(y) if adj_y else y)
+    factors = adjoint(x) if adj_x else x, adjoint(y) if adj_y else y
+    return layer_of(ops, call, lambda ops, *operands: ops.MatMul(*operands), (-1,), *factors)
