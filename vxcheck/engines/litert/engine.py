@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import re
-import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +11,7 @@ import numpy as np
 from vxcheck.engines.base import Engine, Failed, Outputs, Runner
 from vxcheck.engines.litert.convert import convert, expand
 from vxcheck.engines.litert.model import Model
+from vxcheck.engines.native_log import captured_stderr
 from vxcheck.engines.options import parse_options
 from vxcheck.errors import InputError, Unsupported, suggest
 from vxcheck.formats.tflite_model import Operand, Program, is_builtin
@@ -68,7 +66,7 @@ class LiteRt(Interpreter):
         if kernels == "xnnpack":
             # XNNPACK prints a greeting on its first use.
             model, x = Model(self.schema), Operand.of(Tensor(np.zeros(1, np.float32)), fed=True)
-            with _captured_stderr():
+            with captured_stderr():
                 self.invoke(model.finish([model.add("RELU", [x], x.type)]))
 
     def invoke(self, program: Program) -> list[Array]:
@@ -109,7 +107,7 @@ class TfliteMicro(Interpreter):
 
     def invoke(self, program: Program) -> list[Array]:
         # Its exceptions say only that a step failed. The kernels print why.
-        with _captured_stderr() as printed:
+        with captured_stderr() as printed:
             try:
                 interpreter = self._library.Interpreter.from_bytes(program.content, arena_size=_ARENA_BYTES)
             except (RuntimeError, ValueError) as error:
@@ -122,24 +120,6 @@ class TfliteMicro(Interpreter):
                 raise _refusal(f"TFLite Micro: {_tidy(printed() or error)}") from None
         graph = self.schema.Model.GetRootAs(program.content).Subgraphs(0)
         return [np.asarray(interpreter.get_output(position)) for position in range(graph.OutputsLength())]
-
-
-@contextmanager
-def _captured_stderr() -> Iterator[Callable[[], str]]:
-    """Keep what native code prints from the user. Gives a function that reads it."""
-    saved = os.dup(2)
-    with tempfile.TemporaryFile(buffering=0) as sink:
-
-        def read() -> str:
-            sink.seek(0)
-            return sink.read().decode(errors="replace")
-
-        os.dup2(sink.fileno(), 2)
-        try:
-            yield read
-        finally:
-            os.dup2(saved, 2)
-            os.close(saved)
 
 
 def _refusal(message: str) -> Exception:
