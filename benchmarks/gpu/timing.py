@@ -22,7 +22,7 @@ def _measured(work: Callable) -> tuple[float, float]:
     finished()
     torch.cuda.reset_peak_memory_stats()
     held = torch.cuda.memory_allocated()
-    return best(finished, 2), (torch.cuda.max_memory_allocated() - held) / 1e9
+    return best(finished, 4), (torch.cuda.max_memory_allocated() - held) / 1e9
 
 
 def _row(name: str, reference: Callable, kernel: Callable, args: list) -> str:

@@ -343,3 +343,15 @@ def test_random_values_that_the_reference_seeds_are_constants():
     expected = vxcheck.expect(seeded, x)
     assert torch.get_rng_state().equal(state)
     assert expected.compare(seeded(x)) and not expected.compare(F.dropout(x) + torch.randn_like(x))
+
+
+@pytest.mark.parametrize(
+    "kink", [torch.relu, torch.relu_, lambda y: y.clamp(-1, 1), lambda y: y.new_zeros(()).maximum(y)]
+)
+def test_a_value_just_inside_a_clamp_may_leave_it(kink):
+    def layers(x, a, b):
+        return kink(x @ a @ b)
+
+    args = normal(2048, 16), normal(16, 16) / 4, normal(16, 64) / 4
+    expected, y = vxcheck.expect(layers, *args), layers(*args)
+    assert expected.compare(y) and not expected.compare(y * 1.01) and not expected.compare(y + 0.002)

@@ -73,6 +73,8 @@ ROUND_INSIDE = (INTERPOLATIONS | {"_adaptive_avg_pool3d"}) | _names(
     _log_softmax_backward_data _softmax_backward_data tanh_backward sigmoid_backward logcumsumexp"""
 )
 """On narrow tensors, PyTorch's kernels for these round between their steps. So does softmax across an inner axis."""
+KINKS = _names("relu clamp clamp_min clamp_max hardtanh maximum minimum")
+"""Moves that are flat on one side of an edge."""
 DRAWS = _names("rand randn randint randperm rand_like randn_like randint_like uniform normal bernoulli exponential")
 """Random ops whose values can be taken as constants, provided that the reference seeds them."""
 INDEXED = _names("gather scatter scatter_add scatter_reduce index_select index_add index_copy index_fill embedding")

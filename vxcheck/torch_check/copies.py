@@ -82,10 +82,12 @@ class Disturbed(Following):
         return result
 
     def _decide(self, step: Step, args: list[Any], kwargs: dict[str, Any], scatter: Scatter) -> Any:
-        scatter.add(decisions.difference(step, args) if step.kind is Kind.COMPARISON else args[0])
+        scatter.add(decisions.difference(step, args) if step.kind is Kind.COMPARISON else args[scatter.position])
         natural = self.evaluate(step, args, kwargs)
         if self.turn < 0:
             return natural
+        if step.name in aten.KINKS:
+            return natural.add_(decisions.beyond_kink(step, args, kwargs, scatter, self.turn))
         if step.kind is Kind.COMPARISON:
             return decisions.compared(step, natural, scatter, self.turn)
         if step.kind is Kind.STAIRCASE:

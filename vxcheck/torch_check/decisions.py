@@ -1,4 +1,4 @@
-"""Steps whose result jumps: comparisons, floor, top-k.
+"""Steps whose result jumps: comparisons, floor, top-k; and clamps, whose slope does.
 
 A few random copies would seldom land on the other side of a near tie, while some kernel will. So the early copies
 measure how far each operand scatters, and the later ones push it that many deviations each way.
@@ -33,6 +33,8 @@ class Scatter:
     """What a selection chose."""
     either: bool = False
     """Whether a selection may take any of several equal values."""
+    position: int = 0
+    """Of the operand."""
     _root: Tensor | None = None
     _count: int = 0
 
@@ -67,6 +69,19 @@ def compared(step: Step, natural: Tensor, scatter: Scatter, turn: int) -> Tensor
 
 def pushed(step: Step, scatter: Scatter, turn: int) -> Tensor:
     return torch.addcmul(scatter.exact, _signs(scatter.exact, step, turn), scatter.reach)
+
+
+def beyond_kink(step: Step, args: list[Any], kwargs: dict[str, Any], scatter: Scatter, turn: int) -> Tensor:
+    """An error for the elements that a clamp holds still in every copy, although they lie near its edge.
+
+    Its RMS over the copies is about the distance that a push takes them past the edge, over `DEVIATIONS`.
+    """
+    op = getattr(torch.ops.aten, step.name)
+    still, moved = (
+        op(*args[: scatter.position], x, *args[scatter.position + 1 :], **kwargs)
+        for x in (scatter.exact, pushed(step, scatter, turn))
+    )
+    return moved.sub_(still).masked_fill_(still == scatter.exact, 0).nan_to_num_(0, 0, 0).mul_(2 / DEVIATIONS)
 
 
 def aligned(step: Step, x: Tensor, indices: Tensor) -> tuple[Tensor, Tensor, int]:

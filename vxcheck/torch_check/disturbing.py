@@ -123,5 +123,5 @@ class Noise:
                 # Subnormals have a fixed spacing, yet no error exceeds the value itself.
                 size = power.abs()
                 power = (size * 2.0 ** (dtype.fraction + 2)).clamp_(max=dtype.tiny).maximum(size).copysign_(power)
-            part.add_(power.mul_(tooth.float().mul_(2.0 ** -(32 + dtype.fraction))))
+            part.addcmul_(power, tooth, value=2.0 ** -(32 + dtype.fraction))
         return y

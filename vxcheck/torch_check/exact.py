@@ -91,6 +91,11 @@ class Exact(Following):
         args, kwargs = self.operands(step)
         note = self.notes[step.index] = Note()
         unsure = step.name not in aten.SHAPE_ONLY and any(view.buffer in self.unsure for view in step.reads)
+        if unsure and step.name in aten.KINKS and aten.is_real(step.dtype):
+            position = int(
+                len(step.reads) == 2 and step.args[1] is step.reads[1] and step.reads[0].buffer not in self.unsure
+            )
+            note.scatter = Scatter(args[position].to(torch.float64, copy=True), position=position)
         if step.kind in (Kind.SUM, Kind.PRODUCT):
             result = self._sum(step, args, kwargs, note, unsure)
         else:
