@@ -44,7 +44,8 @@ def _float_limits(dtype: DType) -> dict[float, str]:
 
 def _beyond(sample: Elements, dtype: DType, side: int, passes: float, fails: float) -> tuple[str, str]:
     """The kind and the likely reason of a failure that begins between two sizes. `side` is their sign, or 0."""
-    suspects = [_INTEGER_LIMITS]
+    # A sum of two integers passes a limit when each is half of it.
+    suspects, reach = [_INTEGER_LIMITS], 1.01 if dtype.is_float else 2.5
     if dtype.is_float:
         if side < 0 and passes / _CLOSE <= -math.log(FLOAT32.tiny * FLOAT32.unit) and fails >= -math.log(FLOAT32.tiny):
             return "overflow", "as when exp(x) underflows float32, or exp(-x) overflows it"
@@ -53,7 +54,7 @@ def _beyond(sample: Elements, dtype: DType, side: int, passes: float, fails: flo
         # A float16 intermediate is suspected only if infinities or NaNs show an overflow.
         suspects += [_float_limits(FLOAT16)] * _is_nonfinite(sample)
     near = (
-        [f"{words} past {limit:.4g}" for limit, words in limits.items() if passes / _CLOSE <= limit <= fails * 1.01]
+        [f"{words} past {limit:.4g}" for limit, words in limits.items() if passes / _CLOSE <= limit <= fails * reach]
         for limits in suspects
     )
     known = next(filter(None, near), [])

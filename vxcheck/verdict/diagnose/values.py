@@ -75,7 +75,9 @@ def _wrapping(sample: Elements) -> Iterator[Cause]:
             and small.all()
             and not ((got - want) % 2.0**bits).any()
         ):
-            yield Cause(Rank.RULE, "saturation", f"values wrap around at {bits} bits: a {bits}-bit step overflows")
+            yield Cause(
+                Rank.RULE, "saturation", f"values wrap around at {bits} bits: some step is that narrow, and overflows"
+            )
             return
 
 
@@ -116,8 +118,10 @@ def rounding(sample: Elements) -> Iterator[Cause]:
         text += ", always to an even one: ties are rounded to even, and should not be"
     elif way in ("down", "toward zero") and share > 0.25:
         text += ": truncation in place of rounding"
-    else:
+    elif whole or way:
         text += ": another rounding rule"
+    else:
+        text += ", as when an intermediate or an accumulator is rounded too"
     cause = Cause(Rank.PLACE if whole or way else Rank.HINT, "rounding", text)
     yield cause if sample.count > 2 or sample.got.size > 15 else cause.doubted()
 
