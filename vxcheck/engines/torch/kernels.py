@@ -112,7 +112,7 @@ def from_torch(tensor: T) -> Array:
     dtype = dtypes.BY_NAME[str(tensor.dtype).removeprefix("torch.")]
     if not dtype.native:
         tensor = tensor.view(getattr(torch, f"int{dtype.bits}"))
-    return np.array(tensor.cpu().numpy(), order="C").view(dtype.numpy)
+    return np.asarray(tensor.cpu().numpy(), order="C").view(dtype.numpy)
 
 
 def listed(operand: T | None, attribute: Ints | None = None) -> list[int]:
