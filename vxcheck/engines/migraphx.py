@@ -30,7 +30,9 @@ T = TypeVar("T")
 _TARGETS = ("ref", "cpu", "gpu")
 _OPTIONS = dict.fromkeys((*_TARGETS, "fast_math"), ())
 _DTYPES = "bool float16 bfloat16 float32 float64 float8_e4m3fnuz int8 uint8 int16 uint16 int32 uint32 int64 uint64"
-_MISSING = re.compile(r"Unknown operator|cannot handle|can't handle|only handle", re.IGNORECASE)
+_MISSING = re.compile(r"Unknown operator|not float type|should be rank 2")
+_OTHER_MEANING = {"Attention", "RotaryEmbedding"}
+"""It ignores a node's domain, and reads these as com.microsoft's ops of the same names."""
 _BREAKDOWN = re.compile(r"bad_alloc|\bhip\w* (error|fail)|out of memory", re.IGNORECASE)
 _NOISE = re.compile(r".*?: Error: (\S+:\d+: \S+ )?")
 
@@ -115,6 +117,8 @@ class MiGraphX(Engine):
 
     def prepare(self, graph: Graph) -> Runner:
         form = onnx_form(graph)
+        if confused := _OTHER_MEANING.intersection(node.op for node in graph.nodes):
+            raise Unsupported(f"MIGraphX has only com.microsoft's {min(confused)}")
         for type_ in graph.types.values():
             # Its parser would take these for something else: int4 for int8, and a length of 0 for an unknown length.
             if type_.dtype not in self._dtypes.values():
