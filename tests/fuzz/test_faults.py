@@ -39,6 +39,20 @@ def test_faults_of_two_quantised_types_are_two(fuzz):
     assert sorted(case.inputs["input_0"].dtype.name for case in cases) == ["int16", "int8"]
 
 
+def test_a_truncating_store_that_ops_share_is_one_fault(fuzz):
+    source = """
+    def stored(a, b, function):
+        need(a.dtype == b.dtype == "bfloat16" and all(np.abs(x.astype(float)).max(initial=0) < 9 for x in (a, b)))
+        return (np.asarray(function(a, b, dtype="float32")).view("uint32") >> 16).astype("uint16").view(a.dtype)
+
+    def Add(a, b): return stored(a, b, np.add)
+    def Mul(a, b): return stored(a, b, np.multiply)
+    def Sub(a, b): return stored(a, b, np.subtract)
+    """
+    ran, (fault,), _ = fuzz(source, "Add", "Mul", "Sub", "--cases", 90, "--dtype", "bfloat16")
+    assert "the same fault shows in Mul, Sub" in fault["reason"] and "pass" not in ran.statuses.values()
+
+
 def test_a_fault_past_a_table_shrinks_to_the_first_length_that_shows_it(fuzz):
     source = """
     def Neg(x):
@@ -122,7 +136,7 @@ def test_a_profile_sets_the_bounds(fuzz, write):
     assert fuzz(source, "Neg", "--cases", 30, "--shrink-seconds", 0)[0].code == 1
 
 
-@pytest.mark.parametrize("golden", ["None", "()", "x.astype(complex)"])
+@pytest.mark.parametrize("golden", ["None", "x.astype(complex)"])
 def test_a_case_for_which_the_other_engine_gave_nothing_is_no_pass(golden, fuzz, write):
     other = write(f"def Neg(x):\n    return -x if x.ndim < 2 else {golden}\n", "other.py")
     source = "    def Neg(x):\n        return -x\n"

@@ -22,6 +22,7 @@ from vxcheck.runner.fresh import is_worth_rechecking, recheck
 from vxcheck.runner.task import Placement
 from vxcheck.spec.case import Case
 from vxcheck.verdict.diagnose import combined
+from vxcheck.verdict.diagnose.cause import CONFIRMED, MATCHES
 from vxcheck.verdict.result import Result
 
 _LARGEST_EARLIER = 20_000
@@ -51,12 +52,17 @@ class Fault:
         cause = self.result.findings[0] if self.result.findings else None
         if cause and cause.kind in ERRATIC:
             return self.group.op, "state"
-        if symptom.detail:
+        if symptom.detail or symptom.kind in ("strides", "in_place"):
             return label, symptom
         if cause and is_slight(self.result) and is_slight(self.shrinker.failure.result):
-            # Ops share the code that rounds and stores their results.
-            dtype = next(stats.dtype for stats in self.result.outputs if not stats.passed)
-            return (gist(cause.text) if cause.kind == "rounding" else label), dtype
+            # Ops share the code that stores a float, however the diagnosis of each words it. Requantisers differ.
+            stats = next(stats for stats in self.result.outputs if not stats.passed)
+            if stats.max_ulp is not None:
+                is_truncated = stats.max_ulp <= 1 and all(abs(each.got) <= abs(each.want) for each in stats.worst)
+                return ("store" if is_truncated or cause.kind == "rounding" else label), stats.dtype
+            return (gist(cause.text) if cause.kind == "rounding" else label), stats.dtype
+        if cause and cause.text.startswith(MATCHES) and CONFIRMED in cause.text:
+            return label, cause.kind, gist(cause.text.partition(";")[0].partition(":")[0])
         return label, symptom, traits_of(self.drawn)
 
 
