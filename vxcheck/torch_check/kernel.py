@@ -40,7 +40,7 @@ class Check:
     @torch.inference_mode(False)
     def __init__(self, reference: Function, args: Sequence[Any], grad: bool, profile: Profile) -> None:
         if not hasattr(TorchDispatchMode, "ignore_compile_internals"):
-            raise InputError(f"checking a kernel needs PyTorch 2.9 or later, and this is {torch.__version__}")
+            raise InputError(f"checking a kernel needs a newer PyTorch than {torch.__version__}; install 2.11 or later")
         self.call, self.profile = Call(reference, args, grad), profile
         self.expected = _expectation(self.call, profile)
 
