@@ -193,3 +193,12 @@ cases:
     op: SoftmaxCrossEntropyLoss
     inputs: [{dtype: float16, data: [[0, 40000], [0, 40000]]}, [0, 0]]
     golden: {data: 40000}
+
+  # WRONG: onnxruntime gives -2 (its optimiser quantises a float bias to int32, in steps of the two scales, and overflows).
+  - name: conv_bias_past_int32
+    op: Conv
+    inputs:
+      - {dtype: int16, quant: {scale: 1}, data: [[[0]]]}
+      - {dtype: int8, quant: {scale: 1}, data: [[[1]]], const: true}
+      - {data: [8589934592], const: true}
+    golden: {dtype: int16, quant: {scale: 1073741824}, data: [[[8]]]}

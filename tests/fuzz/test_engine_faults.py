@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+import yaml
 
 from vxcheck.engines import registry
 from vxcheck.spec.load import load
@@ -15,6 +16,7 @@ ROOT = Path(__file__).parent.parent.parent
 SPECS, PAGE = ROOT / "specs" / "faults", ROOT / "docs" / "engine-faults.md"
 ENGINES = {"onnxruntime": "onnxruntime", "OpenVINO": "openvino", "torch": "torch", "onnx.reference": "onnx-reference"}
 ENGINES |= {"LiteRT": "litert:optimised", "XNNPACK": "litert:xnnpack", "TFLite Micro": "tflite-micro"}
+ENGINES |= {"MIGraphX": "migraphx"}
 HEAD = "| Op | Spec | What happens, and what the operator text says |\n|---|---|---|\n"
 
 
@@ -37,17 +39,33 @@ def faults():
         yield Fault(case.graph.label, Path(case.where.file).name, case.name, " ".join(reversed(lines)))
 
 
+def known_failures():
+    """By engine and fault, the cases of the shipped suite that are put down to it."""
+    files = [yaml.safe_load(path.read_text()) for path in (ROOT / "tests" / "known_failures").glob("*.yaml")]
+    return {(key, each["reason"]): each["cases"] for file in files for key in file for each in file[key] or ()}
+
+
 def table():
-    def row(op, file, name, comment):
+    known = known_failures()
+
+    def row(fault):
+        op, file, name, comment = fault
+        if others := [word for word, engine in ENGINES.items() if (engine, name) in known and word not in comment]:
+            comment += f" It also fails on {' and '.join(others)}."
         words = re.sub(r"([*|_])", r"\\\1", comment.removeprefix("WRONG: "))
         return f"| {op} | [`{name}`](../specs/faults/{file}) | {words} |\n"
 
-    return HEAD + "".join(row(*fault) for fault in sorted(faults()))
+    return HEAD + "".join(row(fault) for fault in sorted(faults()))
 
 
 def test_the_page_lists_every_spec():
     assert all(fault.comment.startswith("WRONG: ") and fault.engines for fault in faults())
     assert PAGE.read_text().endswith(table()), "run python tests/fuzz/test_engine_faults.py"
+
+
+def test_each_known_failure_is_put_down_to_a_spec_that_fails_there_too():
+    ids = {fault.name: f"faults/{Path(fault.file).stem}::{fault.name}" for fault in faults()}
+    assert [key for key, cases in known_failures().items() if ids.get(key[1]) not in cases] == []
 
 
 def test_the_reference_passes_them_all(check):
@@ -58,6 +76,8 @@ def test_the_reference_passes_them_all(check):
 def test_each_engine_has_its_faults_at_the_version_listed(word, engine, check):
     if not registry.BUILT_IN[engine.partition(":")[0]].installed:
         pytest.skip("not installed")
+    if engine == "migraphx":
+        pytest.skip("its faults abort the process, so .ci/nightly.d/migraphx runs them")
     if f"| {word} | {registry.load(engine).version.partition('+')[0]} |" not in PAGE.read_text():
         pytest.skip("another version has other faults")
     results = check(SPECS, engine, explain=False)

@@ -43,13 +43,19 @@ def Reshape(x: T, shape: T, *, allowzero: int = 0) -> T:
 
 @kernel
 def Squeeze(x: T, operand: T | None = None, *, axes: Ints | None = None) -> T:
-    return x.squeeze() if operand is None and axes is None else x.squeeze(listed(operand, axes))
+    if operand is None and axes is None:
+        return x.squeeze()
+    chosen = listed(operand, axes)
+    squeezed = x.squeeze(chosen)
+    need(squeezed.ndim == x.ndim - len(chosen), "torch's Squeeze keeps an axis that is longer than 1")
+    return squeezed
 
 
 @kernel
 def Unsqueeze(x: T, operand: T | None = None, *, axes: Ints = ()) -> T:
     chosen = listed(operand, axes)
     rank = x.ndim + len(chosen)
+    need(len({axis % rank for axis in chosen}) == len(chosen), "torch's Unsqueeze adds one axis at a time")
     for axis in sorted(axis + rank if axis < 0 else axis for axis in chosen):
         x = x.unsqueeze(axis)
     return x
