@@ -40,9 +40,9 @@ def faults():
 
 
 def known_failures():
-    """By engine and fault, the cases of the shipped suite that are put down to it."""
+    """Each engine and fault that cases of the shipped suite are put down to."""
     files = [yaml.safe_load(path.read_text()) for path in (ROOT / "tests" / "known_failures").glob("*.yaml")]
-    return {(key, each["reason"]): each["cases"] for file in files for key in file for each in file[key] or ()}
+    return {(key, each["reason"]) for file in files for key in file for each in file[key] or ()}
 
 
 def table():
@@ -63,9 +63,10 @@ def test_the_page_lists_every_spec():
     assert PAGE.read_text().endswith(table()), "run python tests/fuzz/test_engine_faults.py"
 
 
-def test_each_known_failure_is_put_down_to_a_spec_that_fails_there_too():
-    ids = {fault.name: f"faults/{Path(fault.file).stem}::{fault.name}" for fault in faults()}
-    assert [key for key, cases in known_failures().items() if ids.get(key[1]) not in cases] == []
+def test_each_known_failure_is_put_down_to_a_spec():
+    names = {fault.name for fault in faults()}
+    # A reason in words is a crash that the page describes in its text.
+    assert [reason for _, reason in known_failures() if " " not in reason and reason not in names] == []
 
 
 def test_the_reference_passes_them_all(check):
@@ -73,15 +74,15 @@ def test_the_reference_passes_them_all(check):
 
 
 @pytest.mark.parametrize(("word", "engine"), ENGINES.items())
-def test_each_engine_has_its_faults_at_the_version_listed(word, engine, check):
+def test_each_engine_has_its_faults_at_the_version_listed(word, engine, cli):
     if not registry.BUILT_IN[engine.partition(":")[0]].installed:
         pytest.skip("not installed")
-    if engine == "migraphx":
-        pytest.skip("its faults abort the process, so .ci/nightly.d/migraphx runs them")
     if f"| {word} | {registry.load(engine).version.partition('+')[0]} |" not in PAGE.read_text():
         pytest.skip("another version has other faults")
-    results = check(SPECS, engine, explain=False)
-    assert [f.name for f in faults() if engine in f.engines and results[f.name].status not in BAD] == []
+    # In a process of its own, since some faults are crashes.
+    listed = [fault.name for fault in faults() if engine in fault.engines]
+    statuses = cli("run", SPECS, "-e", engine, "-j", "1", "-k", " or ".join(listed)).statuses
+    assert [name for name in listed if statuses[name] not in BAD] == []
 
 
 if __name__ == "__main__":

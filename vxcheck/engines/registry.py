@@ -69,6 +69,7 @@ PROFILES = {
     "litert:optimized": "litert-optimised",
     "litert:reference": "litert-reference",
     "migraphx": "migraphx",
+    "onnx-reference": "onnx-reference",
     "onnxruntime": "onnxruntime",
     "torch": "torch",
     "torch:cuda": "cuda",

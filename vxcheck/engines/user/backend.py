@@ -25,7 +25,8 @@ from vxcheck.tensor.tensor import Tensor
 _OLDEST_OPSET = 7
 _MISSING = re.compile(
     r"no (op|kernel|implementation|conver\w+|handler|lowering)\b|(unknown|unhandled|unregistered) (op|node|d?type)"
-    r"|failed to (legalize|find kernel)|could not find an implementation|is deprecated|can't be converted",
+    r"|failed to (legalize|find kernel)|could not find an implementation|is deprecated|not a registered"
+    r"|official support for|can't be converted to MLDataType|no corresponding numpy type",
     re.IGNORECASE,
 )
 _VERSION = re.compile(r"\b(ir[ _]version|opset ?(version|\d)|opsets)", re.IGNORECASE)
