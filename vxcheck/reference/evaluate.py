@@ -234,6 +234,7 @@ def _settle(graph: Graph, name: str, call: Call, value: Value, real: bool, bound
     retyped = takes_declared or not is_output or (real and value.dtype.is_float)
     if declared and declared.dtype is not value.dtype and retyped:
         value = _convert(value, declared, bounds)
+        value.store = call.arithmetic_for(value.dtype).store
     if value.dtype.is_float:
         value.data = (value.dtype.truncate if value.store == "truncate" else value.dtype.round)(value.data)
     return value
