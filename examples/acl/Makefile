@@ -9,7 +9,7 @@ HERE := $(dir $(lastword $(MAKEFILE_LIST)))
 INCLUDE := $(ACL)/usr/include/aarch64-linux-gnu
 LIB := $(ACL)/usr/lib/aarch64-linux-gnu
 OBJECTS := $(addprefix $(BUILD)/,layers.o images.o adapter.o vxcheck_main.o)
-CHECK = -e 'exec:$(RUN) $(BUILD)/adapter' --profile acl --known-failures $(HERE)known-failures.yaml
+CHECK = -e 'exec:$(RUN) $(BUILD)/adapter' --lower --profile acl --known-failures $(HERE)known-failures.yaml
 
 # Static, so that the one file runs on any board, and starts quickly under qemu.
 $(BUILD)/adapter: $(OBJECTS)

@@ -80,7 +80,7 @@ void product(Node &node) {
     const bool adds_row = c && c->count == vxc_output(node.call, 0)->shape[1] && shape_of(c).num_dimensions() == 1;
     if (!node.integer("transB") && !a->quant.count) {
         // NEGEMM takes C for a row of biases if B is reshaped only once, and otherwise for a whole matrix.
-        const bool is_row = adds_row && beta == 1;
+        const bool is_row = adds_row && alpha == 1 && beta == 1;
         return layer<NEGEMM>(node, node.input(0), node.input(1), node.input(2), node.output(), alpha, beta,
                              GEMMInfo(false, false, /*reshape_b_only_on_first_run=*/is_row));
     }
@@ -134,6 +134,7 @@ void clip(Node &node) {
     const float low = node.given(1) ? float_at(node.given(1), 0) : node.real("min", -FLT_MAX);
     const float high = node.given(2) ? float_at(node.given(2), 0) : node.real("max", FLT_MAX);
     require(low <= high, "ACL's limits are in order");
+    require(!node.given(0)->quant.count || (low > -FLT_MAX && high < FLT_MAX), "a quantised activation has both limits");
     activate(node, Activation::LU_BOUNDED_RELU, high, low);
 }
 
@@ -259,6 +260,7 @@ void concatenate(Node &node) {
     }
     Tensor *joined = node.output();
     const size_t axis = axis_of(node.given(0), node.integer("axis"));
+    require(axis < 4, "ACL joins along one of the last four axes");
     Node::accept(NEConcatenateLayer::validate(infos, joined->info(), axis));
     node.configure_and_run<NEConcatenateLayer>(parts, joined, axis);
 }

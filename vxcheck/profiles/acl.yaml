@@ -8,7 +8,7 @@ rules:
   # Its tanh is (exp(2x) - 1) / (exp(2x) + 1), which cancels near 0.
   - {ops: Tanh, dtypes: float32, abs: 2.0e-7}
   # A vector passes NaN on, and the scalar loop after it may not.
-  - {ops: [Max, Min], dtypes: float32, nan: any}
+  - {ops: [Max, Min, Clip], dtypes: float32, nan: any}
   # Its quantised means and activations round in one way in a vector and in another in the scalar loop after it.
   - ops: [AveragePool, GlobalAveragePool, ReduceMean, Relu, Clip]
     dtypes: uint8
