@@ -2,7 +2,7 @@
 # Goldens are model-derived from the text of ONNX or OpenVX.
 tags: [faults]
 cases:
-  # WRONG: ACL gives 85, as it fills no rows above and below an image of one row. Its pyramids and most filters share this.
+  # WRONG: ACL gives 85 (for an image of one row, it reads that row in place of the border). Its pyramids and filters share this.
   # Text: the window holds one 255 and eight pixels of the border, so the mean is 28.
   - name: constant_border_of_one_row
     op: openvx.Box3x3
