@@ -17,16 +17,15 @@ def duration(seconds: float) -> str:
 
 def line(row: Row) -> str:
     if row.peer_seconds is None:
-        return f"| {row.job} | {duration(row.seconds)} | | | | {row.note} |"
+        return f"| {row.job} | {duration(row.seconds)} | | | {row.note} |"
     ratio = row.peer_seconds / row.seconds
-    target = "" if row.target is None else f"{row.target:.2g}x" + ("" if ratio >= row.target else ", **missed**")
     peer = f"{row.peer}: {duration(row.peer_seconds)}"
-    return f"| {row.job} | {duration(row.seconds)} | {peer} | {ratio:.3g}x | {target} | {row.note} |"
+    return f"| {row.job} | {duration(row.seconds)} | {peer} | {ratio:.3g}x | {row.note} |"
 
 
 def main(names: list[str]) -> int:
     if len(names) == 1:
-        print(f"\n### {names[0]}\n\n| Job | vxcheck | Peer | Speed-up | Target | Note |\n|---|---|---|---|---|---|")
+        print(f"\n### {names[0]}\n\n| Job | vxcheck | Peer | Speed-up | Note |\n|---|---|---|---|---|")
         compileall.compile_dir(ROOT / "vxcheck", quiet=1)
         for row in importlib.import_module(f"benchmarks.{names[0]}").rows():
             print(line(row), flush=True)

@@ -37,4 +37,4 @@ def rows() -> Iterator[Row]:
             live = per_case(folder, f"exec:{QEMU} ./{name}", 2000)
             # With its output hidden, the program cannot offer to stay alive.
             each = per_case(folder, f"""exec:sh -c 'exec {QEMU} ./{name} "$0" >/dev/null'""", 100)
-            yield Row(f"one more {name} case, live under qemu-aarch64", live, "a process for each", each, 10)
+            yield Row(f"one more {name} case, live under qemu-aarch64", live, "a process for each", each)

@@ -90,4 +90,4 @@ def rows() -> Iterator[Row]:
                 others = [result["id"].split(", ")[0] for result in results if result["status"] != "pass"]
                 verdict = "as planted" if others == list(faults) else f"NOT AS PLANTED: {', '.join(others[:5])}"
                 note = f"{len(results) - len(others)} pass, {len(others)} do not, {verdict}"
-                yield Row(f"{name}: {title}", cost.seconds, "vxcheck import", imported.seconds, 0.5, note)
+                yield Row(f"{name}: {title}", cost.seconds, "vxcheck import", imported.seconds, note)

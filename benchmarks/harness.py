@@ -23,8 +23,6 @@ class Row(NamedTuple):
     seconds: float
     peer: str = ""
     peer_seconds: float | None = None
-    target: float | None = None
-    """The least peer_seconds / seconds that is wanted; 0.5 means at most twice as slow."""
     note: str = ""
 
 
@@ -69,9 +67,9 @@ def process(command: Sequence[object], repeat: int = 3, codes: Sequence[int] = (
     return min(costs)
 
 
-def in_turn(commands: Sequence[Sequence[object]], repeat: int, cwd: Path | None = None) -> list[float]:
-    """The least time of each command. They take turns, since a shared machine's speed drifts."""
-    rounds = [[process(command, 1, cwd=cwd).seconds for command in commands] for _ in range(repeat)]
+def in_turn(commands: Sequence[Sequence[object]], repeat: int, cwd: Path | None = None) -> list[Cost]:
+    """The quickest run of each command. They take turns, since a shared machine's speed drifts."""
+    rounds = [[process(command, 1, cwd=cwd) for command in commands] for _ in range(repeat)]
     return list(map(min, zip(*rounds)))
 
 

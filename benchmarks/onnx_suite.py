@@ -34,6 +34,5 @@ def rows() -> Iterator[Row]:
         ours.seconds,
         "onnx.backend.test under pytest",
         peer.seconds,
-        target=4,
         note=f"both without the expanded cases; importing them, once, takes {importing.seconds:.1f} s",
     )

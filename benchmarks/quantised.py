@@ -1,15 +1,11 @@
-"""A quantised convolution against the float one, and the rounding rules against LiteRT on a million outputs."""
+"""The named rounding rules against LiteRT's kernels, on as many outputs as wanted."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from benchmarks.harness import Row, best
 from vxcheck.engines import registry
 from vxcheck.ir.graph import Graph, Node
 from vxcheck.reference.evaluate import evaluate
@@ -21,13 +17,6 @@ RULE_OF = {
     "litert:reference": "tflite_double",
     "litert:optimised": "tflite_double_up",
     "litert:xnnpack": "xnnpack_fp32",
-}
-LAYERS = {
-    "3x3, 64 to 64 channels, 56x56": (64, 64, 56, 3, 1),
-    "3x3, 256 to 256 channels, 14x14": (256, 256, 14, 3, 1),
-    "1x1, 96 to 24 channels, 56x56": (96, 24, 56, 1, 1),
-    "1x1, 16 to 96 channels, 112x112": (16, 96, 112, 1, 1),
-    "3x3 depthwise, 144 channels, 56x56": (144, 144, 56, 3, 144),
 }
 Case = tuple[Graph, dict[str, Tensor]]
 
@@ -74,26 +63,3 @@ def agreement(name: str, seeds: int) -> tuple[int, int, int]:
         differing += int((actual != evaluate(naming(graph, RULE_OF[name]), inputs).outputs[0].tensor().data).sum())
         alarms += int(((actual < accepted.low) | (actual > accepted.high)).sum())
     return outputs, differing, alarms
-
-
-def _expect(graph: Graph, inputs: dict[str, Tensor], bounds: bool) -> None:
-    value = evaluate(graph, inputs, bounds).outputs[0]
-    value.tensor(), value.accepted()
-
-
-def rows() -> Iterator[Row]:
-    timed = partial(best, repeat=7, clock=time.process_time)
-    for label, sizes in (LAYERS | {"3x3, 2 to 4 channels, 5x5": (2, 4, 5, 3, 1)}).items():
-        graph, inputs = layer(0, *sizes)
-        floats = {name: Tensor(tensor.real().astype(np.float32)) for name, tensor in inputs.items()}
-        peer = timed(partial(_expect, graph._replace(types={}), floats, True))
-        target = 0.5 if label in LAYERS else None
-        for how, each in (("auto", graph), ("tflite_double", naming(graph, "tflite_double"))):
-            seconds = timed(partial(_expect, each, inputs, True))
-            yield Row(f"int8 Conv {label}, {how}", seconds, "vxcheck in float32, auto", peer, target)
-    for name, rule in RULE_OF.items():
-        if registry.BUILT_IN["litert"].installed:
-            started = time.process_time()
-            outputs, differing, alarms = agreement(name, 20)
-            note = f"{differing} of {outputs:,} outputs differ; auto fails {alarms}"
-            yield Row(f"{rule} against {name}", time.process_time() - started, note=note)

@@ -145,7 +145,7 @@ def _affine_loss(call: Call, normal: Array, loss: Array, rank: int | None = None
     return widen(stored, loss + size * by_scale)
 
 
-def _floor(call: Call, x: Array, axes: Axes, scale: Array, centre: bool = True) -> Array:
+def _floor(call: Call, x: Array, axes: Axes, scale: Array, bias: Array | None, centre: bool = True) -> Array:
     """What `_standard` and `_affine_loss` give at least. `x` is the first operand, with its groups along `axes`."""
     found, unit = moments(x, axes, centre), working(call).unit
     inverse, size = 1 / np.sqrt(found.variance + call.attrs["epsilon"]), np.abs(found.centred)
@@ -154,22 +154,23 @@ def _floor(call: Call, x: Array, axes: Axes, scale: Array, centre: bool = True) 
     shift = centre * least_summed(call, size.mean(axes, keepdims=True) / 2, found.size, 0.0) * inverse
     size *= np.minimum(gain, 1) * inverse
     size += np.minimum(shift, 1)
-    return size.reshape(call.result.shape) * np.abs(scale)
+    floor = size.reshape(call.result.shape) * np.abs(scale)
+    return floor if bias is None else floor + 2 * unit * np.abs(bias)
 
 
 def _layer_floor(call: Call, centre: bool = True) -> Array:
-    x, scale, *_ = call.inputs
-    return _floor(call, x, _from(call.attrs["axis"], x), scale, centre)
+    x, scale, *rest = call.inputs
+    return _floor(call, x, _from(call.attrs["axis"], x), scale, rest[0] if rest else None, centre)
 
 
 def _instance_floor(call: Call) -> Array:
-    x, scale, _ = call.inputs
-    return _floor(call, x, tuple(range(2, x.ndim)), _per_channel(scale, x.ndim))
+    x, (scale, bias) = call.inputs[0], (_per_channel(each, call.result.ndim) for each in call.inputs[1:])
+    return _floor(call, x, tuple(range(2, x.ndim)), scale, bias)
 
 
 def _group_floor(call: Call) -> Array:
-    x, scale, _ = call.inputs
-    return _floor(call, x.reshape(_grouped(x, call.attrs["num_groups"])), (2,), _per_channel(scale, x.ndim))
+    x, (scale, bias) = call.inputs[0], (_per_channel(each, call.result.ndim) for each in call.inputs[1:])
+    return _floor(call, x.reshape(_grouped(x, call.attrs["num_groups"])), (2,), scale, bias)
 
 
 def _draw_values(d: Draw, shape: Axes, dtype: DType) -> Tensor:
