@@ -44,7 +44,7 @@ cases:
     golden: {data: [[[1, 4]]]}
     lint: {fault: auto_pad must add nothing here}
 
-  # WRONG: onnxruntime and OpenVINO give -3.4028235e+38 for the first element.
+  # WRONG: onnxruntime, OpenVINO and ACL give -3.4028235e+38 for the first element.
   # Text: the result is the maximum of the window's elements.
   - name: maxpool_of_minus_infinity
     op: MaxPool
