@@ -126,7 +126,7 @@ def _large_pair() -> Row:
     actual, expected = Tensor(got), Expected(Tensor(want))
     stats = compare(actual, expected)
     seconds, own = best(lambda: from_tensors(actual, expected, stats)), best(lambda: compare(actual, expected), 2)
-    return Row("Diagnose a pair of 54 million floats", seconds, "comparing them", own, 5)
+    return Row("Diagnose a pair of 54 million floats", seconds, "comparing them", own)
 
 
 def rows() -> Iterator[Row]:
