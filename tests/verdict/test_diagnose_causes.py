@@ -285,6 +285,15 @@ def test_arithmetic_is_named_with_its_setting(first, op, inputs, kernel, setting
     assert setting in first(op, inputs, kernel)
 
 
+@pytest.mark.parametrize(("scale", "kind", "advised"), [(0.1253, np.float32, False), (0.125, np.float16, True)])
+def test_errors_that_only_look_random_get_no_accumulator(first, scale, kind, advised):
+    def kernel(q, k, v):
+        weights = softmax(q @ k.mT * scale)
+        return np.add.accumulate((weights[..., None, :] * v.mT[:, :, None]).astype(kind), -1)[..., -1]
+
+    assert ("accumulator: float16" in first("Attention", [normal(1, 2, 40, 64)] * 3, kernel)) == advised
+
+
 def test_an_order_of_rounding_that_the_profile_rules_out(first):
     found = first("RMSNormalization", NORM, rms_norm, profile="rules: [{intermediates: narrow}]")
     assert "rounding: matches the reference with intermediates: wide" in found

@@ -456,8 +456,8 @@ def test_the_other_engine_runs_only_for_reference_goldens_and_never_replaces_fro
 @pytest.mark.parametrize(("spec", "dtype"), [(CUSTOM, "int8"), (ADD, "float32")])
 def test_the_other_engine_corrects_only_a_guessed_type(prepared, spec, dtype):
     trial = prepared(spec + "golden: reference")
-    trials.targets(trial, trials.Oracle("other", lambda _: [np.int8([1])]))
-    assert trial.graph.types["output_0"].dtype is named(dtype)
+    wanted = trials.targets(trial, trials.Oracle("other", lambda _: [np.int8([1])]))
+    assert trials.with_golden_types(trial, wanted).graph.types["output_0"].dtype is named(dtype)
 
 
 def test_a_bound_that_moves_to_another_engines_value_keeps_no_infinite_end():

@@ -38,6 +38,10 @@ _CHOICES: dict[str, tuple[str, str, tuple[str, ...]]] = {
 """The settings by which a profile can be stricter than the default: a kind, words, and the definite values."""
 _LEAST_USED = 0.02
 """Errors under this share of a wider bound are too small to come from the arithmetic that it stands for."""
+_NUDGE = 1 / 32
+"""Several steps of bfloat16, and little beside the inputs themselves."""
+_UNRELATED = 0.3
+"""A correlation that chance stays under, from 100 elements on."""
 
 
 def _with_setting(graph: Graph, setting: str, value: Any) -> Graph:
@@ -115,6 +119,19 @@ def _exact_on_small_integers(retests: Retests) -> bool | None:
     return retests.passes(retests.replaced(signs))
 
 
+def _errors_start_afresh(retests: Retests) -> bool:
+    """Rounding errors change wholly when the inputs change a little. A wrong scale's only look random, and stay."""
+    floats = {name: tensor.real() for name, tensor in retests.data.items() if tensor.dtype.is_float}
+    nudged = {name: x * retests.rng.uniform(1 - _NUDGE, 1 + _NUDGE, x.shape) for name, x in floats.items()}
+    if not nudged or (other := retests.run(retests.replaced(nudged))) is None:
+        return False
+    first, second = (
+        np.nan_to_num(each.actual.real() - each.expected.value.real(), posinf=0, neginf=0).ravel()
+        for each in (retests.failure, other)
+    )
+    return bool(abs(first @ second) < _UNRELATED * np.linalg.norm(first) * np.linalg.norm(second))
+
+
 def narrow_sums(retests: Retests, budget: Budget) -> Iterator[Cause]:
     """No one value follows from a narrow accumulator, only a wider bound, so this is never called a match."""
     failure, sample = retests.failure, retests.failure.sample
@@ -138,11 +155,7 @@ def narrow_sums(retests: Retests, budget: Budget) -> Iterator[Cause]:
     if found is None or (exact := _exact_on_small_integers(retests)) is False:
         return
     text = f"every error is within what {found[1]} may lose"
-    if (
-        exact
-        or errors.stalled
-        or (errors.enough and errors.like_noise and not failure.has(Trait.PRODUCT | Trait.CONVOLVES))
-    ):
+    if exact or errors.stalled or (errors.enough and errors.like_noise and _errors_start_afresh(retests)):
         proof = (
             "they vanish where sums are exact"
             if exact
