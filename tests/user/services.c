@@ -11,6 +11,7 @@ static int copy(const vxc_call *call, const vxc_tensor *x, const vxc_tensor *y) 
     const int64_t size = x->count * x->itemsize, reach = vxc_int(call, "reach", 0, 1);
     volatile uint8_t *in = (uint8_t *)x->data, *out = (uint8_t *)y->data;
     uint8_t *scratch = (uint8_t *)vxc_scratch(call, (size_t)size - IS("scratch"));
+    if (IS("negative")) (void)vxc_scratch(call, (size_t)-1);
     if (IS("decline")) return vxc_decline(call, "no 100% of\nthis");
     if (IS("print")) return fprintf(stderr, "not today\n"), VXC_UNSUPPORTED;
     if (IS("error")) return vxc_because(call, -3, "bad argument");

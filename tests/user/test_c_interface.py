@@ -92,6 +92,13 @@ def test_accesses_out_of_bounds_reasons_and_alignment(cli, write, engine):
     assert printed[0] == "unsupported" and printed[1].endswith("not today")
 
 
+def test_a_negative_scratch_size_is_no_pass_though_the_memory_is_never_used(cli, write, engine):
+    write(COPY.format(pairs="[[negative, 0], [none, 0]]"))
+    ran = cli("run", "-e", engine, "-j", "1")
+    (status, reason), after = said(ran)
+    assert (ran.code, status, after) == (1, "error", ("pass", "")) and "scratch" in reason
+
+
 def test_a_profile_allows_just_the_over_read_that_it_states(cli, write, engine):
     write(COPY.format(pairs="[[read, 16], [read, 17], [write, 1], [read, -1]]"))
     write("over_read: 16", "wide.yaml")

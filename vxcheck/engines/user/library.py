@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from vxcheck.engines.base import Faulty, Outputs, Runner
+from vxcheck.engines.base import Failed, Faulty, Outputs, Runner
 from vxcheck.engines.user import c_structs, coverage, faults
 from vxcheck.engines.user.c_engine import UPGRADE, CEngine
 from vxcheck.engines.user.pages import POISONS, Block, Memory
@@ -65,6 +65,7 @@ class LibraryEngine(CEngine):
         self._traps = Traps(self._memory.touched)
         self._harness = c_structs.Harness(c_structs.Allocate(self._allocate))
         self._names: dict[str, str] = {}
+        self._refusal = ""
 
     def runner(self, graph: Graph, form: CGraph, variation: Variation) -> Runner:
         calls = c_structs.Calls(form, self._harness)
@@ -143,13 +144,15 @@ class LibraryEngine(CEngine):
 
     def _call(self, call: Any, done: _Pass) -> None:
         harness, address = self._harness, ctypes.addressof(call)
-        kept = c_structs.Harness.finish.offset
+        kept, self._refusal = c_structs.Harness.finish.offset, ""
         ctypes.memset(ctypes.addressof(harness) + kept, 0, ctypes.sizeof(harness) - kept)
         if self._memory.aligned:
             done.code = self._traps.call(lambda: self._run(address), None)
         else:
             function = ctypes.cast(self._run, ctypes.c_void_p)
             done.code = self._traps.call(lambda: self._abi.attempt(function, address), self._abi.escape)
+        if self._refusal:
+            raise Failed(self._refusal)
         if not done.code and harness.finish:
             harness.finish(ctypes.addressof(harness))
         done.reason, done.strided = harness.reason.decode(errors="replace"), done.strided or bool(harness.strided)
@@ -159,6 +162,7 @@ class LibraryEngine(CEngine):
         try:
             return self._memory.allocate(count, itemsize, self._names.get(name, name)).address
         except MemoryError:
+            self._refusal = f"the kernel asked for {count * itemsize:,} bytes for {name}; is the size negative?"
             return None
 
 
