@@ -8,6 +8,7 @@ import pytest
 from vxcheck.bounds.intervals import own_radius
 from vxcheck.errors import Rejected
 from vxcheck.ir import blocks, registry
+from vxcheck.ir.call import Block
 from vxcheck.ir.draw import Draw, as_graph, opset_for
 from vxcheck.ir.graph import Graph, Node
 from vxcheck.ir.value import Value
@@ -95,12 +96,15 @@ def test_a_floor_is_never_above_its_rule(op, name):
     for graph, inputs in draws(op, 40):
         graph = graph._replace(profile=profile.load(name))
         call, _ = bind_node(graph, graph.nodes[0], {key: Value.of(tensor) for key, tensor in inputs.items()})
+        if "Attention" in op.name:
+            call.block = Block(tuple(slice(0, n) for n in op.split(call).grid), op.split(call).grid)
         with np.errstate(all="ignore"):
             result = Builder().apply(call)[0]
             if result.dtype.is_float and result.data.size and np.isfinite(result.data).all():
                 compared += 1
+                floor = op.floor(call)
                 radius = np.asarray(op.error(call)[0] if op.name.startswith("Layer") else own_radius(call))
-                assert (op.floor(call) <= radius * 1.000001 + 2e-16 * np.abs(result.data)).all()
+                assert (floor <= radius * 1.000001 + 2e-16 * np.abs(result.data)).all()
     assert compared > 5
 
 

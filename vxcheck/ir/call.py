@@ -81,6 +81,8 @@ class Call:
     """The body's results, unrounded. Empty while the body runs."""
     result_dtypes: list[DType] = field(default_factory=list)
     block: Block | None = None
+    for_floor: Any = None
+    """In a block, an intermediate that the body leaves for the op's floor, which is asked straight after it."""
 
     @property
     def inputs(self) -> list[Any]:

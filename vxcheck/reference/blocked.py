@@ -47,12 +47,16 @@ class Blocked(Value):
         return self.blocks.place(box, self.position)
 
     def locator(self, index: Array) -> Callable[[Tile], tuple[Array, Array]]:
-        """For flat places in the whole: which of them lie in a block, and their flat places there."""
+        """For rising flat places in the whole: which of them lie in a block, and their flat places there."""
         coordinates = np.array(np.unravel_index(index, self.shape))
 
         def located(box: Tile) -> tuple[Array, Array]:
             start, stop = np.array([(side.start, side.stop) for side in self.place(box)]).T[..., None]
-            inside = np.flatnonzero(((start <= coordinates) & (coordinates < stop)).all(0))
+            first, last = np.ravel_multi_index(tuple(np.hstack([start, stop - 1])), self.shape)
+            near = slice(*index.searchsorted([first, last + 1]))
+            inside = near.start + np.flatnonzero(
+                ((start <= coordinates[:, near]) & (coordinates[:, near] < stop)).all(0)
+            )
             return inside, np.asarray(np.ravel_multi_index(coordinates[:, inside] - start, (stop - start)[:, 0]))
 
         return located

@@ -56,6 +56,7 @@ def _attend(operands: Sequence[Any], attrs: Mapping[str, Any], call: Call) -> li
         read = _without_future(read, inputs, attrs)
     stages = score_stages(read, inputs, attrs)
     y = grouped(stages[3], read.v)
+    call.for_floor = call.block and (stages[3], read.v)
     present_value = Typed(parts.v, call.operand(2).dtype)
     return [
         y if inputs[0].ndim == 4 else merge_heads(y),

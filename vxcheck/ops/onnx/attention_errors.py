@@ -219,10 +219,9 @@ def attention_error(call: Call) -> list[Loss]:
 
 def attention_floor(call: Call) -> Array:
     """What the last sum loses, which is part of every limit."""
-    q, k, v, mask, past_key, past_value, valid = all_operands(call.inputs)
-    inputs = [q, k, np.abs(v), mask, past_key, None if past_value is None else np.abs(past_value), valid]
-    keys = k.shape[-2] + (0 if past_key is None else past_key.shape[2])
-    return random_loss(call, call.rerun(inputs[: len(call.operands)])[0], keys, np.abs(call.result))
+    (weights, v), (q, k, _, _, past_key, *_) = call.for_floor, all_operands(call.inputs)
+    magnitude, keys = grouped(weights, np.abs(v)), k.shape[-2] + (0 if past_key is None else past_key.shape[2])
+    return random_loss(call, magnitude if q.ndim == 4 else merge_heads(magnitude), keys, np.abs(call.result))
 
 
 def _losses(call: Call, parts: Heads) -> list[Loss]:

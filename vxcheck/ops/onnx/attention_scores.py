@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -122,19 +123,19 @@ def _bias(inputs: Sequence[Any], attrs: Mapping[str, Any], shape: tuple[int, ...
     if valid is None and left == right == -1:
         return bias
     keys, queries = np.arange(shape[3]), np.arange(shape[2])[:, None] + attrs.get("first_query", 0)
-    seen = np.ones((), bool)
+    seen: list[Array] = []
     if valid is not None:
         require(past_key is None, "nonpad_kv_seqlen cannot be used with past_key and past_value")
         valid = shaped(valid, "nonpad_kv_seqlen", shape[0]).reshape(-1, 1, 1, 1)
         require(((valid >= 0) & (valid <= shape[3])).all(), f"each of nonpad_kv_seqlen must be 0 to {shape[3]}")
-        seen, queries = keys < valid, queries + valid - attrs.get("queries", shape[2])
+        seen, queries = [keys < valid], queries + valid - attrs.get("queries", shape[2])
     elif past_key is not None:
         queries = queries + past_key.shape[2]
     if left >= 0:
-        seen = seen & (queries - keys <= left)
+        seen.append(keys >= queries - min(left, 1 << 40))
     if right >= 0:
-        seen = seen & (keys - queries <= right)
-    return np.where(seen, 0.0 if bias is None else bias, -np.inf)
+        seen.append(keys <= queries + min(right, 1 << 40))
+    return np.where(reduce(np.logical_and, seen), 0.0 if bias is None else bias, -np.inf)
 
 
 def scale_of(q: Array, attrs: Mapping[str, Any]) -> float:
