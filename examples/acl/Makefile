@@ -1,9 +1,8 @@
-# make test, on Debian 12 with g++-aarch64-linux-gnu and qemu-user
+# make test [K=laplacian], on Debian 12 with g++-aarch64-linux-gnu and qemu-user
 BUILD ?= build
 ACL ?= $(BUILD)/acl
 CROSS ?= aarch64-linux-gnu-
 RUN ?= qemu-aarch64 -cpu cortex-a72
-CASES ?= builtin:
 HERE := $(dir $(lastword $(MAKEFILE_LIST)))
 
 INCLUDE := $(ACL)/usr/include/aarch64-linux-gnu
@@ -29,4 +28,4 @@ $(INCLUDE):
 
 .PHONY: test
 test: $(BUILD)/adapter
-	vxcheck run $(CASES) $(CHECK)
+	vxcheck run builtin: $(if $(K),-k '$(K)') $(CHECK)
