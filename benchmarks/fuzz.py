@@ -51,7 +51,7 @@ def rows() -> Iterator[Row]:
         fuzz = [*VXCHECK, "fuzz", "-e", "onnxruntime", "-o", folder]
         ours = process([*fuzz, "Conv", "--cases", _CONV_CASES], 2, (0, 1))
         peer = process([sys.executable, "-m", "benchmarks.fuzz"], 2, cwd=ROOT)
-        yield Row(f"Fuzz {_CONV_CASES:,} Conv cases on onnxruntime", ours.seconds, "Hypothesis", peer.seconds, 2)
+        yield Row(f"Fuzz {_CONV_CASES:,} Conv cases on onnxruntime", ours.seconds, "Hypothesis", peer.seconds)
         whole = process([*fuzz, "--cases", _EVERY_OP_CASES], 1, (0, 1))
         note = f"{_EVERY_OP_CASES / whole.seconds:,.0f} cases a second, shrinking included; {whole.megabytes:.0f} MB"
         yield Row(f"Fuzz {_EVERY_OP_CASES:,} cases of every op on onnxruntime", whole.seconds, note=note)

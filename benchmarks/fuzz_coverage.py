@@ -19,7 +19,7 @@ _OWN_TESTS = 2038
 
 
 def build(library: Path, folder: Path, flags: str) -> str:
-    make = ["make", "-s", "-f", ROOT / "examples/cmsis-nn/Makefile", f"CMSIS_NN={library}", f"BUILD={folder}"]
+    make = ["make", "-s", "-f", f"{ROOT}/examples/cmsis-nn/Makefile", f"CMSIS_NN={library}", f"BUILD={folder}"]
     subprocess.run([*make, f"CFLAGS=-O0 -g {flags}"], check=True)
     return f"lib:{folder}/libadapter.so"
 
@@ -44,7 +44,7 @@ def rows() -> Iterator[Row]:
     with scratch() as folder:
         guided = build(library, folder / "guided", "-fsanitize-coverage=trace-pc,trace-cmp")
         counted = build(library, folder / "counted", "--coverage")
-        suite, options = folder / "suite.yaml", ["--profile", "tflite", "-j1"]
+        suite, options = str(folder / "suite.yaml"), ["--profile", "tflite", "-j1"]
         # On a busy machine, FUZZ_CASES fixes the work, and the row gives the processor time that it took.
         budget = ["--cases", os.environ["FUZZ_CASES"]] if "FUZZ_CASES" in os.environ else ["--seconds", "60"]
         fuzz = [*VXCHECK, "fuzz", "tflite", "-e", guided, *options, *budget, "--shrink-seconds", "0", "--suite", suite]

@@ -212,3 +212,15 @@ cases:
       - {dtype: int8, quant: {scale: 0.001953125}, data: [[1]], const: true}
       - {dtype: int64, data: [4294967296], const: true}
     golden: {dtype: int16, quant: {scale: 1}, data: [[16384]]}
+
+  # WRONG: OpenVINO loses the low bits (it sums in float32). The sum is 515 * 255 * 255.
+  - name: matmulinteger_above_2_pow_24
+    op: MatMulInteger
+    inputs: [{dtype: uint8, shape: [1, 515], fill: 255}, {dtype: uint8, shape: [515, 1], fill: 255}]
+    golden: {data: [[33487875]]}
+
+  # WRONG: OpenVINO refuses it (its own constant for alpha is float32).
+  - name: celu_float16
+    op: Celu
+    inputs: [{dtype: float16, data: [-1, 2]}]
+    golden: {data: [-0.632, 2]}
