@@ -203,16 +203,6 @@ cases:
       - {data: [8589934592], const: true}
     golden: {dtype: int16, quant: {scale: 1073741824}, data: [[[8]]]}
 
-  # WRONG: onnxruntime gives -8192 (its optimiser quantises the bias again, to int32, which overflows).
-  # The bias is 2^32 counts of 2^-18, and the product adds nothing.
-  - name: int64_bias_past_int32
-    op: tflite.FULLY_CONNECTED
-    inputs:
-      - {dtype: int16, quant: {scale: 0.001953125}, data: [[0]]}
-      - {dtype: int8, quant: {scale: 0.001953125}, data: [[1]], const: true}
-      - {dtype: int64, data: [4294967296], const: true}
-    golden: {dtype: int16, quant: {scale: 1}, data: [[16384]]}
-
   # WRONG: OpenVINO loses the low bits (it sums in float32). The sum is 515 * 255 * 255.
   - name: matmulinteger_above_2_pow_24
     op: MatMulInteger

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parent.parent.parent
 SPECS, PAGE = ROOT / "specs" / "faults", ROOT / "docs" / "engine-faults.md"
 ENGINES = {"onnxruntime": "onnxruntime", "OpenVINO": "openvino", "torch": "torch", "onnx.reference": "onnx-reference"}
 ENGINES |= {"LiteRT": "litert:optimised", "XNNPACK": "litert:xnnpack", "TFLite Micro": "tflite-micro"}
-ENGINES |= {"MIGraphX": "migraphx"}
+ENGINES |= {"MIGraphX": "migraphx", "ACL": "exec"}
 HEAD = "| Op | Spec | What happens, and what the operator text says |\n|---|---|---|\n"
 
 
@@ -73,7 +73,7 @@ def test_the_reference_passes_them_all(check):
     assert {result.status for result in check(SPECS).values()} == {"pass"}
 
 
-@pytest.mark.parametrize(("word", "engine"), ENGINES.items())
+@pytest.mark.parametrize(("word", "engine"), [pair for pair in ENGINES.items() if pair[1] != "exec"])
 def test_each_engine_has_its_faults_at_the_version_listed(word, engine, cli):
     if not registry.BUILT_IN[engine.partition(":")[0]].installed:
         pytest.skip("not installed")

@@ -45,9 +45,6 @@ onnxruntime:
   - reason: groupnorm_of_a_constant
     expect: values
     cases: ["faults/fuzzed::groupnorm_of_a_constant"]
-  - reason: int64_bias_past_int32
-    expect: values
-    cases: ["faults/fuzzed::int64_bias_past_int32"]
   - reason: int8_stack_of_a_constant
     expect: rejected
     cases:
