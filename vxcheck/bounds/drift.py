@@ -1,4 +1,4 @@
-"""What a running sum loses on these very terms, where that is more than random rounding would.
+"""The error of a running sum, measured on its actual terms where it exceeds that of random rounding.
 
 Two kinds of data defeat a square-root law. Sorted or cancelling terms make partial sums far larger than the total.
 Repeated terms, and terms too small to change the sum, round the same way at every step.
@@ -22,9 +22,16 @@ BLOCK = 1 << 16
 DEVIATIONS = 6
 """How many standard deviations `Drift.wander` is."""
 MARGIN = 1.5
-"""On a drift that is measured in one order, for the orders that are not."""
+"""The factor on a drift that is measured in one order of summation, to cover the other orders."""
 LONG = 1024
 """From this length on, a pattern in the terms may bias each lane of a vectorised sum in its own way."""
+_REPEAT_SHARE = 0.25
+"""Runs of equal terms are measured only if at least this share of the terms repeat the one before."""
+_TYPICAL_PARTIAL, _TYPICAL_LANE = 0.25, 0.75
+"""Where the ULP of a typical partial sum is taken: at this share of the largest one, or of a lane's total.
+
+Neither is derived; `benchmarks.verdicts` checks them on constant and sorted data.
+"""
 
 
 class Drift(NamedTuple):
@@ -54,7 +61,7 @@ def serial_error(terms: Array, partial: Array, accumulator: DType) -> Array:
 
 
 def _steps(terms: Array, partial: Array, accumulator: DType) -> tuple[Array, Array]:
-    """The ULP of each addition that rounds, over the row's largest so that squares stay in range; and that largest."""
+    """The ULP of each addition that rounds, divided by the row's largest to keep squares in range; and the largest."""
     steps = accumulator.ulp(partial)
     largest = steps.max(-1, keepdims=True)
     steps /= largest
@@ -79,9 +86,9 @@ def total(terms: Array, accumulator: DType) -> Drift:
 
 
 def _of_runs(terms: Array, steps: Array) -> Array | float:
-    """Each run of equal terms loses the same at every step. One order may be lucky where another is not."""
+    """The bias from runs of equal terms, each of which rounds the same way at every step."""
     repeats = terms[:, 1:] == terms[:, :-1]
-    if 4 * np.count_nonzero(repeats & (steps[:, 1:] > 0)) < repeats.size:
+    if np.count_nonzero(repeats & (steps[:, 1:] > 0)) < _REPEAT_SHARE * repeats.size:
         return 0.0
     starts = np.flatnonzero(np.pad(~repeats, [(0, 0), (1, 0)], constant_values=True))
     lost = np.abs(np.add.reduceat(np.nan_to_num(residue(terms, steps)).ravel(), starts))
@@ -93,14 +100,16 @@ def _total(terms: Array, accumulator: DType) -> Drift:
     partial = np.cumsum(terms, 1)
     bias = np.abs(serial_error(terms, partial, accumulator)).max(1)
     steps, largest = _steps(terms, partial, accumulator)
-    # A serial sum may be lucky where another order is not.
-    bias = np.maximum(bias, np.abs(residue(terms, accumulator.ulp(largest / accumulator.unit / 4)).sum(1)))
+    # The serial order's errors may cancel by chance, so other orders are measured too.
+    bias = np.maximum(
+        bias, np.abs(residue(terms, accumulator.ulp(largest / accumulator.unit * _TYPICAL_PARTIAL)).sum(1))
+    )
     if accumulator is FLOAT32:
         bias = np.fmax(bias, np.abs(np.cumsum(terms[:, ::-1], 1, np.float32)[:, -1] - partial[:, -1]))
     bias = np.fmax(bias, _of_runs(terms, steps * largest))
     for lanes in (2, 4, 16) if terms.shape[1] > LONG else ():
         split = terms[:, : terms.shape[1] // lanes * lanes].reshape(len(terms), -1, lanes).swapaxes(1, 2).copy()
-        step = accumulator.ulp(split.sum(2, keepdims=True) * 0.75)
+        step = accumulator.ulp(split.sum(2, keepdims=True) * _TYPICAL_LANE)
         bias = np.maximum(bias, np.abs(residue(split, step).sum(2)).sum(1) / np.sqrt(lanes))
     wander = np.sqrt(np.einsum("ij,ij->i", steps, steps)) * largest[:, 0]
     return Drift(DEVIATIONS * ROUNDING * wander, MARGIN * bias)

@@ -1,4 +1,4 @@
-"""From a rule's loss to a result's interval, with what the op's range and the profile add to any rule."""
+"""Turning an error rule's loss into an interval, and applying the op's range and the profile to it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from vxcheck.tensor.dtypes import FLOAT32, Array, DType
 from vxcheck.tensor.quant import saturate
 
 _APPROXIMATION_BIAS = 0.3
-"""Of the half ULP that a narrow function may lose: enough for a table's bias, and a third of truncation's."""
+"""The share of a narrow function's half ULP that may be bias: enough for a table's, and a third of truncation's."""
 
 
 def bound_results(call: Call, values: list[Value]) -> None:
@@ -126,7 +126,7 @@ def _integer_limits(data: Array, dtype: DType, loss: Array | float) -> Bound | N
 
 
 def _within(bound: Bound, least: float, most: float) -> Bound:
-    """What is open stays so, since it may be NaN."""
+    """Clip a bound to the op's range. Open elements (see `Bound`) stay open, since they may be NaN."""
     low, high = np.clip(bound.low, least, most), np.clip(bound.high, least, most)
     if (is_open := (bound.low == -np.inf) & (bound.high == np.inf)).any():
         low, high = np.where(is_open, -np.inf, low), np.where(is_open, np.inf, high)
@@ -162,7 +162,7 @@ def _with_nan(call: Call, loss: Loss) -> Loss:
         below, above = (call.rerun([_without_nan(x, end) for x in call.inputs])[0] for end in (-np.inf, np.inf))
         low = high = np.where(above == np.inf, below, above)
         other = np.where(below == -np.inf, above, below)
-        # Where NaN is all that there is, kernels give whatever they started from.
+        # Where every operand is NaN, kernels return their initial value, whatever that is.
         nothing = (below == -np.inf) & (above == np.inf)
         low, high = np.where(nothing, -np.inf, low), np.where(nothing, np.inf, high)
     usual = loss if isinstance(loss, Bound) else Bound(result, result)

@@ -17,20 +17,23 @@ from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.generate import words
 
 _FRESH, _STEADY = 8, 4
+"""How many trials get new noise at each step, and how many get the same noise at every step."""
 TRIALS = _FRESH + _STEADY
 _SPARE = 4093
 """A prime: each site and step takes its noise from another place in a pool that is this much longer than a state."""
 _MARGIN = 5
 """Each step is disturbed by the limit of its error, which is over twice its RMS, so this is about `DEVIATIONS`."""
+_CARRIED_TRIALS = 24
+"""Reruns with inexact operands at the ends of their intervals."""
 
 
 def carried(call: Call) -> list[Array | float]:
     """What each result carries from inexact operands. The margin covers those that are only rounded to float32."""
-    return sampled(call, 0 if all(merely_rounded(call, position) for position in call.inexact) else 24)
+    return sampled(call, 0 if all(merely_rounded(call, position) for position in call.inexact) else _CARRIED_TRIALS)
 
 
 class Steady:
-    """Arithmetic that loses nothing."""
+    """Arithmetic with no errors put in."""
 
     def next_step(self) -> None:
         """Called before each step of the recurrence."""

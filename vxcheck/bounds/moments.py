@@ -20,7 +20,21 @@ Beyond that it cancels, and to allow for it would hide a misplaced epsilon or a 
 _RUNNING = 32
 """Up to this many values, a running mean loses no more than a sum does."""
 _ONE_PASS_RUN = 256
-"""Such a kernel is taken to sum in lanes or blocks, which lose no more than a serial sum of this length."""
+"""A one-pass kernel is taken to sum in lanes or blocks, which lose no more than a serial sum of this length."""
+
+# The rest are margins, not derived. `benchmarks.verdicts` checks them against two-pass and Welford kernels.
+_WELFORD_MEAN_MARGIN, _WELFORD_VARIANCE_MARGIN = 2, 4
+"""Factors on the errors that are measured for a serial Welford loop."""
+_STALL_SHARE, _STALL_DEVIATIONS = 0.8, 3
+"""A running mean may stall if over this share of its updates round to nothing, give or take so many standard errors."""
+_STALL_MARGIN = 4
+"""The factor on the estimated error of a stalled mean."""
+_MEAN_IN_USE = 0.25
+"""The share of the mean's error, times the standard deviation, that reaches Welford's variance."""
+_ONE_PASS_FADE = 8
+"""Past `ONE_PASS_OFFSET`, the one-pass allowance falls with this power of the mean, so that it has no jump."""
+_SHIFT_DEVIATIONS = 3
+"""Divided by the root of the count: the share of the mean's carried error that adds to each element's own."""
 
 
 class Moments(NamedTuple):
@@ -30,7 +44,7 @@ class Moments(NamedTuple):
     centred: Array
     variance: Array
     size: int
-    """How many values each mean is of."""
+    """The number of values in each mean."""
 
 
 def moments(x: Array, axes: tuple[int, ...], centre: bool = True) -> Moments:
@@ -55,8 +69,8 @@ def _running_errors(call: Call, x: Array, axes: tuple[int, ...], of: Moments) ->
     deviations = (rows - means) * (seen / np.maximum(seen - 1, 1))
     # Each update's error is diluted by the values that come after it.
     errors = np.cumsum(drift.residue(deviations / seen, call.accumulator.ulp(means)) * seen, 1) / seen
-    mean = 2 * np.abs(errors[:, of.size // 2 :]).max(1)
-    variance = 4 * np.abs(np.einsum("ij,ij->i", deviations, errors))
+    mean = _WELFORD_MEAN_MARGIN * np.abs(errors[:, of.size // 2 :]).max(1)
+    variance = _WELFORD_VARIANCE_MARGIN * np.abs(np.einsum("ij,ij->i", deviations, errors))
     if of.size > drift.LONG:
         variance += drift.total(deviations * (rows - means), call.accumulator).bias
     return mean.reshape(of.mean.shape), variance.reshape(of.mean.shape) / of.size
@@ -66,9 +80,9 @@ def _stall(call: Call, axes: tuple[int, ...], of: Moments) -> Array:
     """How far off a running mean may stay, where most deviations grow too small to move it."""
     step = call.accumulator.ulp(of.mean) / 2
     wander = np.sqrt(of.variance / of.size)
-    share = (np.abs(of.centred) < of.size * step + 3 * wander).sum(axes, keepdims=True) / of.size
+    share = (np.abs(of.centred) < of.size * step + _STALL_DEVIATIONS * wander).sum(axes, keepdims=True) / of.size
     # It stalls after n values, when its sampling error, deviation / sqrt(n), is n steps.
-    return (share > 0.8) * np.minimum(4 * np.cbrt(of.variance * step), of.size * step / 2)
+    return (share > _STALL_SHARE) * np.minimum(_STALL_MARGIN * np.cbrt(of.variance * step), of.size * step / 2)
 
 
 def moment_errors(
@@ -84,18 +98,20 @@ def moment_errors(
             by_mean, by_variance = _running_errors(call, x, axes, of)
             mean = np.maximum(np.hypot(mean, by_mean), _stall(call, axes, of))
             variance = np.hypot(variance, by_variance)
-        # Welford's running mean errs while it is in use; two passes see only the square of its final error.
-        variance += mean**2 + deviation * (mean / 4 + 2 * unit * np.abs(of.mean))
+        # The mean's error enters Welford's variance linearly, and a two-pass variance only as its square.
+        variance += mean**2 + deviation * (mean * _MEAN_IN_USE + 2 * unit * np.abs(of.mean))
         if offset == math.inf:
             one_pass = np.hypot(summed(call, np.square(x), axes) / count, 2 * np.abs(of.mean) * mean)
         else:
             size = np.hypot(of.variance + of.mean**2, 2 * of.mean**2)
             one_pass = summation(call, size, min(count, _ONE_PASS_RUN), size)
-            one_pass *= np.fmin(1, (offset * deviation / of.mean) ** 8)
+            one_pass *= np.fmin(1, (offset * deviation / of.mean) ** _ONE_PASS_FADE)
         variance = np.maximum(variance, one_pass)
     if radius is None:
         return MomentErrors(mean, variance, np.zeros(()))
     shift = radius.sum(axes, keepdims=True) / count * (of.centred is not x)
     variance = variance + (radius * (2 * np.abs(of.centred) + radius)).sum(axes, keepdims=True) / count
     # A shift that all elements share cancels, so over many elements the two errors do not add up.
-    return MomentErrors(mean + shift, variance, np.maximum(radius, shift) + shift * min(1, 3 / math.sqrt(count or 1)))
+    return MomentErrors(
+        mean + shift, variance, np.maximum(radius, shift) + shift * min(1, _SHIFT_DEVIATIONS / math.sqrt(count or 1))
+    )

@@ -19,12 +19,16 @@ FUNCTION_BIAS = 1.0
 """How much of that may have one sign over a whole tensor, as a polynomial's or a rounded constant's error does."""
 EIGHT_BIT_SCATTER = 1.7
 """How much more float8 tensor cores scatter than rounding to nearest would, where a sum cancels. From an H100."""
+_EIGHT_BIT_BIAS = 0.43
+"""Roundings that float8 tensor cores may lose for each term. On positive terms an H100 loses 0.35."""
+_TRUNCATION_PERIOD = 6
+"""Tensor cores lose one rounding of the sum for this many terms. Measured on an H200."""
 SUM_DEVIATIONS = 7
-"""An element's limit, in standard deviations that are derived: a normal error passes it once in 400 billion."""
+"""An element's limit, in derived standard deviations. A normal error exceeds it once in 400 billion."""
 DEVIATIONS = 10
 """An element's limit, in standard deviations that are estimated from disturbed copies.
 
-With 12 copies, Student's t passes 10 once in three million elements.
+With 12 copies, Student's t exceeds 10 once in three million elements.
 """
 
 
@@ -45,15 +49,14 @@ def truncating_sum(unit: float, terms: Any, total: Any, magnitude: Any) -> Any:
     """The limit of what tensor cores lose, all with one sign, by truncating as they add.
 
     `magnitude` is the sum of the terms' absolute values. They truncate once for each block of 4 to 16 products,
-    so the loss grows with the length and not with its root. The divisor 6 was measured on an H200.
+    so the loss grows with the length and not with its root.
     """
-    return unit / 6 * (terms * abs(total) + 2 * terms**0.5 * magnitude)
+    return unit / _TRUNCATION_PERIOD * (terms * abs(total) + 2 * terms**0.5 * magnitude)
 
 
 def eight_bit_lean(unit: float, terms: Any, one_sign: Any) -> Any:
     """The share of a sum that float8 tensor cores lose toward zero. They truncate every term.
 
-    So the losses add up only as far as the terms have one sign: `one_sign` is the total over their magnitude. On
-    positive terms an H100 loses 0.35 roundings a term.
+    So the losses add up only as far as the terms have one sign: `one_sign` is |sum| over the sum of absolute values.
     """
-    return 0.43 * unit * terms * one_sign
+    return _EIGHT_BIT_BIAS * unit * terms * one_sign

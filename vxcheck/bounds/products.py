@@ -33,7 +33,9 @@ _SHORTCUT_DEVIATIONS = 3
 _TRUNCATED = 0.6
 """Truncation loses half an ULP on average, and a little more where values cluster."""
 _DERIVED, _REACHED = 1.25, 2.5
-"""To six standard deviations: from a derived limit, which is about five, and from a rounding's, which is 1.7."""
+"""Factors that scale a limit to six standard deviations: a derived limit is about five, and a rounding's is 1.7."""
+_NORMAL_UNEVENNESS = 2
+"""sqrt(K) times the terms' norm, over their magnitude, is 1 for equal terms and up to this for normal ones."""
 
 
 def sampled_terms(factors: Sequence[Array], count: int) -> Array:
@@ -63,12 +65,15 @@ def _product_drift(call: Call, factors: Sequence[Array], count: int) -> float:
 def _unevenness_loss(call: Call, terms: Array, magnitude: Array) -> float:
     """What the law misses, as a share of the magnitude, where a few terms dominate, as in trained layers.
 
-    In some orders those hold the partial sum high while all the others are added. The ratio below is 1 for equal
-    terms and up to 2 for normal ones, which the law covers.
+    In some orders those hold the partial sum high while all the others are added.
     """
     shares = terms / magnitude[:, None]
     ratios = np.sqrt(np.count_nonzero(terms, 1) * np.einsum("ij,ij->i", shares, shares))
-    return OF_MAGNITUDE * call.accumulator.unit * (float(np.fmax.reduce(ratios, initial=2)) / 2 - 1)
+    return (
+        OF_MAGNITUDE
+        * call.accumulator.unit
+        * (float(np.fmax.reduce(ratios, initial=_NORMAL_UNEVENNESS)) / _NORMAL_UNEVENNESS - 1)
+    )
 
 
 def _whole_rows(x: Array, count: int) -> Array:
@@ -116,8 +121,8 @@ def _scatter(call: Call) -> float:
 
 
 def product_floor(call: Call, multiply: Callable[[Array, Array], Array], terms: int) -> Array:
-    """The least that `products` gives, where `multiply` makes the sums of products of the first two operands."""
-    # float32 halves the time, and its worst error is taken off.
+    """A cheap lower bound on `products`. `multiply` computes the op from its first two operands."""
+    # float32 halves the time. Its worst-case error is subtracted, so that this stays a lower bound.
     work = FLOAT64 if call.dtype is FLOAT64 else FLOAT32
     magnitude = multiply(*(np.abs(call.operand(i).tensor().data.astype(work.numpy, copy=False)) for i in (0, 1)))
     magnitude = np.multiply(magnitude, max(1 - 2 * (terms + 1) * work.unit, 0), dtype=np.float64)
@@ -139,7 +144,7 @@ def _truncation(call: Call, magnitude: Array, terms: Array | float, factors: Seq
 def carried_products(
     call: Call, data: Sequence[int], linear: Callable[[list[Array]], Array], magnitude: Array
 ) -> Array | float:
-    """What a sum of products carries from its operands `data`; `linear` computes it from other values of them.
+    """The error that a sum of products inherits from the operands at `data`. `linear` computes the sum from them.
 
     The worst case grows by the root of the number of terms at each layer, and soon accepts anything. So errors count
     as independent, or else as one shift or one gain that they share, whichever is largest.
@@ -168,7 +173,7 @@ def carried_products(
             shift, gain = (np.abs(run(slot, x, values)) for x in (radius, np.copysign(radius, values[slot])))
             part = np.fmin(part, np.maximum(independent, np.maximum(shift, gain)))
         if is_open.any():
-            # Apart, since a zero weight times an infinite radius would be NaN.
+            # Handled separately, since a zero weight times an infinite radius would be NaN.
             part = np.where(run(slot, is_open.astype(np.float64), sizes) > 0, np.inf, part)
         loss = loss + part
         sizes[slot] = sizes[slot] + radius
@@ -178,7 +183,7 @@ def carried_products(
 def _spread(call: Call, position: int, radius: Array) -> Array:
     """About six standard deviations of an operand's error.
 
-    A derived allowance is that wide already. A rounding, or a jump to one side, is a limit that errors do reach.
+    A statistical bound is nearly that wide already. A rounding or a one-sided jump is a limit that real errors reach.
     """
     value = call.operand(position)
     low, high = value.span()
@@ -234,13 +239,13 @@ class Product(NamedTuple):
         return products(call, magnitude, self.terms, self.factors, self.start, further) + carried
 
     def noise(self, call: Call) -> Noise:
-        """That of a serial loop, and of what else the profile allows."""
+        """The typical errors of a serial loop, and of the shortcuts that the profile allows."""
         result, count = call.result, int(np.max(self.terms, initial=0))
         if not count or not all(x.size for x in self.factors):
             return Noise(())
         magnitude, start = self.magnitude(call) * abs(self.gain), 0.0 if self.start is None else self.start
         norm = np.sqrt(self.linear([np.square(x) for x in self.operands(call)])) * abs(self.gain)
-        # A lone operand is being averaged, and squares may have underflowed.
+        # With one operand the op is an average. The maximum covers squares that underflowed.
         norm = np.maximum(norm if len(self.data) > 1 else norm / np.sqrt(count), magnitude / np.sqrt(count))
         unit, total = sum_unit(call), result - start
         size = np.maximum(*(noise.serial_sum(unit, self.terms, total, norm, first) for first in (start, 0.0)))

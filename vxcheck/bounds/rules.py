@@ -38,7 +38,7 @@ def _outcomes(call: Call, corners: Sequence[Sequence[int]]) -> list[Loss]:
 
 def exact(call: Call) -> Loss | list[Loss]:
     """Exact."""
-    # For ops none of whose results falls as an operand rises: data movement, maxima, floors.
+    # For ops that are non-decreasing in every operand: data movement, maxima, floors.
     count = len(call.inexact)
     return _outcomes(call, [[0] * count, [1] * count]) if count else None
 
@@ -57,7 +57,7 @@ def first(losses: Loss | list[Loss]) -> Loss:
 
 
 def turning(points: Callable[[Call], Sequence[Array | float]]) -> Rule:
-    """As `corners`, for a function that turns or jumps where its first operand is at one of `points(call)`."""
+    """As `corners`, for a function with extrema or jumps where its first operand is at one of `points(call)`."""
 
     def rule(call: Call) -> Loss:
         """Exact."""
@@ -87,7 +87,7 @@ def widen(loss: Loss, radius: Array | float) -> Loss:
 
 
 def opened(call: Call, loss: Loss, mask: Array) -> Loss:
-    """`loss` for the first result, with the elements of `mask` left open."""
+    """`loss` for the first result, with any value accepted at the elements of `mask`."""
     if not mask.any():
         return loss
     result, dtype = call.result, call.dtype
@@ -166,7 +166,7 @@ def narrow_noise(call: Call, value: Array, slope: Array | float = 1.0) -> Noise:
 def noise_before_bias(call: Call, value: Array, bias: Array) -> Noise:
     """For a narrow `value` that is stored before `bias` is added.
 
-    The last rounding then loses the bias's own low bits, alike wherever that bias is added, and a small bias whole.
+    The final rounding then drops the bias's low bits, equally wherever that bias is added, and all of a small bias.
     """
     if not stores_narrow(call):
         return Noise(())

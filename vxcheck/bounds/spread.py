@@ -1,8 +1,8 @@
 """The spread of a result: how far disturbed copies of the computation stray from an undisturbed one.
 
 Intervals carried from op to op forget the signs of errors, so they widen with every layer even where real errors do
-not. Copies keep the signs. Each op adds its own errors to them, and each stored value its rounding. Their spread cuts
-the intervals of a graph, and gives the limits of the test of a whole tensor. They are computed only when asked for.
+not. Copies keep the signs. Each op adds its own errors to them, and each stored value its rounding. Their spread
+narrows a graph's intervals, and gives the limits of the test of a whole tensor. They are computed only on demand.
 
 Copy 0 is undisturbed. Copies 1 and up have random errors. Copies -1 to -4 have the errors that may share one sign.
 """
@@ -31,15 +31,19 @@ from vxcheck.tensor.quant import saturate
 
 RANDOM, SHARED = range(1, 13), range(-4, 0)
 _RANDOM_ALONE = range(1, 25)
-"""With no earlier op to run again, more copies cost little, and give tighter limits."""
+"""The random copies of a single op. With no earlier op to run again, more cost little, and give tighter limits."""
 _LONGEST = 24
-"""Every so many steps the copies are computed at once, which lets go of the steps before."""
+"""After this many steps the copies are computed and kept, so that the earlier steps can be freed."""
 _POOL_BITS, _POOL_STEP = 13, 211
 _HASH = np.uint64(0x9E3779B97F4A7C15)
 _FLIPS = 0.4
 """In steps. Added to plain integers before they are rounded, it moves a fifth of them by one, as another rule might."""
 QUANTISED_BIAS = 0.25
 """In steps: the bias of rounding ties up where half the results are ties, or of rounding twice after a shift by 1."""
+_SHARED_MARGIN = 2
+"""The factor on the shared error in an element's limit. A margin, checked by `benchmarks.verdicts`."""
+_INTERVAL_DEVIATION = 0.6
+"""The standard deviation of an error that is known only by its interval, in radii. A uniform one has 0.58."""
 
 
 @cache
@@ -121,7 +125,7 @@ class Copies:
         return exact, np.array([exact + errors.of_copy(copy) for copy in _RANDOM_ALONE]), picked(own.shared)
 
     def cut(self, bound: Bound, reference: Array) -> Bound:
-        """`bound`, no wider than the copies stray."""
+        """`bound`, narrowed to the spread of the copies."""
         low, high = bound.hull()
         exact = self.exact.astype(np.float64, copy=False)
         width = np.subtract(high, low, dtype=np.float64)
@@ -130,10 +134,10 @@ class Copies:
         # In shares of the width, so that squares stay in range.
         share = np.sqrt(sum(((self._kept[copy] - exact) / width) ** 2 for copy in RANDOM) / len(RANDOM))
         usable &= np.isfinite(share)
-        # A few copies may all stray little by chance, so the tensor's usual share is the least.
+        # A few copies may all stray little by chance, so the tensor's RMS share is a lower limit.
         share = np.maximum(share, np.sqrt(np.mean(np.minimum(share[usable], 1) ** 2)) if usable.any() else np.nan)
         shared = np.max([np.abs(self._kept[copy] - exact) for copy in SHARED], 0)
-        radius = DEVIATIONS * share * width + 2 * shared
+        radius = DEVIATIONS * share * width + _SHARED_MARGIN * shared
         least, most = np.minimum(exact, reference) - radius, np.maximum(exact, reference) + radius
         low, high = np.fmax(bound.low, least), np.fmin(bound.high, most)
         if self._dtype.is_integer:
@@ -203,7 +207,7 @@ class Copies:
 
     @cached_property
     def _salt(self) -> int:
-        """Tells one rounding of a value from the next. Data movement keeps it, so that two readers see one error."""
+        """Seeds each rounding differently. Data movement keeps it, so that two readers see the same error."""
         earlier = max((source._salt for source in self._sources.values() if source), default=0)
         return earlier + (self._own is not None or bool(self._rounded))
 
@@ -218,7 +222,9 @@ class Copies:
                 # Nothing is known but the interval, whose ends an error may well reach.
                 radius, data = call.radius(i), call.operand(i).data
                 assert radius is not None
-                found[i] = _Errors.of(Noise([(0.6 * radius, data)], radius / 2), data, 3 * self._salt + 1)
+                found[i] = _Errors.of(
+                    Noise([(_INTERVAL_DEVIATION * radius, data)], radius / 2), data, 3 * self._salt + 1
+                )
             elif i in self._rounded:
                 found[i] = _Errors.of(_storing(call.operand(i), source.exact), source.exact, 3 * source._salt + 2)
         return found
@@ -255,7 +261,7 @@ def _saturated(value: Value, x: Array) -> Array:
 
 
 def follow(call: Call, values: Sequence[Value], quantised: bool) -> None:
-    """Give the results of `call` their copies, and cut their bounds where one sum follows another.
+    """Give the results of `call` their copies, and narrow their bounds where one sum follows another.
 
     Copies may all miss a jump, so after one they start afresh from its interval.
     """

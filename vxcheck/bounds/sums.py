@@ -13,9 +13,9 @@ from vxcheck.ir.call import Call, Noise
 from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, Array
 
 _SAMPLE_SUMS, SAMPLE_TERMS = 128, 1 << 21
-"""At most this much of a sum of products is looked at for drift."""
+"""Drift is measured on at most this many of a product's sums, and this many terms in all."""
 OF_MAGNITUDE = 4
-"""Roundings of the terms' magnitude A. The products' own take 1, at worst. Partial sums that cancel walk at random,
+"""Roundings of A, the sum of |terms|. The products' own take 1, at worst. Partial sums that cancel walk at random,
 which loses a standard deviation of 0.29 roundings of A for products of normal numbers; 3 more are 10 of those."""
 _OF_TOTAL = 1.8
 """Roundings of the total, times the root of the length: 7 standard deviations, of 0.45 / sqrt(3) each."""
@@ -80,13 +80,13 @@ def summed(call: Call, terms: Array, axes: Sequence[int]) -> Array:
         loss = worst + max(call.accumulator.unit, working(call).unit) * magnitude
     else:
         wander, bias = (part.reshape(size.shape) for part in drift.total(rows, call.accumulator))
-        # With the usual order measured, the law is needed only for the others.
+        # The serial order is measured, so the square-root law need only cover the other orders.
         loss = np.hypot(np.maximum(random_loss(call, magnitude, count, _OTHER_ORDERS * size), wander), bias)
     return range_loss(call, loss, magnitude, count, size)
 
 
 def least_summed(call: Call, magnitude: Array | float, count: int, size: Array | float) -> Array:
-    """The least that `summed` gives for `count` terms of that magnitude, whose sum has the absolute value `size`."""
+    """A cheap lower bound on `summed`, for `count` terms of that magnitude whose sum has the absolute value `size`."""
     if count <= drift.SHORT:
         return np.asarray(call.accumulator.unit * magnitude)
     return random_loss(call, np.asarray(magnitude), count, np.asarray(_OTHER_ORDERS * size))
@@ -97,7 +97,7 @@ def sample_size(count: int) -> int:
 
 
 def against_the_model(call: Call, rows: Array) -> tuple[float, float]:
-    """How sums of these terms differ from sums of random ones, as sorted or repeated terms make them.
+    """How far sums of these terms exceed `noise.serial_sum`, as sorted or repeated terms make them.
 
     Gives the factor on the standard deviation, and the error that they may share, in standard deviations.
     """
@@ -131,7 +131,7 @@ def sum_noise(call: Call, terms: Array, axes: Sequence[int]) -> tuple[Array, Arr
 
 
 def mean_noise(call: Call, terms: Array, axes: Sequence[int]) -> Noise:
-    """Of a result that is the mean of `terms`. The reciprocal of their count is itself rounded."""
+    """The typical errors of a result that is the mean of `terms`. 1 / count is itself rounded."""
     size, shared = (
         part.reshape(call.result.shape) * (call.result.size / terms.size) for part in sum_noise(call, terms, axes)
     )

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 FEWEST = 8
 """With fewer distinct values than this, averages tell no more than the intervals do."""
 _QUANTILE = 4.5
-"""Of a normal distribution: a kernel as noisy as the copies fails one limit once in 150,000 tensors."""
+"""In standard deviations: a kernel as noisy as the copies fails one limit once in 150,000 tensors."""
 _RMS_MARGIN = 0.3
 """How far a real kernel's RMS may exceed the model's. Serial loops reach 1.1 in `benchmarks.verdicts`."""
 _MEAN_MARGIN = 0.12
@@ -22,7 +22,7 @@ _MEAN_MARGIN = 0.12
 
 
 class Averages(NamedTuple):
-    """Of errors that are each divided by a scale of their own, such as the width of the element's interval."""
+    """Averages of errors that are each divided by a scale of their own, such as the width of their interval."""
 
     rms: float
     bias: float
@@ -36,7 +36,7 @@ def averages(errors: Any, signs: Any) -> Averages:
 
 
 def student(quantile: float, freedom: int) -> float:
-    """Student's t that is passed as seldom as a normal variable passes `quantile`, by Wallace's approximation."""
+    """The quantile of Student's t with the same tail as a normal `quantile`, by Wallace's approximation."""
     return math.sqrt(freedom * math.expm1(quantile**2 * (freedom - 0.5) / freedom**2))
 
 

@@ -30,7 +30,7 @@ class Node(NamedTuple):
 class Graph(NamedTuple):
     """As a spec declares it, a graph may hold `name*` runs and few types.
 
-    Evaluating it settles both, so the graph that an engine gets has plain names and a full type for each.
+    The reference resolves both. The result, a *settled* graph, has plain names and a full type for each.
     """
 
     nodes: tuple[Node, ...]
@@ -45,7 +45,7 @@ class Graph(NamedTuple):
     name: str = ""
     """The case's id."""
     converts: bool = False
-    """Settling found a result whose declared dtype is not its op's own, which ONNX needs a node for."""
+    """Some result's declared dtype is not its op's own, so ONNX needs a conversion node."""
     guessed: bool = False
     """The reference could not evaluate the graph, so the types of its results are the case's own, or guesses."""
     profile: Profile = DEFAULT

@@ -15,7 +15,7 @@ BIT_EXACT = "bit_exact"
 
 
 class Arithmetic(NamedTuple):
-    """What one op may do in one dtype. The defaults are what every sound kernel needs."""
+    """What one op may do in one dtype. The defaults are what every correct kernel needs."""
 
     operands: DType | None = None
     """The type that a product's operands may be narrowed to."""
@@ -42,7 +42,7 @@ class Arithmetic(NamedTuple):
 
     @property
     def chooses(self) -> bool:
-        """Whether it picks one of several sound results, which need not be the reference's usual one."""
+        """Whether it picks one of several correct results, which need not be the reference's usual one."""
         return self.intermediates == "narrow" or self.ties != "either" or self.nan in ("propagate", "ignore")
 
 
@@ -53,7 +53,7 @@ class Clause(NamedTuple):
     ops: tuple[str, ...]
     """Names or patterns; empty for every op."""
     dtypes: tuple[DType, ...]
-    """Of the first operand, as it is stored; empty for every dtype."""
+    """The stored dtypes of the first operand; empty for every dtype."""
     settings: Mapping[str, Any]
 
     def covers(self, ops: tuple[str, ...], dtype: DType | None) -> bool:

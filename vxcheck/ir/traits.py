@@ -1,4 +1,4 @@
-"""What kind of op an op is. Code outside a declaration asks this, and never an op's name."""
+"""The properties that classify ops. Code outside a declaration tests these, and never an op's name."""
 
 from __future__ import annotations
 
@@ -21,11 +21,11 @@ class Trait(Flag):
     CONVERTS = auto()
     """Only the dtype changes."""
     JOINS = auto()
-    """Takes any number of like operands, so that one alone is copied."""
+    """Variadic, and the identity when it has one operand."""
     ORDERED = auto()
-    """The result changes when two like operands are swapped."""
+    """Not commutative: the result changes when two operands of one type are swapped."""
     DIVIDES = auto()
-    """A quotient, which can be made to fall on a tie."""
+    """The result is a quotient, so operands can be chosen that make it a rounding tie."""
     SCALES = auto()
     """Multiplies by a factor that a runtime may fold into the weights of the op before."""
     SUMS = auto()
