@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -82,11 +82,19 @@ def _whole_rows(x: Array, count: int) -> Array:
 
 def _patches(x: Array, count: int) -> Array:
     """Rows of `count` values like the terms of a convolution: a few neighbouring pixels from each channel in turn."""
-    items, taps = x.reshape(len(x), -1), -(-count // x.shape[1])
+    return x.take(_patch_places(x.shape, count))
+
+
+@lru_cache(4)
+def _patch_places(shape: tuple[int, ...], count: int) -> Array:
+    (items, channels), pixels = shape[:2], math.prod(shape[2:])
     rows = np.arange(min(16, sample_size(count)))[:, None]
-    channel, tap = np.divmod(np.arange(count), taps)
-    pixels = items.shape[1] // x.shape[1]
-    return items[rows % len(x), channel * pixels + (rows * pixels // len(rows) + tap) % pixels]
+    channel, tap = np.divmod(np.arange(count), -(-count // channels))
+    return (rows % items * channels + channel) * pixels + (rows * pixels // len(rows) + tap) % pixels
+
+
+def _longest(terms: Array | float) -> int:
+    return int(terms.max(initial=0) if isinstance(terms, np.ndarray) else terms)
 
 
 def products(
@@ -102,7 +110,7 @@ def products(
     Each factor's last axis is the reduction axis. They are only sampled for drift, so any array of like values will
     do. `further` is what the profile's shortcuts lose.
     """
-    size, count = np.abs(call.result), int(np.max(terms, initial=0))
+    size, count = np.abs(call.result), _longest(terms)
     loss = random_loss(call, magnitude, terms, size if start is None else size + np.abs(start))
     loss *= _scatter(call)
     if count > _SHORT_PRODUCT and all(x.size for x in factors):
@@ -240,7 +248,7 @@ class Product(NamedTuple):
 
     def noise(self, call: Call) -> Noise:
         """The typical errors of a serial loop, and of the shortcuts that the profile allows."""
-        result, count = call.result, int(np.max(self.terms, initial=0))
+        result, count = call.result, _longest(self.terms)
         if not count or not all(x.size for x in self.factors):
             return Noise(())
         magnitude, start = self.magnitude(call) * abs(self.gain), 0.0 if self.start is None else self.start
@@ -276,7 +284,7 @@ def as_product(
     def describe(call: Call) -> Product:
         inputs, count = call.inputs, terms(call)
         used = [i for i in data if inputs[i] is not None]
-        factors, longest, start = [inputs[i] for i in used], int(np.max(count, initial=0)), None
+        factors, longest, start = [inputs[i] for i in used], _longest(count), None
         if bias is not None and inputs[bias] is not None:
             start = _with(call, dict(zip(used, map(np.zeros_like, factors))))
         if longest and len(factors) == 2 and factors[0].ndim > 2 and factors[0].size:

@@ -64,10 +64,8 @@ def _as_a_whole(actual: Tensor, expected: Expected) -> str:
         return ""
     from vxcheck.verdict import whole
 
-    index, want = whole.sample(actual.data.size), expected.value
-    if whole.is_quiet(
-        actual.data.flat[index], want.data.flat[index], whole.widths(expected.accepted, want.shape, index)
-    ):
+    want = expected.value
+    if whole.sample_is_quiet(actual.data, want.data, expected.accepted):
         return ""
     return whole.excess(Tensor(actual.data, want.quant), expected.whole)
 

@@ -66,7 +66,8 @@ def sample(size: int) -> Array:
 
 
 def _at(x: Array, shape: tuple[int, ...], index: Array) -> Array:
-    return (x if x.shape == shape else np.broadcast_to(x, shape)).flat[index]
+    # `take` is several times quicker, but would copy a view.
+    return x.take(index) if x.shape == shape and x.flags.c_contiguous else np.broadcast_to(x, shape).flat[index]
 
 
 def _real(tensor: Tensor, index: Array) -> Array:
@@ -146,11 +147,18 @@ def widths(accepted: Bound, shape: tuple[int, ...], index: Array) -> Array:
     return _at(accepted.high, shape, index).astype(np.float64) - _at(accepted.low, shape, index)
 
 
+def sample_is_quiet(got: Array, want: Array, accepted: Bound) -> bool:
+    index, shape = sample(want.size), want.shape
+    return is_quiet(_at(got, shape, index), _at(want, shape, index), widths(accepted, shape, index))
+
+
 @np.errstate(all="ignore")
 def is_quiet(got: Array, want: Array, width: Array) -> bool:
     """Whether the sampled errors are so small, beside the widths of their intervals, that they meet any limits."""
     want = want.astype(np.float64)
     errors = got.astype(np.float64) - want
-    errors = np.where((errors == 0) | ~np.isfinite(errors), 0, 2 * errors / width)
-    rms, bias, gain = whole.averages(errors, np.sign(want))
+    shares = errors / (width / 2)
+    if not math.isfinite(shares.sum()):
+        shares = np.where((errors == 0) | ~np.isfinite(errors), 0, shares)
+    rms, bias, gain = whole.averages(shares, np.sign(want))
     return rms <= _QUIET and max(abs(bias), abs(gain)) <= _QUIET * min(1, 5 / len(want) ** 0.5)
