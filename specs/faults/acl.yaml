@@ -17,13 +17,13 @@ cases:
     inputs: [{shape: [1, 1], data: [1]}]
     golden: {dtype: uint32, shape: [1, 1], data: [1]}
 
-  # WRONG: ACL gives 183 (the scalar loop after its vectors wraps).
+  # WRONG: ACL gives 183 for the first pixel (the scalar loop after its vectors wraps).
   # Text: under saturate, a negative difference is 0.
   - name: subtract_saturates_uint8
     op: openvx.Subtract
     attrs: {policy: saturate}
-    inputs: [{dtype: uint8, shape: [1, 1], data: [1]}, {dtype: uint8, shape: [1, 1], data: [74]}]
-    golden: {dtype: uint8, shape: [1, 1], data: [0]}
+    inputs: [{dtype: uint8, shape: [1, 3], data: [1, 80, 90]}, {dtype: uint8, shape: [1, 3], fill: 74}]
+    golden: {dtype: uint8, shape: [1, 3], data: [0, 6, 16]}
 
   # WRONG: ACL never writes the second 16 pixels of a row of uint8.
   - name: multiply_two_vectors_of_uint8
@@ -34,6 +34,7 @@ cases:
   # WRONG: ACL gives -73 (it adds a half and truncates, which is wrong below zero).
   # Text: -236 * 80 / 255 is -74.04.
   - name: multiply_rounds_a_negative_product
+    lint: {fault: ACL takes this scale only with this rounding}
     op: openvx.Multiply
     attrs: {out_dtype: int16, rounding: to_nearest_even, scale: 0.003921569}
     inputs: [{dtype: int16, shape: [1, 1], data: [-236]}, {dtype: uint8, shape: [1, 1], data: [80]}]
@@ -42,6 +43,7 @@ cases:
   # WRONG: ACL mixes in what lies outside the image, and for an image of one row reads before its buffer.
   # Text: each output is the mean of the source that it covers.
   - name: area_stays_inside_the_image
+    lint: {copy: a flat image shows what else is read}
     op: openvx.ScaleImage
     attrs: {interpolation: area, out_shape: [2, 1]}
     inputs: [{shape: [1, 2], data: [2, 2]}]
@@ -50,6 +52,7 @@ cases:
   # WRONG: ACL gives 5 for the second window of the first row (under ceil_mode it reads on into the next row, or past the tensor). AveragePool shares this.
   # Text: the last window holds only 3 and 4.
   - name: pool_window_overhangs_the_row
+    lint: {fault: the fewest columns that overhang}
     op: MaxPool
     attrs: {kernel_shape: [1, 3], strides: [1, 2], ceil_mode: 1}
     inputs: [{shape: [1, 1, 2, 4], data: [1, 2, 3, 4, 5, 6, 7, 8]}]
@@ -65,6 +68,7 @@ cases:
   # WRONG: ACL blends in whatever follows the last row or column.
   # Text: the one sample lies at (1.5, 1.5), within the last pixel, and is clamped to it.
   - name: roi_align_in_the_last_pixel
+    lint: {fault: every sample of this roi is clamped alike}
     op: RoiAlign
     attrs: {coordinate_transformation_mode: output_half_pixel, sampling_ratio: 1}
     inputs: [{shape: [1, 1, 2, 2], data: [1, 2, 3, 4]}, [[1, 1, 2, 2]], [0]]
@@ -73,6 +77,7 @@ cases:
   # WRONG: ACL gives 0 (the scalar loop after its vectors overflows an int32).
   # Text: the result saturates.
   - name: quantize_infinity_to_uint8
+    lint: {saturation: that is the point}
     op: QuantizeLinear
     inputs: [[inf], 1]
     golden: {dtype: uint8, data: [255]}
@@ -86,6 +91,7 @@ cases:
 
   # WRONG: ACL gives -2147483648 for whole vectors (it goes through int32).
   - name: floor_past_int32
+    lint: {copy: every float this large is whole}
     op: Floor
     inputs: [{shape: [4], fill: -4294967296}]
     golden: {shape: [4], fill: -4294967296}

@@ -69,6 +69,7 @@ cases:
     golden: {data: $want}
 
   - name: slopes_broadcast
+    lint: {fault: TIM-VX ignores the axis}
     op: timvx.Prelu
     attrs: {axis: 1}
     matrix:
@@ -404,6 +405,7 @@ cases:
     tolerance: {abs: 1.0e-6}
 
   - name: lstm_always_uses_tanh
+    lint: {fault: TIM-VX reads these as tanh and sigmoid}
     # Each gate is sigmoid(0), so c = 0.5 * 2 + 0.5 * tanh(-20) = 0.5, and h = 0.5 * tanh(0.5).
     op: timvx.UnidirectionalSequenceLstm
     attrs: {act_type: relu, recurrent_act_type: none}

@@ -96,6 +96,7 @@ cases:
     golden: *three
 
   - name: lstm_projection
+    lint: {fault: TIM-VX never applies proj_clip}
     op: timvx.UnidirectionalSequenceLstm
     matrix: {proj_clip: [0, 0.5]}
     attrs: {return_sequences: true, proj_clip: $proj_clip}
