@@ -18,11 +18,11 @@ exec:
     cases:
       - "faults/acl::integral_of_one_row"
       - "openvx/tables::integral[shape=1x9]"
-  - reason: NEArithmeticSubtraction wraps uint8 after its last vector, even under SATURATE
+  - reason: NEArithmeticSubtraction negates the saturated b - a in a uint8 image one pixel wide
     expect: values
-    seen: {wrong: 1, max_error: 183}
+    seen: {wrong: 3, max_error: 183}
     cases:
-      - "faults/acl::subtract_saturates_uint8"
+      - "faults/acl::subtract_one_column_of_uint8"
   - reason: NEPixelWiseMultiplication writes only the first vector of a row of uint8
     expect: unwritten
     cases:

@@ -17,15 +17,15 @@ cases:
     inputs: [{shape: [1, 1], data: [1]}]
     golden: {dtype: uint32, shape: [1, 1], data: [1]}
 
-  # WRONG: ACL gives 183 for the first pixel (the scalar loop after its vectors wraps).
+  # WRONG: ACL gives [183, 0, 0] (in an image one pixel wide, it saturates b - a and negates that).
   # Text: under saturate, a negative difference is 0.
-  - name: subtract_saturates_uint8
+  - name: subtract_one_column_of_uint8
     op: openvx.Subtract
     attrs: {policy: saturate}
-    inputs: [{dtype: uint8, shape: [1, 3], data: [1, 80, 90]}, {dtype: uint8, shape: [1, 3], fill: 74}]
-    golden: {dtype: uint8, shape: [1, 3], data: [0, 6, 16]}
+    inputs: [{dtype: uint8, shape: [3, 1], data: [1, 80, 90]}, {dtype: uint8, shape: [3, 1], fill: 74}]
+    golden: {dtype: uint8, shape: [3, 1], data: [0, 6, 16]}
 
-  # WRONG: ACL never writes the second 16 pixels of a row of uint8.
+  # WRONG: ACL writes only the first 16 pixels of a row of uint8.
   - name: multiply_two_vectors_of_uint8
     op: openvx.Multiply
     inputs: [{dtype: uint8, shape: [2, 32], fill: 2}, {dtype: uint8, shape: [2, 32], fill: 3}]
@@ -43,7 +43,7 @@ cases:
   # WRONG: ACL mixes in what lies outside the image, and for an image of one row reads before its buffer.
   # Text: each output is the mean of the source that it covers.
   - name: area_stays_inside_the_image
-    lint: {copy: a flat image shows what else is read}
+    lint: {copy: a flat image shows what else is read, fault: a flat image shows what else is read}
     op: openvx.ScaleImage
     attrs: {interpolation: area, out_shape: [2, 1]}
     inputs: [{shape: [1, 2], data: [2, 2]}]

@@ -2,6 +2,7 @@
 "litert:reference":
   - reason: litert_quantize_ties
     cases:
+      - "faults/acl::quantize_vector_tie_with_odd_zero_point"
       - "faults/layout::quantize_tie_with_odd_zero_point"
       - "faults/litert::litert_quantize_ties"
       - "onnx/quantise::quantize_ties[dtype=int8,zero=0,want=-2x-2x0x0x2x2x4,real=float32]"
@@ -45,6 +46,7 @@
       - "onnx/arithmetic::special_values[dtype=float32,op=Min,y=inf_-inf_0_0_0_nan_nan]"
   - reason: litert_quantize_huge
     cases:
+      - "faults/acl::quantize_infinity_to_uint8"
       - "faults/litert::litert_quantize_huge"
       - "onnx/quantise::quantize_saturates[dtype=int8,low=-128,high=127]"
       - "onnx/quantise::quantize_saturates[dtype=uint8,low=0,high=255]"
@@ -86,6 +88,7 @@
       - "onnx/arithmetic::special_values[dtype=float32,op=Min,y=inf_-inf_0_0_0_nan_nan]"
   - reason: litert_quantize_huge
     cases:
+      - "faults/acl::quantize_infinity_to_uint8"
       - "faults/litert::litert_quantize_huge"
       - "onnx/quantise::quantize_saturates[dtype=int8,low=-128,high=127]"
       - "onnx/quantise::quantize_saturates[dtype=uint8,low=0,high=255]"
