@@ -121,7 +121,7 @@ def _insert(whole: Value, part: Value, place: Tile) -> None:
     if whole.bound is None and part.bound is None:
         return
     low, high, also = part.bound or Bound(part.data, part.data)
-    bound = whole.bound or Bound(*(whole.data.astype(np.result_type(end)) for end in (low, high)))
+    bound = whole.bound or Bound(whole.data.astype(low.dtype), whole.data.astype(high.dtype))
     more = tuple((bound.low.copy(), bound.high.copy()) for _ in also[len(bound.also) :])
     whole.bound = bound = bound._replace(also=bound.also + more)
     for i, (least, most) in enumerate((bound[:2], *bound.also)):

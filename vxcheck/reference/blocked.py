@@ -40,6 +40,7 @@ class Blocked(Value):
             self.bound = self._joined(lambda part: part.bound)
         return object.__getattribute__(self, name)
 
+    @np.errstate(all="ignore")
     def block(self, box: Tile, bounds: bool = True) -> Value:
         return self._settle(self.blocks.part(box), bounds)[self.position]
 

@@ -38,6 +38,7 @@ class _Part(NamedTuple):
     """The largest share of the cheap radius that an element takes."""
 
 
+@np.errstate(all="ignore")
 def screen(output: Array, value: Blocked, name: str) -> Stats | None:
     """The statistics of an output that passes under `auto`; None if it may not."""
     if (output.shape, output.dtype) != (value.shape, value.dtype.numpy) or not output.size:
@@ -62,8 +63,7 @@ def screen(output: Array, value: Blocked, name: str) -> Stats | None:
             parts.append(part)
     # The block that came nearest to failing gives the report its share of the bound, and shows that zeros would fail.
     nearest = max(range(len(parts)), key=lambda i: parts[i].share)
-    with np.errstate(all="ignore"):
-        expected = expecting(block := value.block(box := blocks.boxes[nearest]))
+    expected = expecting(block := value.block(box := blocks.boxes[nearest]))
     parts[nearest] = _in_full(output[value.place(box)], expected, *located(box))
     if expected.accepted and why_inconclusive(expected, parts[nearest].tally.compared, certain=True):
         return None

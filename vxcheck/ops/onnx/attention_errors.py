@@ -207,7 +207,7 @@ def attention_error(call: Call) -> list[Loss]:
     clean = Heads(parts.q, *(np.where(is_bad, 0.0, x) for x in parts[1:]))
     stages = score_stages(clean, inputs, settings(call))
     y = grouped(stages[3], clean.v)
-    spared = np.broadcast_to(grouped(stages[2] != -np.inf, is_bad) == 0, y.shape)
+    spared = np.broadcast_to(grouped(stages[2] != -np.inf, np.asarray(is_bad)) == 0, y.shape)
     y, spared = (x if inputs[0].ndim == 4 else merge_heads(x) for x in (y, spared))
     usual, other = (
         np.where(np.isfinite(x), cast(Array, loss), 0)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -117,7 +116,7 @@ _convolution = as_product(filter_size, (0, 1), 2, _winograd_loss)
     error=sum_of_products(_convolution, 2),
     noise=lambda call: _convolution(call).noise(call),
     split=by_item(),
-    floor=lambda call: product_floor(call, partial(Conv, **call.attrs), filter_size(call)),
+    floor=lambda call: product_floor(call, lambda x, w: call.rerun([x, w])[0], filter_size(call)),
     draw=_draw_conv,
     accumulate=accumulate.convolution,
     traits=Trait.SUMS | Trait.CONVOLVES | Trait.SLIDES,

@@ -36,7 +36,9 @@ def reduced_axes(data: Array | Value, axes: Array | Ints | None, noop: int = 0) 
 
 
 def _axes(call: Call) -> Axes:
-    stated = call.attrs["axes"] if "axes" in call.attrs else call.operands[1] and call.operand(1).data
+    # Reading only this operand leaves a large input as it is stored.
+    listed = call.operands[1] if len(call.operands) > 1 else None
+    stated = listed.data if listed else call.attrs.get("axes")
     return reduced_axes(call.operand(0), stated, call.attrs.get("noop_with_empty_axes", 0))
 
 

@@ -109,7 +109,7 @@ def _plan(call: Call, x: Array | Value, *given: Array | None) -> Plan:
 def _split(call: Call) -> Split | None:
     """By item and channel, where those are not resized."""
     x = call.operand(0)
-    plan = _plan(call, x, *(value and value.data for value in call.operands[1:]))
+    plan = _plan(call, x, *(value.data if value else None for value in call.operands[1:]))
     if x.ndim < 4 or plan.keys() & {0, 1}:
         return None
     pixels = math.prod(max(n, plan[axis].size) if axis in plan else n for axis, n in enumerate(x.shape) if axis > 1)
