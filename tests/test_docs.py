@@ -13,6 +13,7 @@ import pytest
 
 from vxcheck import limits
 from vxcheck.cli import vxcheck as commands
+from vxcheck.verdict.result import STATUSES
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -76,6 +77,14 @@ def test_adding_an_op_takes_one_source_file_and_one_spec(tmp_path):
     play(ROOT / "docs/contributing.md", tmp_path)
     shutil.copytree(ROOT / "vxcheck", tmp_path / "vxcheck")
     shell("cat new_op.py >> vxcheck/ops/timvx/elementwise.py; python -m vxcheck run new_op.yaml", tmp_path)
+
+
+def test_the_page_of_commands_is_complete():
+    words = set(re.findall(r"`([\w-]+)", (ROOT / "docs/commands.md").read_text()))
+    context = click.Context(commands)
+    for name in commands.list_commands(context):
+        options = [each for each in commands.get_command(context, name).params if isinstance(each, click.Option)]
+        assert {name, *STATUSES, *(flag for each in options for flag in each.opts + each.secondary_opts)} <= words
 
 
 def test_the_stated_limits_are_the_codes():
