@@ -20,6 +20,7 @@ from vxcheck.bounds.rules import (
     narrow_noise,
     noise_before_bias,
     opened,
+    stores_narrow,
     together,
     widen,
     working,
@@ -200,7 +201,16 @@ def _layer_noise(call: Call, centre: bool = True) -> Noise | None:
     own = unit * np.hypot(
         np.hypot(scaled, noise.RELATIVE * call.result), noise.RELATIVE * 2 * found.mean * inverse * scale
     )
-    drifts = [sum_noise(call, terms, axes)[1] / found.size for terms in (np.square(found.centred), x * centre)]
+    (_, of_squares), (usual, of_values) = (
+        sum_noise(call, terms, axes) for terms in (np.square(found.centred), x * centre)
+    )
+    drifts = of_squares / found.size, of_values / found.size
+    # Beyond what random rounding gives, the mean's limit is a measured drift, which kernels do reach in part.
+    shift = shift + np.maximum(errors.mean / noise.SUM_DEVIATIONS - usual / found.size, 0) * inverse * scale
+    if stores_narrow(call):
+        # With a deviation near a power of two, storing the standardised value undoes the division: a gain for the row.
+        lost = ((call.dtype.round(normal) - normal) * normal).sum(axes, keepdims=True)
+        gain = np.hypot(gain, np.nan_to_num(lost / np.square(normal).sum(axes, keepdims=True)))
     shared = np.abs(scaled) * (drifts[0] * inverse**2 / 2 + noise.FUNCTION_BIAS * unit + gain * _ROW_BIAS)
     shared += np.abs(drifts[1] * inverse * scale) + np.abs(shift) * _ROW_BIAS
     wide = Noise([(scaled * gain, found.variance), (shift, found.mean), (own, normal)], shared)
