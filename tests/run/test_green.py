@@ -235,6 +235,16 @@ def test_xfail_excuses_wrong_answers_or_what_it_names(reason, excused):
     assert {kind for kind, result in results.items() if expect_failure(result, reason).status == "xfail"} == excused
 
 
+@pytest.mark.parametrize(("own", "other", "status"), [(0, 0, "pass"), (1.5e-5, 0, "fail"), (1.6e-5, 1.5e-5, "pass")])
+def test_another_engines_goldens_keep_the_test_of_the_whole_tensor(check, write, own, other, status):
+    kernel = "def MatMul(a, b): return (a.astype(float) @ b + {}).astype(a.dtype)"
+    inputs = "[{shape: [48, 500], random: normal}, {shape: [500, 48], random: normal}]"
+    spec = f"op: MatMul\ninputs: {inputs}\ngolden: reference"
+    engine, against = (f"python:{write(kernel.format(bias), name)}" for bias, name in ((own, "k.py"), (other, "o.py")))
+    result = check(spec, engine, against=against)["case"]
+    assert (result.status, result.outputs[0].mismatched) == (status, 0)
+
+
 def test_inconclusive_is_never_green(here, tmp_path):
     why = "zeros would pass; shorten the sum"
     report = Report([Result("f::a", "Add", "e", "pass"), Result("f::b", "Add", "e", "inconclusive", reason=why)])

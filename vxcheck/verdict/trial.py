@@ -20,7 +20,7 @@ from vxcheck.spec.tolerance import AUTO, EXACT, Tolerance
 from vxcheck.tensor.dtypes import BY_NAME, Array
 from vxcheck.tensor.tensor import Tensor, TensorType
 from vxcheck.verdict import type_inference, whole
-from vxcheck.verdict.compare import mismatches
+from vxcheck.verdict.compare import compare, mismatches
 from vxcheck.verdict.expected import Expected
 
 if TYPE_CHECKING:
@@ -209,8 +209,11 @@ def _target(trial: Trial, name: str, golden: Golden, given: Array | Digest | Non
     if value is None or tolerance.kind != "auto":
         return Target(Expected(tensor, tolerance, None, mask, source, name))
     if recipe.source == "reference":
-        bound = _around(tensor, derived(value, AUTO, None, source, name)) if comparable else None
-        return Target(Expected(tensor, tolerance if bound else EXACT, bound, mask, source, name))
+        own = derived(value, AUTO, mask, source, name) if comparable else None
+        bound = _around(tensor, own) if own else None
+        # The limits on the whole tensor lie around the exact result, so they hold only if the other engine meets them.
+        test = own.whole if own and own.whole and compare(tensor, own).passed else None
+        return Target(Expected(tensor, tolerance if bound else EXACT, bound, mask, source, name, test))
     return Target(derived(value, tolerance, counted(value, golden.margin, value.shape), source, name), tensor)
 
 
