@@ -219,6 +219,14 @@ def test_folders_fail_on_tensors_without_a_partner():
     assert diff("a/deep g --partial").code == 3
 
 
+@pytest.mark.parametrize(("actual", "golden", "passes"), [("", "[1]", False), ("[1]", "", False), ("", "", True)])
+def test_a_document_that_is_empty_on_one_side_differs(actual, golden, passes):
+    for side, content in (("a", actual), ("g", golden)):
+        save(f"{side}/x.npy", GOLDEN)
+        Path(side, "scores.json").write_text(content)
+    assert (diff("a g").code == 0) == passes
+
+
 def test_a_broken_file_does_not_stop_the_rest():
     save("a/1.bin", GOLDEN[0, 0]), save("a/2.bin", GOLDEN), save("g/1.npy", GOLDEN), save("g/2.npy", GOLDEN)
     ran = diff("a g")

@@ -131,7 +131,7 @@ def _folder(folder: str) -> Listing:
             dumps += [Dump(path, key, f"{name}#{key}", f"{stem}/{key}", stem if len(keys) == 1 else "") for key in keys]
         elif not (is_hidden or _COMPANIONS.search(name)):
             dumps.append(Dump(path, None, name, stem))
-        elif os.path.isfile(path) and os.path.getsize(path):
+        elif os.path.isfile(path):
             others.append(Dump(path, None, name, stem))
     return Listing(dumps, others=tuple(others))
 

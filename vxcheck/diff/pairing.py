@@ -110,8 +110,9 @@ def _with_shared_others(actual: Listing, golden: Listing) -> tuple[Listing, List
     def name(dump: Dump) -> str:
         return dump.stem if formats.format_of(dump.path) else dump.id
 
-    shared = {*map(name, actual.others)} & {*map(name, golden.others)}
-    ignored = tuple(dump.path for dump in (*actual.others, *golden.others) if name(dump) not in shared)
+    filled = [dump for dump in (*actual.others, *golden.others) if os.path.getsize(dump.path)]
+    shared = {*map(name, actual.others)} & {*map(name, golden.others)} & {*map(name, filled)}
+    ignored = tuple(dump.path for dump in filled if name(dump) not in shared)
     actual, golden = (
         side._replace(dumps=side.dumps + [dump for dump in side.others if name(dump) in shared])
         for side in (actual, golden)
