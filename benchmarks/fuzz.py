@@ -8,7 +8,6 @@ from typing import Any
 
 from benchmarks.harness import ROOT, VXCHECK, Row, process, scratch
 
-_EVERY_OP_CASES = 30_000
 _CONV_CASES = 3_000
 
 
@@ -52,9 +51,6 @@ def rows() -> Iterator[Row]:
         ours = process([*fuzz, "Conv", "--cases", _CONV_CASES], 2, (0, 1))
         peer = process([sys.executable, "-m", "benchmarks.fuzz"], 2, cwd=ROOT)
         yield Row(f"Fuzz {_CONV_CASES:,} Conv cases on onnxruntime", ours.seconds, "Hypothesis", peer.seconds)
-        whole = process([*fuzz, "--cases", _EVERY_OP_CASES], 1, (0, 1))
-        note = f"{_EVERY_OP_CASES / whole.seconds:,.0f} cases a second, shrinking included; {whole.megabytes:.0f} MB"
-        yield Row(f"Fuzz {_EVERY_OP_CASES:,} cases of every op on onnxruntime", whole.seconds, note=note)
 
 
 if __name__ == "__main__":

@@ -102,12 +102,12 @@ def commands(layer: Layer, folder: Path) -> list[list[object]]:
     return [[*VXCHECK, "run", folder / "layer.yaml", "-e", "torch"], [sys.executable, "-c", usual]]
 
 
-def rows(only: Collection[str] = (), repeat: int = 3) -> Iterator[Row]:
+def rows(only: Collection[str] = ()) -> Iterator[Row]:
     # Each side loses only what it pays: vxcheck ends its worker without waiting for torch to shut down.
     endings = [[sys.executable, "-c", f"import os, torch; {end}"] for end in ("os._exit(0)", "")]
-    imports = [cost.seconds for cost in in_turn(endings, 2 * repeat)]
+    imports = [cost.seconds for cost in in_turn(endings, 5)]
     yield Row("Importing torch", imports[0], "importing it and shutting it down", imports[1])
-    for group, layers in (("these six", HEADLINE), ("the other families", FAMILIES)):
+    for group, layers, repeat in (("these six", HEADLINE, 3), ("the other families", FAMILIES, 1)):
         costs: list[list[Cost]] = []
         for layer in (each for each in layers if not only or each.op in only):
             with scratch() as folder:
