@@ -12,7 +12,7 @@ from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare
 from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.picture import picture
-from vxcheck.verdict.result import Finding, Layer, Report, Result, Stats
+from vxcheck.verdict.result import Finding, LayerErrors, Report, Result, Stats
 
 
 def failing():
@@ -44,7 +44,7 @@ def suite():
 def network():
     results = []
     for i in range(40):
-        layer = Layer(
+        layer = LayerErrors(
             0.2 if i == 12 else 1e-7 * (1 + i % 3), 0.1 if i > 12 else 1e-7 * i, float("inf") if i == 39 else 0.1
         )
         outputs = [failing()] if i == 12 else [Stats(shape=[1, 64, 56, 56], compared=9, bound_used=0.1)]
@@ -181,7 +181,7 @@ def test_only_what_is_shown_is_built(show):
 
 def test_users_text_is_never_markup(show):
     name = "</script><img src=x onerror=alert(1)>@DATA@"
-    results = [Result(name, name, name, "fail", findings=[Finding(name, name)], layer=Layer(total=1.0))]
+    results = [Result(name, name, name, "fail", findings=[Finding(name, name)], layer=LayerErrors(total=1.0))]
     page = show(Report(results, {name: name}, notes=[name], profiles={name: {"name": name, "content": name}}))
     assert listed(page, 1) == [name] and not page.locator("img").count()
 

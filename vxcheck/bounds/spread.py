@@ -54,7 +54,7 @@ def _pool() -> Array:
     return np.asarray(np.sqrt(-2 * np.log1p(-radius)) * np.cos(2 * np.pi * angle))
 
 
-class _Errors(NamedTuple):
+class _KeyedNoise(NamedTuple):
     """`Noise`, ready to be added to any copy."""
 
     random: list[tuple[Array, Array]]
@@ -64,14 +64,14 @@ class _Errors(NamedTuple):
     alternate: int
 
     @staticmethod
-    def of(noise: Noise, value: Array, salt: int) -> _Errors:
+    def of(noise: Noise, value: Array, salt: int) -> _KeyedNoise:
         def places(key: Array, term: int) -> Array:
             bits = np.asarray(key, np.float64).view(np.uint64) + np.uint64(salt * 8 + term) * np.uint64(0x1234567)
             bits = bits * _HASH
             return np.asarray(((bits ^ (bits >> np.uint64(32))) * _HASH) >> np.uint64(64 - _POOL_BITS), np.intp)
 
         terms = [(size, places(key, term)) for term, (size, key) in enumerate(noise.random)]
-        return _Errors(terms, noise.shared, np.sign(value), 1 - (salt * 5 // 3 & 2))
+        return _KeyedNoise(terms, noise.shared, np.sign(value), 1 - (salt * 5 // 3 & 2))
 
     def of_copy(self, copy: int) -> Array | float:
         if copy > 0:
@@ -121,7 +121,7 @@ class Copies:
             return np.broadcast_to(x, self.exact.shape).flat[index]
 
         own = self._own or Noise(())
-        errors = _Errors.of(Noise([(picked(size), picked(key)) for size, key in own.random]), exact, 0)
+        errors = _KeyedNoise.of(Noise([(picked(size), picked(key)) for size, key in own.random]), exact, 0)
         return exact, np.array([exact + errors.of_copy(copy) for copy in _RANDOM_ALONE]), picked(own.shared)
 
     def cut(self, bound: Bound, reference: Array) -> Bound:
@@ -212,21 +212,21 @@ class Copies:
         return earlier + (self._own is not None or bool(self._rounded))
 
     @cached_property
-    def _errors(self) -> dict[int, _Errors]:
+    def _errors(self) -> dict[int, _KeyedNoise]:
         """What is added to each operand and, under -1, to the result."""
         call = self._call
         assert call
-        found = {} if self._own is None else {-1: _Errors.of(self._own, self.exact, 3 * self._salt)}
+        found = {} if self._own is None else {-1: _KeyedNoise.of(self._own, self.exact, 3 * self._salt)}
         for i, source in self._sources.items():
             if source is None:
                 # Nothing is known but the interval, whose ends an error may well reach.
                 radius, data = call.radius(i), call.operand(i).data
                 assert radius is not None
-                found[i] = _Errors.of(
+                found[i] = _KeyedNoise.of(
                     Noise([(_INTERVAL_DEVIATION * radius, data)], radius / 2), data, 3 * self._salt + 1
                 )
             elif i in self._rounded:
-                found[i] = _Errors.of(_storing(call.operand(i), source.exact), source.exact, 3 * source._salt + 2)
+                found[i] = _KeyedNoise.of(_storing(call.operand(i), source.exact), source.exact, 3 * source._salt + 2)
         return found
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from vxcheck.diff.form import Form
     from vxcheck.diff.judging import Judge
     from vxcheck.diff.listing import Listing
-    from vxcheck.diff.one_op import Call
+    from vxcheck.diff.one_op import OpArguments
     from vxcheck.diff.pairing import Rule
     from vxcheck.ir.profile import Profile
     from vxcheck.spec.tolerance import Tolerance
@@ -128,9 +128,9 @@ def diff(
     if model is not None:
         _judge_model(listings[0], model, form, map_, profile, judge, reporting)
     elif op is not None:
-        from vxcheck.diff.one_op import Call
+        from vxcheck.diff.one_op import OpArguments
 
-        _judge_op(listings[0], Call(op, inputs, attrs, opset), form, profile, judge, reporting)
+        _judge_op(listings[0], OpArguments(op, inputs, attrs, opset), form, profile, judge, reporting)
     else:
         _compare(listings, form, map_, judge, reporting)
 
@@ -204,7 +204,7 @@ def _judge_model(
 
 
 def _judge_op(
-    actual: Listing, call: Call, form: Form, profile: Profile | None, judge: Judge, reporting: dict[str, Any]
+    actual: Listing, call: OpArguments, form: Form, profile: Profile | None, judge: Judge, reporting: dict[str, Any]
 ) -> None:
     from vxcheck.diff.one_op import judge_op
     from vxcheck.reports import layers

@@ -16,7 +16,7 @@ from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare
 from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.picture import picture
-from vxcheck.verdict.result import INVALID, Finding, Layer, Result, Stats, Status
+from vxcheck.verdict.result import INVALID, Finding, LayerErrors, Result, Stats, Status
 
 ENGINE = "diff"
 EXPLAINED = 100
@@ -58,7 +58,7 @@ class Judge:
         result = _result(pair, "pass" if stats.passed else "fail", outputs=[stats])
         if stats.compared and self.pictures:
             error = 0.0 if stats.sqnr_db is None else 10 ** (-max(stats.sqnr_db, -6000) / 20)
-            result.layer = Layer(total=error)
+            result.layer = LayerErrors(total=error)
         if not stats.passed:
             self.failures += 1
             if self.failures <= EXPLAINED:

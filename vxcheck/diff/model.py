@@ -31,8 +31,7 @@ from vxcheck.tensor.dtypes import FLOAT32, Array
 from vxcheck.tensor.tensor import Tensor, TensorType
 from vxcheck.verdict.compare import compare
 from vxcheck.verdict.expected import Expected
-from vxcheck.verdict.result import INVALID, Finding, Result, Status
-from vxcheck.verdict.result import Layer as Errors
+from vxcheck.verdict.result import INVALID, Finding, LayerErrors, Result, Status
 
 
 class ModelJudge:
@@ -215,7 +214,9 @@ class ModelJudge:
         if held.type[:2] == reference.type[:2]:
             device, computed = held.real(), reference.real()
             clean = None if first in self.unknown else self.clean[first].real()
-            result.layer = Errors(_relative(device, computed), _relative(computed, clean), _relative(device, clean))
+            result.layer = LayerErrors(
+                _relative(device, computed), _relative(computed, clean), _relative(device, clean)
+            )
 
     def _constant(self, name: str) -> Result:
         """A dump of a weight, which must hold the model's values."""

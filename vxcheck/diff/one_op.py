@@ -28,7 +28,7 @@ from vxcheck.verdict.result import Result
 _WHERE = Where("--op")
 
 
-class Call(NamedTuple):
+class OpArguments(NamedTuple):
     """The op, as the command line gives it."""
 
     op: str
@@ -39,7 +39,7 @@ class Call(NamedTuple):
     opset: int | None = None
 
 
-def judge_op(actual: Listing, call: Call, form: Form, profile: Profile, judge: Judge) -> Result:
+def judge_op(actual: Listing, call: OpArguments, form: Form, profile: Profile, judge: Judge) -> Result:
     """An archive holds the op's outputs in their order."""
     started = time.perf_counter()
     graph, inputs = _graph(call, len(actual.dumps), form.dtype)
@@ -79,7 +79,7 @@ def _quantised_type(dump: Dump, form: Form, inputs: dict[str, Tensor]) -> Tensor
     return TensorType(dtype)
 
 
-def _graph(call: Call, outputs: int, dtype: DType | None) -> tuple[Graph, dict[str, Tensor]]:
+def _graph(call: OpArguments, outputs: int, dtype: DType | None) -> tuple[Graph, dict[str, Tensor]]:
     """Through a spec's own reader, which knows each op's operands and attributes."""
     attrs = Map(Where("--attr"))
     for name, value in key_values(call.attrs, "--attr").items():

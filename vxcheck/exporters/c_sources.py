@@ -135,7 +135,7 @@ def _definition(kind: str, name: str, items: Sequence[str]) -> str:
     return f"static const {kind} {name}[] = {{\n" + textwrap.indent(",\n".join(rows), "    ") + "\n};"
 
 
-class _Source:
+class _StaticArrays:
     """The static arrays of one case."""
 
     def __init__(self) -> None:
@@ -178,7 +178,7 @@ def _braces(*fields: object) -> str:
     return "{" + ", ".join(map(str, fields)) + "}"
 
 
-def _tensor(source: _Source, tensor: c_form.CTensor, given: Tensor | None) -> str:
+def _tensor(source: _StaticArrays, tensor: c_form.CTensor, given: Tensor | None) -> str:
     dtype, shape, quant = tensor.dtype, tensor.shape, tensor.quant
     scales, zeros = source.array("float", list(map(_double, quant.scale))), source.integers(quant.zero_point)
     described = _braces(len(quant.scale), quant.axis, quant.block, scales, zeros, _string(quant.rounding))
@@ -187,7 +187,7 @@ def _tensor(source: _Source, tensor: c_form.CTensor, given: Tensor | None) -> st
     return _braces(code, dtype.itemsize, len(shape), source.integers(shape), tensor.elements, data, described)
 
 
-def _node(source: _Source, node: c_form.CNode) -> str:
+def _node(source: _StaticArrays, node: c_form.CNode) -> str:
     attributes = [
         _braces(
             _string(each.name),
@@ -205,7 +205,9 @@ def _node(source: _Source, node: c_form.CNode) -> str:
     return _braces(_string(node.op), *counts, *wiring, *lists)
 
 
-def _check(source: _Source, position: int, target: Target, found: list[tuple[Array, Array]], states: Array) -> str:
+def _check(
+    source: _StaticArrays, position: int, target: Target, found: list[tuple[Array, Array]], states: Array
+) -> str:
     want, dtype = target.expected.value.data, target.expected.value.dtype
     signed_float = dtype.is_float and dtype.min < 0
     order = "f" if signed_float else "i" if dtype.kind == "int" else "u"
@@ -252,7 +254,7 @@ def _case(case: Case) -> _Compiled:
     if _allows_any_order(trial):
         raise Unsupported("the op may give its results in any order, which no interval can say")
     trial = with_golden_types(trial, found := targets(trial))
-    graph, source = c_form.c_graph(trial.graph), _Source()
+    graph, source = c_form.c_graph(trial.graph), _StaticArrays()
     wanted = [(target, *_accepted(trial, target)) for target in found if target]
     positions = {tensor.name: index for index, tensor in enumerate(graph.tensors)}
     lists = (

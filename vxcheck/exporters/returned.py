@@ -46,7 +46,7 @@ def judge_tree(
 ) -> Iterator[Result]:
     """The result of each case under `root`, as `run` would have given it. `profile` replaces the recorded one."""
     root = Path(root)
-    return _Tree(root, *_survey(root), tolerance, profile).results()
+    return _ReturnedTree(root, *_survey(root), tolerance, profile).results()
 
 
 def _survey(root: Path) -> tuple[set[Path], dict[Path, tuple[str, str]]]:
@@ -68,7 +68,7 @@ def _survey(root: Path) -> tuple[set[Path], dict[Path, tuple[str, str]]]:
     return {parent for parent, names in listing if any(map(files.is_own, names))}, held
 
 
-class _Tree:
+class _ReturnedTree:
     def __init__(
         self,
         root: Path,

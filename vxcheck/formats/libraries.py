@@ -27,7 +27,8 @@ def reading(path: str, format: str, extra: str = "") -> Iterator[None]:
         with warnings.catch_warnings(action="ignore"):
             yield
     except ImportError as error:
-        raise InputError(f"reading {format} needs {error.name}; pip install 'vxcheck[{extra}]'") from None
+        remedy = f"run pip install '.[{extra}]' in the vxcheck checkout"
+        raise InputError(f"reading {format} needs {error.name}; {remedy}") from None
     except (InputError, MemoryError):
         raise
     except Exception as error:

@@ -50,7 +50,7 @@ class Program(NamedTuple):
 
 
 @dataclass(eq=False)
-class Operand:
+class ModelTensor:
     """A tensor of the model. It is written down when an operator first uses it."""
 
     dtype: DType
@@ -63,8 +63,8 @@ class Operand:
     is_state: bool = False
 
     @staticmethod
-    def of(tensor: Tensor, fed: bool = False) -> Operand:
-        return Operand(tensor.dtype, tensor.shape, tensor.quant, tensor.data, fed)
+    def of(tensor: Tensor, fed: bool = False) -> ModelTensor:
+        return ModelTensor(tensor.dtype, tensor.shape, tensor.quant, tensor.data, fed)
 
     @property
     def type(self) -> TensorType:
@@ -145,13 +145,13 @@ class Writer:
     def __init__(self, schema: Any) -> None:
         self._schema = schema
         self._feeds: dict[int, Array] = {}
-        self._indices: dict[Operand, int] = {}
+        self._indices: dict[ModelTensor, int] = {}
         self._tensors: list[Any] = []
         self._buffers = [schema.BufferT()]
         self._operators: list[Any] = []
         self._codes: dict[int, int] = {}
 
-    def node(self, graph: Graph, node: Node, given: Sequence[Operand | None]) -> list[Operand]:
+    def node(self, graph: Graph, node: Node, given: Sequence[ModelTensor | None]) -> list[ModelTensor]:
         """Add a `tflite.*` node of a settled graph."""
         op, builtin = registry.lookup(node.op, graph.opset), node.op.removeprefix(PREFIX)
         operands = [*given, *(None for each in op.operands[len(given) :] if not each.variadic)]
@@ -169,7 +169,7 @@ class Writer:
                 operands[position] = replace(x, data=x.known().data, fed=True, is_state=True)
             elif x and x.data is not None and op.operand(position).types.index:
                 # Many kernels read sizes as int32 without looking at their type.
-                operands[position] = Operand.of(
+                operands[position] = ModelTensor.of(
                     Tensor(np.clip(x.data.astype(np.int64), INT32.min, INT32.max).astype(np.int32))
                 )
             elif x and x.fed and (position not in varying or x.dtype.bits < 8 or (is_hybrid and x.quant)):
@@ -182,10 +182,14 @@ class Writer:
         return [*results, *filter(None, (operands[position] for position in states))][: len(node.outputs)]
 
     def operator(
-        self, builtin: str, inputs: Sequence[Operand | None], outputs: Sequence[TensorType], attrs: Mapping[str, Any]
-    ) -> list[Operand]:
+        self,
+        builtin: str,
+        inputs: Sequence[ModelTensor | None],
+        outputs: Sequence[TensorType],
+        attrs: Mapping[str, Any],
+    ) -> list[ModelTensor]:
         schema, attrs = self._schema, dict(attrs)
-        results = [Operand(dtype, tuple(map(int, shape or ())), quant) for dtype, shape, quant in outputs]
+        results = [ModelTensor(dtype, tuple(map(int, shape or ())), quant) for dtype, shape, quant in outputs]
         operator = schema.OperatorT()
         operator.opcodeIndex = self._codes.setdefault(getattr(schema.BuiltinOperator, builtin), len(self._codes))
         operator.inputs = [-1 if x is None else self.index(x) for x in inputs]
@@ -206,7 +210,7 @@ class Writer:
         self._operators.append(operator)
         return results
 
-    def index(self, operand: Operand) -> int:
+    def index(self, operand: ModelTensor) -> int:
         if operand not in self._indices:
             tensor = self._tensor(operand)
             self._indices[operand] = len(self._tensors)
@@ -215,7 +219,7 @@ class Writer:
             self._tensors.append(tensor)
         return self._indices[operand]
 
-    def finish(self, outputs: Sequence[Operand]) -> Program:
+    def finish(self, outputs: Sequence[ModelTensor]) -> Program:
         """The model lists each of `outputs` once."""
         schema = self._schema
         graph = schema.SubGraphT(self._tensors, outputs=list(dict.fromkeys(map(self.index, outputs))))
@@ -232,7 +236,7 @@ class Writer:
             raise Unsupported(f"TFLite has no {name}")
         return int(code)
 
-    def _tensor(self, operand: Operand) -> Any:
+    def _tensor(self, operand: ModelTensor) -> Any:
         schema, quant, dtype = self._schema, operand.quant, operand.dtype
         is_constant = operand.data is not None and not operand.fed
         # An empty list of sizes, and a tensor that only holds a scale, are fine.
@@ -258,17 +262,17 @@ class Writer:
         schema, scales = self._schema, np.reshape(quant.scale, quant.grid(shape))
         if quant.axis != len(shape) - 1 or any(quant.zero_point) or (FLOAT16.round(scales) != scales).any():
             raise Unsupported("TFLite's blocks lie along the last axis, with float16 scales and no zero points")
-        table = self.index(Operand.of(Tensor(FLOAT16.store(scales))))
+        table = self.index(ModelTensor.of(Tensor(FLOAT16.store(scales))))
         return schema.QuantizationParametersT(
             detailsType=schema.QuantizationDetails.BlockwiseQuantization,
             details=schema.BlockwiseQuantizationT(table, -1, quant.block),
         )
 
 
-def _intermediates(attrs: dict[str, Any], output: Operand) -> list[Operand]:
+def _intermediates(attrs: dict[str, Any], output: ModelTensor) -> list[ModelTensor]:
     """An integer LSTM's tensors that only hold scales: of its four gates, and of its hidden state."""
     scales, zeros = attrs.pop("intermediate_scales", ()), attrs.pop("intermediate_zero_points", ())
     if not output.quant:
         return []
     stated = [Quant((scale,), (zero,)) for scale, zero in zip(scales, zeros or (0,) * len(scales))]
-    return [Operand(FLOAT32, (0,), quant) for quant in stated or [output.quant] * _LSTM_INTERMEDIATES]
+    return [ModelTensor(FLOAT32, (0,), quant) for quant in stated or [output.quant] * _LSTM_INTERMEDIATES]

@@ -43,7 +43,7 @@ class Scope(NamedTuple):
         return not any(self.only) or self.only.admits(drawn.case())
 
 
-class Kind(NamedTuple):
+class CaseKind(NamedTuple):
     """What an engine is most often particular about."""
 
     dtype: DType | None
@@ -61,7 +61,7 @@ class Ticket(NamedTuple):
     """A case with all the decisions of one of these is drawn again."""
     plain: bool = False
     """Vary little but the dtype and quantisation, to find something that the engine runs at all."""
-    like: Kind | None = None
+    like: CaseKind | None = None
     parent: Choices | None = None
     """The case to vary."""
     constants: Sequence[int] = ()

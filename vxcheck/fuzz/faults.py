@@ -14,7 +14,7 @@ from vxcheck.fuzz.drawn import Drawn
 from vxcheck.fuzz.search import Group
 from vxcheck.fuzz.shrink import Shrinker
 from vxcheck.fuzz.symptoms import gist, is_slight, symptom_of, traits_of
-from vxcheck.fuzz.trials import Check, Trials
+from vxcheck.fuzz.trials import GivenCase, Trials
 from vxcheck.runner.check import Checker
 from vxcheck.runner.driver import Options
 from vxcheck.runner.excuse import ERRATIC
@@ -74,7 +74,7 @@ def confirm(faults: Sequence[Fault], trials: Trials, placement: Placement, scope
     trials.restart()
     cases = [case for fault in faults for case in (fault.case, fault.shrinker.original.case())]
     results = []
-    for result in trials.in_order([Check(case, explain=True) for case in cases]):
+    for result in trials.in_order([GivenCase(case, explain=True) for case in cases]):
         results.append(result)
         yield
     stateful: set[str] = set()

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from vxcheck.fuzz.drawing import Choices, Decision, Kind, Scope, Ticket
+from vxcheck.fuzz.drawing import CaseKind, Choices, Decision, Scope, Ticket
 from vxcheck.fuzz.drawn import Version
 from vxcheck.fuzz.trials import Outcome
 from vxcheck.ir import registry
@@ -56,7 +56,7 @@ class OpHistory:
         """Tickets for which no case within the scope was found."""
         self.first: list[Ticket] = []
         """The first that the engine ran, which fill whatever it caches."""
-        self.kinds: dict[Kind, None] = {}
+        self.kinds: dict[CaseKind, None] = {}
         """Of the cases that it ran."""
         self._accepted: dict[Hashable, Choices] = {}
         self._parents: list[_Parent] = []
@@ -127,7 +127,7 @@ class OpHistory:
         survival = (self.survived + 1) / (self.ran + 1)
         return corners * self._share * (0.05 if repeats else 1) * survival * (1 + len(self._parents)) ** 0.7
 
-    def ticket(self, seed: int, number: int, kinds: Sequence[Kind]) -> Ticket:
+    def ticket(self, seed: int, number: int, kinds: Sequence[CaseKind]) -> Ticket:
         """`kinds` are what the engine is likely to accept, to try on an op that it has not run yet."""
         random = Random(seed)
         ticket = Ticket(self.version, seed, constants=sorted(self._constants))
@@ -169,7 +169,7 @@ class Steering:
         self.seed = seed
         self.records = {version: OpHistory(version) for version in versions}
         wanted = map(dtypes.named, scope.only.dtypes)
-        self._wanted = [Kind(dtype, quantised) for dtype in wanted for quantised in {False, dtype.is_integer}]
+        self._wanted = [CaseKind(dtype, quantised) for dtype in wanted for quantised in {False, dtype.is_integer}]
 
     def plan(self, count: int) -> list[Ticket]:
         """The next cases, each for the op that is furthest behind its share. None once every op is retired."""

@@ -11,7 +11,7 @@ from vxcheck.fuzz.drawn import Drawn
 from vxcheck.fuzz.search import Group
 from vxcheck.fuzz.shrink import Attempts, Shrinker
 from vxcheck.fuzz.symptoms import Traits, is_slight
-from vxcheck.fuzz.trials import Check, Failure, Trials
+from vxcheck.fuzz.trials import Failure, GivenCase, Trials
 
 _MOST_SHRUNK = {"timeout": 1, "crash": 4}
 _MOST_SHRUNK_OTHERWISE = 16
@@ -61,7 +61,7 @@ def together(trials: Trials, jobs: Iterable[Attempts], deadline: float, tick: Ca
     active: Sequence[tuple[Attempts, Drawn]] = [(job, first) for job in jobs if (first := next(job, None))]
     while active:
         following = []
-        with closing(trials.in_order([Check(drawn.case()) for _, drawn in active])) as results:
+        with closing(trials.in_order([GivenCase(drawn.case()) for _, drawn in active])) as results:
             for (job, _), result in zip(active, results, strict=True):
                 with suppress(StopIteration):
                     following.append((job, job.send(result)))

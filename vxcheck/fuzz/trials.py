@@ -6,7 +6,7 @@ from collections.abc import Generator, Hashable, Sequence
 from typing import Any, NamedTuple
 
 from vxcheck.engines.user import coverage
-from vxcheck.fuzz.drawing import Choices, Decision, Kind, Scope, Ticket, draw
+from vxcheck.fuzz.drawing import CaseKind, Choices, Decision, Scope, Ticket, draw
 from vxcheck.fuzz.drawn import Version
 from vxcheck.fuzz.symptoms import Symptom, Traits, is_invalid, symptom_of, traits_of
 from vxcheck.runner.check import Checker
@@ -18,7 +18,7 @@ from vxcheck.tensor.tiles import cores
 from vxcheck.verdict.result import Result, Status
 
 
-class Check(NamedTuple):
+class GivenCase(NamedTuple):
     """A case to run as it is."""
 
     case: Case
@@ -48,7 +48,7 @@ class Outcome(NamedTuple):
     choices: Choices
     decisions: frozenset[Decision]
     fresh: frozenset[Decision]
-    kind: Kind
+    kind: CaseKind
     form: Hashable
     """The dtypes and ranks of its inputs, which sort the cases that an engine accepts."""
     elements: int
@@ -56,24 +56,24 @@ class Outcome(NamedTuple):
     failure: Failure | None
 
 
-class _Task:
+class _FuzzTask:
     def __init__(self, engine: str, options: Options, scope: Scope) -> None:
         self.checker, self.scope = Checker(engine, options), scope
 
     def start(self, watch: Watch) -> str:
         return self.checker.start(watch)
 
-    def __call__(self, item: Ticket | Check, loss: Lost | None = None) -> Outcome | Result | None:
+    def __call__(self, item: Ticket | GivenCase, loss: Lost | None = None) -> Outcome | Result | None:
         """With `loss`, the case is not run: this is the parent, accounting for a worker that it has lost.
 
         None for a ticket that gave no case within the scope.
         """
-        if isinstance(item, Check):
+        if isinstance(item, GivenCase):
             return self._result(item, loss)
         if not (found := draw(item, self.scope)):
             return None
         d, drawn = found
-        result = self._result(Check(drawn.case()), loss)
+        result = self._result(GivenCase(drawn.case()), loss)
         if is_invalid(result):
             # Only the reference may find a case invalid. Otherwise it is the other engine that gave no golden.
             blames_case = self.checker.options.against in (None, "reference") or not drawn.evaluated()
@@ -85,14 +85,14 @@ class _Task:
         return Outcome(
             *(result.status, result.reason, result.lowered, result.seconds, result.varied),
             *(d.choices, frozenset(d.decisions), frozenset(d.fresh)),
-            kind=Kind(first.dtype, first.quant is not None) if first else Kind(None, False),
+            kind=CaseKind(first.dtype, first.quant is not None) if first else CaseKind(None, False),
             form=tuple((tensor.dtype.name, len(tensor.shape)) for tensor in drawn.inputs.values())[:3],
             elements=drawn.elements,
             trace=coverage.take(),
             failure=failure,
         )
 
-    def _result(self, check: Check, loss: Lost | None) -> Result:
+    def _result(self, check: GivenCase, loss: Lost | None) -> Result:
         if loss:
             return self.checker.lost(check.case, loss)
         if self.checker.options.explain != check.explain:
@@ -104,7 +104,7 @@ class Trials:
     """An engine that answers tickets with outcomes, and checks with results. Use it in a `with` block."""
 
     def __init__(self, engine: str, options: Options, placement: Placement, scope: Scope) -> None:
-        self._task = _Task(engine, options, scope)
+        self._task = _FuzzTask(engine, options, scope)
         self._version = self._task.start(Watch()) if placement.in_process else None
         self.workers = Workers(self._task, placement.jobs or cores(), placement.timeout, placement.fork, threads=1)
 
@@ -126,7 +126,7 @@ class Trials:
     def version(self) -> str:
         return str(self._version or self.workers.greeting or "")
 
-    def in_order(self, items: Sequence[Ticket | Check]) -> Generator[Any, None, None]:
+    def in_order(self, items: Sequence[Ticket | GivenCase]) -> Generator[Any, None, None]:
         """The answers, in the order of `items` whatever the number of workers. Closing it early stops the work."""
         if self._version is not None:
             yield from map(self._task, items)

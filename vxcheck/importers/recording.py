@@ -39,7 +39,7 @@ class Recorder(Workers):
     """One worker, so that an engine that crashes or hangs costs one layer's golden."""
 
     def __init__(self, fork: bool) -> None:
-        super().__init__(_Run(), 1, DEFAULT_TIMEOUT, fork)
+        super().__init__(_RecordingTask(), 1, DEFAULT_TIMEOUT, fork)
         self.versions: dict[str, str] = {}
 
     def run(self, engine: str, program: Program) -> list[Any]:
@@ -55,7 +55,7 @@ class Recorder(Workers):
         return list(outputs)
 
 
-class _Run:
+class _RecordingTask:
     def start(self, watch: Watch) -> None:
         self.watch = watch
 

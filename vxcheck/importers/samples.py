@@ -59,7 +59,7 @@ def make_samples(inputs: Sequence[Input], asked: Samples) -> dict[str, InputData
     return {name: samples[name] for name in by_name}
 
 
-class _Step(NamedTuple):
+class _DecoderStep(NamedTuple):
     """How many tokens a decoder has in its cache, and how many with the new ones."""
 
     past: int
@@ -70,7 +70,9 @@ def _is_decoders(wanted: Input, word: str) -> bool:
     return word in wanted.name.lower() and not re.search("encoder|cross", wanted.name.lower())
 
 
-def _decoder_step(inputs: Sequence[Input], sizes: dict[str, int], shapes: dict[str, tuple[int, ...]]) -> _Step | None:
+def _decoder_step(
+    inputs: Sequence[Input], sizes: dict[str, int], shapes: dict[str, tuple[int, ...]]
+) -> _DecoderStep | None:
     """For a model with a cache, settle the sizes that must agree: the cache, the new tokens and the mask over both."""
     cache = next((each for each in inputs if _is_decoders(each, "past") and len(each.dims or ()) >= 3), None)
     tokens = next((each for each in inputs if re.search("input_ids|embeds|tokens", each.name) and each.dims), None)
@@ -98,10 +100,10 @@ def _decoder_step(inputs: Sequence[Input], sizes: dict[str, int], shapes: dict[s
             shapes[each.name] = (*(_shape(each, sizes) or ())[:-1], length)
         elif "position" in each.name and each.name not in shapes and each.dims and each.dims[-1] == "":
             shapes[each.name] = (*(_shape(each, sizes) or ())[:-1], count)
-    return _Step(past, past + count)
+    return _DecoderStep(past, past + count)
 
 
-def _for_decoder(wanted: Input, shape: tuple[int, ...], step: _Step) -> InputData | None:
+def _for_decoder(wanted: Input, shape: tuple[int, ...], step: _DecoderStep) -> InputData | None:
     """The inputs whose values must agree with the cache's length."""
     values: Array | int
     if _is_decoders(wanted, "position") and wanted.dtype.is_integer and shape:

@@ -54,7 +54,7 @@ class Choice(NamedTuple):
         return self.value if self.value >= self.options else min(self.value, options - 1)
 
 
-class Replay:
+class ChoiceReplay:
     """Answers each question with the next unused choice that answered the same one.
 
     So when a changed choice adds or drops questions, those that follow still get their own answers.
@@ -76,7 +76,7 @@ class Draw:
     def __init__(self, op: Op, seed: int, replay: Sequence[Choice] | None = None) -> None:
         self.op = op
         self.choices: list[Choice] = []
-        self.replay = None if replay is None else Replay(replay)
+        self.replay = None if replay is None else ChoiceReplay(replay)
         self._random = random.Random(seed)
         self._tensors = 0
 

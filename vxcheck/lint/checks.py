@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterator
 import numpy as np
 
 from vxcheck.ir.traits import Trait
-from vxcheck.lint.subject import Remark, Subject
+from vxcheck.lint.subject import LintedCase, Remark
 from vxcheck.spec.case import reason_for
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
@@ -23,7 +23,7 @@ _FAR = {16: 16, 32: 256, 64: 256}
 _FAR_STEPS = 3
 
 
-def zeros(subject: Subject, settled: Settled) -> Iterator[Remark]:
+def zeros(subject: LintedCase, settled: Settled) -> Iterator[Remark]:
     wanted = {name: target.expected.value for name, target in subject.checked.items()}
     blanks = {"all zeros": {name: np.zeros_like(tensor.data) for name, tensor in wanted.items()}}
     if any(tensor.quant and any(tensor.quant.zero_point) for tensor in wanted.values()):
@@ -38,15 +38,15 @@ def _real_zeros(tensor: Tensor) -> Array:
     return tensor.dtype.store(np.broadcast_to(zero, tensor.shape).astype(tensor.dtype.wide))
 
 
-def _is_stated(subject: Subject) -> bool:
+def _is_stated(subject: LintedCase) -> bool:
     return any(target.expected.tolerance.kind == "limits" for target in subject.checked.values())
 
 
-def _or_tighten(subject: Subject) -> str:
+def _or_tighten(subject: LintedCase) -> str:
     return ", or tighten the tolerance" * _is_stated(subject)
 
 
-def _copies(subject: Subject, position: int) -> bool:
+def _copies(subject: LintedCase, position: int) -> bool:
     """Whether a node's right answer is its input's memory by definition."""
     graph, reference = subject.trial.graph, subject.trial.reference
     node, traits = graph.nodes[position], reference.traits(position) if reference else Trait.NONE
@@ -55,7 +55,7 @@ def _copies(subject: Subject, position: int) -> bool:
     return bool(traits & Trait.KEEPS_ORDER or (traits & Trait.JOINS and len(node.inputs) == 1))
 
 
-def copy(subject: Subject, settled: Settled) -> Iterator[Remark]:
+def copy(subject: LintedCase, settled: Settled) -> Iterator[Remark]:
     if all(_copies(subject, position) for position in range(len(subject.trial.graph.nodes))):
         return
     sources = {}
@@ -74,7 +74,7 @@ def copy(subject: Subject, settled: Settled) -> Iterator[Remark]:
     yield Remark("copy", "", problem)
 
 
-def fault(subject: Subject, settled: Settled) -> Iterator[Remark]:
+def fault(subject: LintedCase, settled: Settled) -> Iterator[Remark]:
     reference = subject.trial.reference
     if reference is None:
         return
@@ -96,7 +96,7 @@ def fault(subject: Subject, settled: Settled) -> Iterator[Remark]:
         yield Remark("fault", variant.key, problem)
 
 
-def _within_the_standard(subject: Subject, outputs: dict[str, Tensor]) -> bool:
+def _within_the_standard(subject: LintedCase, outputs: dict[str, Tensor]) -> bool:
     """Whether plain integers differ from the reference's and pass: the op allows both, whatever the inputs."""
     assert subject.trial.reference
     values = subject.trial.reference.values
@@ -105,7 +105,7 @@ def _within_the_standard(subject: Subject, outputs: dict[str, Tensor]) -> bool:
     return differs and not subject.requantised
 
 
-def tolerance(subject: Subject, settled: Settled) -> Iterator[Remark]:
+def tolerance(subject: LintedCase, settled: Settled) -> Iterator[Remark]:
     for name, target in subject.checked.items():
         expected, dtype = target.expected, target.expected.value.dtype
         if expected.tolerance.kind != "limits" or subject.trial.reference is None or dtype.kind == "bool":
@@ -143,7 +143,7 @@ def _spoiled(expected: Expected, own: Expected, factor: int) -> Array:
     return dtype.store(expected.value.data.astype(dtype.wide) + np.where(inside, error, -error).astype(np.int64))
 
 
-def saturation(subject: Subject, settled: Settled) -> Iterator[Remark]:
+def saturation(subject: LintedCase, settled: Settled) -> Iterator[Remark]:
     shares = {}
     for name, last in subject.requantised:
         steps = subject.counted(name, np.asarray(last.real / last.scale + last.zero))
@@ -163,7 +163,7 @@ def saturation(subject: Subject, settled: Settled) -> Iterator[Remark]:
         yield Remark("saturation", name, problem + remedy if share > 0.5 else "")
 
 
-def ties(subject: Subject, settled: Settled) -> Iterator[Remark]:
+def ties(subject: LintedCase, settled: Settled) -> Iterator[Remark]:
     for name, last in subject.requantised:
         assert subject.trial.reference
         producer = next(i for i, node in enumerate(subject.trial.graph.nodes) if name in node.outputs)
@@ -180,7 +180,7 @@ def ties(subject: Subject, settled: Settled) -> Iterator[Remark]:
             yield Remark("ties", "", "" if (parts > 0.5 - 1e-9).any() else problem)
 
 
-def golden(subject: Subject, settled: Settled) -> Iterator[Remark]:
+def golden(subject: LintedCase, settled: Settled) -> Iterator[Remark]:
     if subject.trial.reference is None or reason_for(subject.case.xfail, "reference") is not None:
         return
     if subject.case.rejected:
@@ -210,6 +210,6 @@ def golden(subject: Subject, settled: Settled) -> Iterator[Remark]:
             yield Remark("golden", name, f"the reference contradicts {whose}: {detail}; {remedy}")
 
 
-Check = Callable[[Subject, Settled], Iterator[Remark]]
+Check = Callable[[LintedCase, Settled], Iterator[Remark]]
 ON_VALUES: tuple[Check, ...] = (zeros, copy, fault, tolerance, saturation, ties)
 """These need an output with values to compare."""

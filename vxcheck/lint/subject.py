@@ -30,7 +30,7 @@ class Remark(NamedTuple):
     """The weakness and its remedy; empty if the case passes the test."""
 
 
-class Subject:
+class LintedCase:
     def __init__(self, case: Case) -> None:
         self.case, self.trial = case, prepare(case)
         self.targets = [] if case.rejected else targets(self.trial)

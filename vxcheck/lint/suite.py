@@ -10,7 +10,7 @@ import numpy as np
 
 from vxcheck.errors import InputError, InputErrors, Where
 from vxcheck.lint import checks
-from vxcheck.lint.subject import Remark, Subject
+from vxcheck.lint.subject import LintedCase, Remark
 from vxcheck.runner.session import Placement, answers
 from vxcheck.runner.task import Lost, Watch
 from vxcheck.spec.case import Case
@@ -60,7 +60,7 @@ class _Examiner:
 
 
 def _examine(case: Case, settled: checks.Settled) -> list[Remark]:
-    subject, waived = Subject(case), dict(case.lint)
+    subject, waived = LintedCase(case), dict(case.lint)
     remarks = list(checks.golden(subject, settled))
     if subject.checked and not remarks:
         for check in checks.ON_VALUES:

@@ -45,7 +45,7 @@ class Found(NamedTuple):
     behaviours: Sequence[Behaviour]
 
 
-class _Run(NamedTuple):
+class _CaseRun(NamedTuple):
     case: Case
     result: Result
     ran: Ran | None
@@ -92,20 +92,20 @@ def _cases() -> list[Case]:
 def probe(engine: str, placement: Placement, report: Report) -> Iterator[Found]:
     """What each kernel that the engine has does. `report` gains each case's result under what was found."""
     cases, prober = _cases(), _Prober(engine)
-    runs: dict[Subject, list[_Run]] = defaultdict(list)
+    runs: dict[Subject, list[_CaseRun]] = defaultdict(list)
 
     def greet(version: str) -> None:
         report.engines[engine] = version
 
     for index, answer in sorted(answers(prober, cases, placement, engine == "reference", greet), key=lambda x: x[0]):
         case = cases[index]
-        run = _Run(case, prober.lost(case, answer), None) if isinstance(answer, Lost) else _Run(case, *answer)
+        run = _CaseRun(case, prober.lost(case, answer), None) if isinstance(answer, Lost) else _CaseRun(case, *answer)
         if run.result.status != "unsupported":
             runs[_subject(case)].append(run)
     known: list[Clause] = []
     # A graph's own ops come first, so that it shows only what fusing them adds.
     for subject in sorted(runs, key=lambda subject: len(subject.ops)):
-        kernel = _Kernel(subject, runs[subject], known if len(subject.ops) > 1 else [])
+        kernel = _KernelRuns(subject, runs[subject], known if len(subject.ops) > 1 else [])
         behaviours = kernel.search()
         report.results += kernel.results(behaviours or (), explain=True)
         if behaviours is not None:
@@ -113,9 +113,9 @@ def probe(engine: str, placement: Placement, report: Report) -> Iterator[Found]:
             yield Found(subject, kernel.topics, behaviours)
 
 
-class _Kernel(NamedTuple):
+class _KernelRuns(NamedTuple):
     subject: Subject
-    runs: Sequence[_Run]
+    runs: Sequence[_CaseRun]
     known: Sequence[Clause]
 
     @property

@@ -1,6 +1,7 @@
 """The `accumulate=` hooks: what integer accumulator a kernel holds for a result. `quantised` explains their use.
 
-A hook only finds the accumulator's scale. Its counts are the real result over that scale, so nothing is summed twice.
+A hook finds only the scale. The accumulator's value, its *counts*, is the real result over that scale, so nothing
+is summed twice.
 """
 
 from __future__ import annotations
@@ -217,14 +218,14 @@ def _selected(call: Call) -> list[Accumulator | None]:
     found = {i: each for i, v in floats.items() if (each := accumulator_of(v))}
     if Trait.KEEPS_SCALE in traits or name == "Pad":
         found = {0: found[0]} if 0 in found else {}
-    if not found or (name == "Cast" and call.dtype.bits < 32):
+    if not found or (Trait.CONVERTS in traits and call.dtype.bits < 32):
         return []
     first = next(iter(found.values()))
     if name == "Identity":
         return [first]
     if any(each.terms or each.clamp or each.divisor.ndim or each.divisor != first.divisor for each in found.values()):
         return []
-    if name == "Clip" and not first.flaw and len(call.operands) == 3:
+    if Trait.CLAMPS in traits and not first.flaw and len(call.operands) == 3:
         low, high = (float(x.item()) if x is not None else end for x, end in zip(call.inputs[1:], (-np.inf, np.inf)))
         first = first._replace(clamp=(low, high) if low <= high else None)
     if any(v.data.any() for i, v in floats.items() if i not in found):
@@ -234,7 +235,7 @@ def _selected(call: Call) -> list[Accumulator | None]:
         e.scale.size == 1 and e.scale.item() == first.scale.item() for e in found.values()
     ):
         return [first._replace(scale=first.scale.reshape(())) if first.scale.size == 1 else first] * len(call.results)
-    if name in ("Max", "Min"):
+    if (Trait.SELECTS | Trait.JOINS) in traits:
         chosen = [floats[i].data == call.result for i in found]
         return [first._replace(scale=np.select(chosen, [each.scale for each in found.values()], 1.0))]
     if Trait.SELECTS in traits:

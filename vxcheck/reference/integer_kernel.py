@@ -105,7 +105,7 @@ def parameters(graph: Graph, node: Node) -> dict[str, Array]:
 
 
 def product_quant(first: Quant, second: Quant) -> Quant:
-    """That of a bias which is added to the products of two tensors, the second of which may be per channel."""
+    """The quantisation of a bias that is added to the products of two tensors. The second may be per channel."""
     scales = FLOAT32.round(first.scale[0] * np.array(second.scale))
     return Quant(tuple(scales.tolist()), axis=0 if len(scales) > 1 else None)
 

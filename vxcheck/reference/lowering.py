@@ -134,7 +134,7 @@ def _store(ops: Builder, x: Value, type_: TensorType) -> Value:
         scale, zero, attrs = _parameters(ops, quant, x.shape, dtype)
         x = x if x.dtype is FLOAT32 else ops.Cast(x, to=FLOAT32)
         if np.isnan(x.data).any():
-            # QuantizeLinear leaves NaN open. Guarding against it always would keep engines from fusing the nodes.
+            # QuantizeLinear of NaN is undefined. Always guarding against it would keep engines from fusing the nodes.
             x = ops.Where(ops.IsNaN(x), 0.0, x)
         stored = ops.QuantizeLinear(x, scale, zero, **attrs)
     elif dtype.is_integer and (quant or x.dtype.is_float):

@@ -176,7 +176,7 @@ class _FixedPoint(NamedTuple):
     """The rules that round twice or shorten the multiplier. The others differ from float32 only at ties."""
 
     per_unit: Array
-    """Counts in a real 1."""
+    """Accumulator counts for each real unit."""
     multiplier: Array
     early: Array
     """Rounding twice moves the point at which a result goes up by half a unit of the first rounding."""
@@ -208,7 +208,7 @@ class _FixedPoint(NamedTuple):
             others.append(np.floor(counts * self.wide + 0.5))
         for other in others:
             if dtype.bits > 8:
-                # Short multipliers are made for short outputs.
+                # 16-bit multipliers are meant for narrow outputs, so they count only near the exact result.
                 other = np.where(np.abs(other - steps + 0.5) <= 1.5, other, np.nan)
             least, most = np.fmin(least, other), np.fmax(most, other)
         return least, most
@@ -250,7 +250,7 @@ def check_rule(op: str, result: Requantisation, rule: str) -> None:
 
 
 def own_requantisation(call: Call) -> Requantisation | None:
-    """That of an op which has its scales as operands."""
+    """The requantisation of an op that has its scales as operands."""
     if not (call.op.stored and call.op.accumulate and call.dtype.is_integer):
         return None
     result: Requantisation | None = call.op.accumulate(call)
@@ -364,7 +364,7 @@ def _accepted(result: Requantisation, bound: Bound | None, carried: bool, rule: 
         return result.limits(result.real, result.real, False, rule)
     low, high, _ = result.limits(bound.low, bound.high, carried, rule)
     if (is_open := np.asarray(bound.low == -np.inf)).any():
-        # What the op leaves open stays so.
+        # An element for which the op accepts any value keeps that bound.
         is_open = is_open & (bound.high == np.inf)
         ends = np.array([result.dtype.min, result.dtype.max], result.dtype.wide)
         low, high = np.where(is_open, ends[0], low), np.where(is_open, ends[1], high)

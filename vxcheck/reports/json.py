@@ -9,7 +9,7 @@ import platform
 from typing import Any
 
 from vxcheck import __version__, atomic
-from vxcheck.verdict.result import Element, Finding, Layer, Report, Result, Stats
+from vxcheck.verdict.result import Element, Finding, LayerErrors, Report, Result, Stats
 
 FORMAT_VERSION = 1
 
@@ -25,7 +25,7 @@ def machine() -> dict[str, Any]:
     }
 
 
-def _fields(record: Result | Stats | Element | Finding | Layer) -> dict[str, Any]:
+def _fields(record: Result | Stats | Element | Finding | LayerErrors) -> dict[str, Any]:
     """Strict JSON has no NaN or infinity, so they are written as the strings that `float` reads."""
     values = ((name, getattr(record, name)) for name in record.__slots__)
     return {name: str(v) if isinstance(v, float) and not math.isfinite(v) else v for name, v in values}

@@ -21,14 +21,14 @@ _LISTED = 20
 
 
 @dataclass
-class _Version:
+class _FormatVersion:
     vxcheck: int
 
 
 def read(path: str) -> Report:
     try:
         content = Path(path).read_bytes()
-        if (version := msgspec.json.decode(content, type=_Version).vxcheck) != FORMAT_VERSION:
+        if (version := msgspec.json.decode(content, type=_FormatVersion).vxcheck) != FORMAT_VERSION:
             raise InputError(f"has the unknown format {version}; upgrade vxcheck", Where(path))
         # Not strict, so that "nan" and "inf" are read as floats.
         report = msgspec.json.decode(content, type=Report, strict=False)

@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from vxcheck.errors import Where
+from vxcheck.ir.dialect import CUSTOM, dialect_of
 from vxcheck.reports import github, text
 from vxcheck.verdict.result import ATTENTION, BAD, CHECKED, Report, Result, tally
 
@@ -159,7 +160,7 @@ def next_step(report: Report) -> str:
     if not report.passed:
         return "the reasons above say why cases were not checked; -v lists each case"
     tested = (r for r in results if r.status == "pass" and r.engine != "reference" and "+" not in r.op)
-    if (first := next((r for r in tested if "::" in r.id and not r.op.startswith("custom.")), None)) is None:
+    if (first := next((r for r in tested if "::" in r.id and dialect_of(r.op) is not CUSTOM), None)) is None:
         return ""
     return f"look for what these cases miss: {text.command(['vxcheck', 'fuzz', first.op, '-e', first.engine])}"
 

@@ -13,7 +13,7 @@ from vxcheck.tensor.dtypes import BY_NAME
 from vxcheck.verdict.trial import Oracle, Trial
 
 
-class _Source(Driver):
+class _GoldenDriver(Driver):
     """Answers a trial with what the engine gave, or with why it gave nothing."""
 
     def __call__(self, trial: Trial | None) -> Ran | Exception | None:
@@ -39,12 +39,12 @@ def _complete(trial: Trial, outputs: Outputs) -> Outputs:
 
 
 def oracle(name: str, lower: bool, located: dict[str, str], watch: Watch) -> Oracle:
-    """Beside an isolated engine, it gets a process of its own.
+    """The engine of `--against`. If the engine under test is isolated, this one gets a process of its own.
 
     In one process, two versions of a kernel would share whichever of their modules or libraries was loaded first, and
     so agree. And a crash of this one would count against the other.
     """
-    source = _Source(name, Options(lower=lower))
+    source = _GoldenDriver(name, Options(lower=lower))
     source.located = located
     # It ends with the worker that owns it, whose lifeline it holds.
     worker = Workers(source, 1, watch.timeout, threads=1) if watch.isolated else None

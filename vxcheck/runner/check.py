@@ -15,7 +15,7 @@ from vxcheck.engines.vary import Variation, variations
 from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.ir.traits import Trait
 from vxcheck.runner.driver import Driver, Options, Ran, difference
-from vxcheck.runner.excuse import Size, expect_failure, manners
+from vxcheck.runner.excuse import Size, expect_failure, failure_kinds
 from vxcheck.runner.task import Lost, Watch
 from vxcheck.spec.case import Case, reason_for
 from vxcheck.verdict.judge import judge, unwritten_findings
@@ -73,12 +73,12 @@ class Checker(Driver):
 
     @property
     def interleaves(self) -> bool:
-        """Not a user's kernel: a crash would make it run the cases before that one a second time."""
+        """Whether cases may run in groups. Not on a user's kernel: after a crash, the group would run again."""
         built_in = self.name.partition(":")[0] in registry.BUILT_IN.keys() - registry.USERS
         return built_in and not self.options.against and not self.options.save
 
     def begin(self, case: Case) -> Attempt:
-        """Make the inputs, and what the outputs are held against."""
+        """Make the inputs, and the expected outputs."""
         attempt = Attempt(with_tolerance(with_profile(case, self.profile), self.options.tolerance), self.blank(case))
         if (skip := reason_for(case.skip, self.name)) is not None:
             attempt.result.status, attempt.result.reason, attempt.ended = "skip", skip, True
@@ -95,9 +95,9 @@ class Checker(Driver):
         return attempt
 
     def _ends_by_shortcut(self, attempt: Attempt) -> bool:
-        """If it does not, the engine may have run all the same, and that run is the one to judge."""
+        """Try `Options.shortcut`. If it gives no verdict, the engine may still have run, and that run is judged."""
         options = self.options
-        # The shortcut's reference is PyTorch, which cannot vouch for itself.
+        # The shortcut's reference is PyTorch, which cannot check itself.
         own = self.own_goldens or self.name.partition(":")[0] in ("reference", "torch")
         if own or options.against or options.save or options.vary or not options.shortcut:
             return False
@@ -105,7 +105,7 @@ class Checker(Driver):
             return False
         attempt.trial, passed = found
         self.advance(attempt)
-        # The caller's step counts this time too.
+        # The caller's timer covers this time too.
         result, ran, attempt.result.seconds = attempt.result, attempt.ran, 0.0
         if ran and (stats := passed(ran)):
             result.status, result.outputs, result.lowered, attempt.ended = "pass", stats, ran.lowered, True
@@ -154,7 +154,7 @@ class Checker(Driver):
         # An expected failure must not turn into a crash on inputs that its spec never asked for.
         probing = explain and self.experiments and reason_for(trial.case.xfail, self.name) is None
         conclude(result, trial._replace(engine=self.experiment) if probing else trial, wanted, ran, explain)
-        if probing and manners(result) == ["values"]:
+        if probing and failure_kinds(result) == ["values"]:
             self._repeat_failure(result, trial, wanted, ran)
         if result.status == "fail" and not ran.lowered and (blind := self.engine.blind_to_scales(trial.graph)):
             result.reason = blind
@@ -166,7 +166,7 @@ class Checker(Driver):
         return ran
 
     def _repeat_failure(self, result: Result, trial: Trial, wanted: Sequence[Target | None], ran: Ran) -> None:
-        """Wrong values that change from call to call have no cause in the arithmetic."""
+        """Run a failure again: wrong values that change from call to call are not an arithmetic fault."""
         first = [None if output is None else output.copy() for output in ran.outputs]
         outputs = self.experiment(trial.graph, trial.inputs)
         if outputs is not None and (where := difference(trial, first, outputs)):
@@ -247,7 +247,7 @@ def fails_alike(first: Result, second: Result) -> bool:
 
 
 def _same_engine(first: str, second: str) -> bool:
-    """One file has many names."""
+    """Whether two names mean one engine, as different paths to one file do."""
 
     def identity(name: str) -> tuple[str, str]:
         kind, _, argument = name.partition(":")

@@ -11,7 +11,7 @@ FAILURES = ("fail", "crash", "timeout")
 WRONG_ANSWERS = ("values", "shape", "rejected", "accepted")
 """What a plain `xfail` excuses."""
 ERRATIC = ("unwritten", "nondeterministic", "earlier_calls")
-"""Faults whose errors have no steady size."""
+"""Faults whose errors vary in size from run to run."""
 FAULTS = (
     *ERRATIC, "overrun", "overread", "input_modified", "missing", "short", "unreadable", "stale", "strides", "in_place",
     "unsupported",
@@ -34,7 +34,7 @@ class Size(NamedTuple):
         return Size(sum(stats.mismatched for stats in failing), largest, sum(stats.nonfinite for stats in failing))
 
 
-def manners(result: Result) -> list[str]:
+def failure_kinds(result: Result) -> list[str]:
     """How a case failed: `crash`, `timeout`, its faults, or else the kind of its wrong answer."""
     if result.status != "fail":
         return [result.status]
@@ -66,7 +66,7 @@ def expect_failure(result: Result, reason: str | None) -> Result:
     if result.status == "pass":
         result.status, result.reason = "xpass", reason
     elif result.status in FAILURES:
-        found = manners(result)
+        found = failure_kinds(result)
         if set(found) <= set(named_by(reason)):
             result.status, result.reason = "xfail", reason
         else:

@@ -11,7 +11,7 @@ from vxcheck.engines import registry
 from vxcheck.errors import InputError
 from vxcheck.runner.check import ERRATIC_CAUSES, Checker, fails_alike
 from vxcheck.runner.driver import EXPERIMENT, Options
-from vxcheck.runner.excuse import ERRATIC, manners
+from vxcheck.runner.excuse import ERRATIC, failure_kinds
 from vxcheck.runner.task import Lost, Placement
 from vxcheck.runner.workers import Workers
 from vxcheck.spec.case import Case
@@ -23,10 +23,10 @@ _NAMED = 3
 
 
 def blame_state(first: Result, fresh: Result) -> Finding | None:
-    """What it means that a case gave `first` after other calls, and `fresh` in a new process."""
+    """The finding, if any, for a case that gave `first` after other calls and `fresh` in a new process."""
     if fresh.status in ("pass", "xpass", "inconclusive"):
         return Finding("earlier_calls", "the result depends on earlier calls: the case passes alone in a new process")
-    if manners(first) == manners(fresh) == ["values"] and not fails_alike(first, fresh):
+    if failure_kinds(first) == failure_kinds(fresh) == ["values"] and not fails_alike(first, fresh):
         text = f"nondeterministic: a new process gives other wrong values for the same inputs; {ERRATIC_CAUSES}"
         return Finding("nondeterministic", text)
     return None
@@ -57,7 +57,7 @@ def _alone(checker: Checker, case: Case, placement: Placement, threads: int) -> 
 
 
 def recover(checker: Checker, case: Case, result: Result, placement: Placement, threads: int = 1) -> None:
-    """Where it was diagnosis that lost the worker, give `result` the wrong values that were being explained."""
+    """If the worker died during diagnosis, give `result` the original failure that was being diagnosed."""
     if result.status in ("crash", "timeout") and result.reason.endswith(EXPERIMENT):
         careful = _unstarted(checker, checker.options)
         careful.experiments = False
@@ -81,7 +81,7 @@ def recheck(
     threads: int = 1,
     search: bool = True,
 ) -> Rechecked:
-    """Make state the cause in `result`, if it is. `earlier` is what the worker had run before `case`.
+    """Report leftover state as the cause, if it is. `earlier` is what the worker had run before `case`.
 
     With `search`, the case comes back with the fewest of those that were found to make it fail again, as its `after`.
     """
@@ -111,7 +111,7 @@ def recheck(
             text = "nondeterministic: the case passes in a new process, even after the same earlier calls"
             finding = Finding("nondeterministic", f"{text}; {ERRATIC_CAUSES}")
     # A guess at the arithmetic would mislead, but a memory fault is a fact.
-    result.findings = [finding, *(each for each in result.findings if each.kind in manners(result))]
+    result.findings = [finding, *(each for each in result.findings if each.kind in failure_kinds(result))]
     return Rechecked(case, alone)
 
 

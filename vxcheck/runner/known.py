@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from vxcheck import atomic
 from vxcheck.errors import InputError, InputErrors, Where
-from vxcheck.runner.excuse import ERRATIC, FAILURES, WRONG_ANSWERS, Size, manners, named_by
+from vxcheck.runner.excuse import ERRATIC, FAILURES, WRONG_ANSWERS, Size, failure_kinds, named_by
 from vxcheck.spec import document, tensors
 from vxcheck.spec.document import Map, Seq
 from vxcheck.spec.load import read_file
@@ -28,7 +28,7 @@ class KnownFailure(NamedTuple):
     pattern: str
     """A case's id, in which * stands for any text."""
     expect: str
-    """`fail` for any wrong answer; else what `manners` gives, or a finding's kind, joined by commas."""
+    """`fail` for any wrong answer; else what `failure_kinds` gives, or a finding's kind, joined by commas."""
     reason: str
     where: Where = Where("")
     seen: Size | None = None
@@ -49,10 +49,10 @@ class KnownFailure(NamedTuple):
 
     def objection(self, result: Result) -> str:
         """Why this entry does not excuse a failure; empty if it does."""
-        found, expected = manners(result), {word.strip() for word in self.expect.split(",")}
+        found, expected = failure_kinds(result), {word.strip() for word in self.expect.split(",")}
         if "fail" in expected:
             expected |= {*WRONG_ANSWERS, *named_by(self.reason)} - {"crash", "timeout"}
-            # The first release wrote `fail` for a fault too, with the fault's own words as the reason.
+            # Files written by version 0.1 have `fail` for a fault too, with the fault's own words as the reason.
             expected |= {finding.kind for finding in result.findings if finding.text == self.reason}
         diagnosed = found[0] in WRONG_ANSWERS and any(finding.kind in expected for finding in result.findings)
         if not diagnosed and not expected.issuperset(found):
@@ -78,7 +78,7 @@ class KnownFailures:
                 patterns.append((entry, [gram for piece in entry.pattern.split("*") for gram in _grams(piece)]))
             else:
                 self._exact.setdefault(entry.pattern, []).append(entry)
-        # Each pattern is filed under its rarest few letters, so that an id meets only those that may match it.
+        # Each pattern is filed under its rarest n-gram, so that an id is tested only on those that may match it.
         counts = Counter(gram for _, grams in patterns for gram in grams)
         self._filed: dict[str, list[KnownFailure]] = {}
         for entry, grams in patterns:
@@ -156,7 +156,7 @@ def _entries(engine: str, item: Any) -> list[KnownFailure]:
 
 
 def _size(value: Any) -> Size:
-    """What is left out has no limit."""
+    """Parse `seen`. A measure that it leaves out has no limit."""
     given = tensors.mapping(value, Size._fields, "seen")
     limits = [given.get(name, math.inf) for name in Size._fields]
     if not all(type(limit) in (int, float) and limit >= 0 for limit in limits):
@@ -165,7 +165,7 @@ def _size(value: Any) -> Size:
 
 
 def _entry_for(result: Result, reason: str) -> KnownFailure:
-    found = manners(result)
+    found = failure_kinds(result)
     steady = result.status == "fail" and result.outputs and not set(found) & set(ERRATIC)
     size = Size.of(result)
     seen = size._replace(max_error=float(f"{size.max_error:.3g}")) if steady else None
@@ -173,7 +173,7 @@ def _entry_for(result: Result, reason: str) -> KnownFailure:
 
 
 def write(path: str, results: Iterable[Result], applied: KnownFailures) -> None:
-    """List the failures of a run. Entries already in the file stay, with their reasons, unless it refutes them."""
+    """List the failures of a run. Entries already in the file stay, with their reasons, unless it contradicts them."""
     old = KnownFailures(path if os.path.exists(path) else None)
     dropped: set[KnownFailure] = set()
     entries = []

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from vxcheck.runner.save import Tree
 
 _IN_FULL = 20_000
-"""Later results that pass do not keep their worst element."""
+"""After this many results, passing ones no longer keep their worst element."""
 
 
 class Plan(NamedTuple):
@@ -113,7 +113,7 @@ def _begin_saving(cases: Sequence[Case], plan: Plan) -> dict[str, Tree]:
 
 
 def _lighten(result: Result) -> None:
-    """Every result stays in memory, and a broken kernel fails a whole sweep. Each arrives with its own strings."""
+    """Shrink a result and share its strings: all stay in memory, and a broken kernel fails a whole sweep."""
     result.op, result.engine, result.file = map(sys.intern, (result.op, result.engine, result.file))
     for stats in result.outputs:
         stats.picture, stats.worst = None, [] if stats.passed else stats.worst[:1]

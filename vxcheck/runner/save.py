@@ -125,7 +125,7 @@ def _described(root: Path, parent: str, but: Collection[str] = ()) -> Iterator[t
 def _with_goldens(
     case: Case, trial: Trial, targets: Sequence[Target | None], export: str
 ) -> tuple[Description, dict[str, bytes]]:
-    """`case` has its own tolerances, where that of the trial has the profile's."""
+    """`case` has the spec's own tolerances, whereas the trial's case has the profile's."""
     graph = trial.graph
     described, contents = descriptions.describe(graph, c_form.c_graph(graph), trial.inputs, export)
     if graph.profile != DEFAULT:

@@ -1,4 +1,4 @@
-"""What a worker runs, and what it says when it cannot answer."""
+"""The task that a worker runs, and the record of a worker that died or hung."""
 
 from __future__ import annotations
 

@@ -64,7 +64,7 @@ def clear_log(log: int) -> None:
     os.lseek(log, 0, os.SEEK_SET)
 
 
-class _Watch(Watch):
+class _WorkerWatch(Watch):
     isolated = True
     position = 0
     _doing = b""
@@ -98,7 +98,7 @@ def serve(channels: Channels, threads: int) -> None:
     system.detach(channels.log)
     _unbuffer_output()
     _limit_threads(threads)
-    watch = _Watch(channels)
+    watch = _WorkerWatch(channels)
     with open(channels.requests, "rb") as requests, open(channels.answers, "wb") as answers:
 
         def receive() -> Any:
@@ -126,7 +126,7 @@ def serve(channels: Channels, threads: int) -> None:
                     answer(task, item)
 
 
-def _interleaved(task: Any, items: Iterator[Any], watch: _Watch) -> Iterator[Any]:
+def _interleaved(task: Any, items: Iterator[Any], watch: _WorkerWatch) -> Iterator[Any]:
     """The state of each item, once a group of quick ones has taken the first two steps together.
 
     The reference and an engine evict each other from the processor's caches, so this saves a fifth of the time.
@@ -148,7 +148,7 @@ def _interleaved(task: Any, items: Iterator[Any], watch: _Watch) -> Iterator[Any
 
 
 def _unbuffer_output() -> None:
-    """In C too: a kernel's last words matter most when it crashes."""
+    """In C too: a kernel's last output matters most when it crashes."""
     sys.stdout = sys.stderr = io.TextIOWrapper(io.FileIO(1, "w", False), "utf-8", "replace", write_through=True)
     system.unbuffer_c_output()
 

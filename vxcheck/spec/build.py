@@ -142,7 +142,7 @@ class CaseBuilder:
         if rejected:
             by_name = _NOTHING
         elif by_name is None:
-            # Which members of a run no node reads is known only once the run's length is.
+            # The unread members of a `name*` run are known only once its length is.
             runs = (name for node in nodes for name in node.outputs if name.endswith("*"))
             whole = {name for node in nodes for name in node.inputs}
             names = [*outputs, *(run for run in runs if run not in whole)]
@@ -156,7 +156,7 @@ class CaseBuilder:
     def _default_dtypes(
         self, given: Named, readers: tuple[tuple[str, tuple[str, ...]], ...], opset: int
     ) -> dict[str, DType]:
-        """What the first op to read an input prescribes: the dtype of an operand that it must match, if any."""
+        """Each input's default dtype, from the first op that reads it: that of an operand it must match, if any."""
         defaults: dict[str, DType] = dict.fromkeys(given, FLOAT32)
         if all("dtype" in node for node in given.values()):
             return defaults

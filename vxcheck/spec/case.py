@@ -1,4 +1,4 @@
-"""A case: one graph, how to make its inputs, and what its outputs are held against."""
+"""A case: one graph, how to make its inputs, and what its outputs are compared with."""
 
 from __future__ import annotations
 

@@ -17,7 +17,7 @@ from vxcheck.spec.scalars import resolve, show
 
 T = TypeVar("T")
 SUGGESTIONS = 10
-"""Errors of one case that get a right spelling from among the user's own names, of which there may be very many."""
+"""How many errors of a case get a spelling suggestion from the user's own names, which may be very many."""
 _VARIABLE = re.compile(r"\$[^\W\d]\w*")
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,30})\.[0-9]+(?:e[-+][0-9][0-9])?").fullmatch
 # Every case of a sweep holds its tensors' places.
@@ -105,15 +105,15 @@ def _add_variables(variables: dict[str, Where], part: Map | Seq) -> None:
 
 
 def _size(value: Any) -> int:
-    """How many values a part stands for. A long text counts as many."""
+    """How many values a part expands to. A long string counts as several."""
     return value.size if isinstance(value, Map | Seq) else len(value) // 64 if isinstance(value, str) else 0
 
 
 def read(content: bytes, file: str, report: Callable[[InputError], None]) -> list[Any]:
-    """The documents of a file that are not empty. Errors that reading can go on after are given to `report`."""
+    """The documents of a file that are not empty. Errors that do not stop the reading go to `report`."""
     loader = yaml.CBaseLoader(content)
     try:
-        return _Reader(loader.get_event, file, report).documents()
+        return _EventReader(loader.get_event, file, report).documents()
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         raise InputError(f"{error.reason}; save the file as UTF-8 text", Where(file, line)) from None
@@ -143,7 +143,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, content: bytes, file: str) -> Inp
     return InputError(f"not valid YAML: {error.problem}; {remedy}", Where(file, line + 1))
 
 
-class _Reader:
+class _EventReader:
     def __init__(self, next_event: Callable[[], Any], file: str, report: Callable[[InputError], None]) -> None:
         self.next, self.file, self.report = next_event, file, report
         self.anchors: dict[str, Any] = {}

@@ -201,7 +201,7 @@ class _Loader:
 
 
 def _breadth(part: Any) -> int:
-    """Roughly what a default costs each case that takes it: its entries, and theirs."""
+    """Roughly how many values each case copies from a default: its entries, to a depth of two."""
     items = part.values() if isinstance(part, Map) else part if isinstance(part, Seq) else ()
     return len(items) + sum(len(item) for item in items if isinstance(item, Map | Seq))
 

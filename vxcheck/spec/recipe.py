@@ -21,7 +21,7 @@ WORDS = ("reference", "frozen", "any")
 
 
 class Cycle(NamedTuple):
-    """Flat values, repeated to fill the shape: stored ones, or numbers while the dtype is still open."""
+    """Flat values, repeated to fill the shape: stored ones, or numbers while the dtype is not yet known."""
 
     values: Array | list[Any]
     origin: str = "typed"
@@ -31,7 +31,7 @@ class Iota(NamedTuple):
     start: float = 0
     step: float = 1
     shuffled: bool = False
-    """In an order that depends only on their number, so that a wrong value does not look like a wrong place."""
+    """In an order that depends only on their number, so that a wrong value is not taken for a wrong index."""
 
 
 class File(NamedTuple):

@@ -50,7 +50,7 @@ class Filter(NamedTuple):
     dtypes: tuple[str, ...] = ()
     """Of a case's first input."""
     attrs: Mapping[str, tuple[Any, ...]] = {}
-    """The values that each may have, in any op that has it. A single value also stands for a list of nothing else."""
+    """The values that each may have, in any op that has it. A single value also matches a list that repeats it."""
 
     @staticmethod
     def parse(dtype_lists: Iterable[str], pairs: Iterable[str]) -> Filter:
@@ -79,7 +79,7 @@ class Filter(NamedTuple):
         return all(any(_equal(value, each) for each in allowed) for value, allowed in held)
 
     def check_names(self, nodes: Iterable[tuple[Node, int]]) -> None:
-        """A misspelt attribute would hold nothing back. Each node comes with its opset."""
+        """Refuse a misspelt attribute, which would filter out nothing. Each node comes with its opset."""
         known: set[str] = set()
         for node, opset in nodes:
             if known.issuperset(self.attrs):

@@ -13,7 +13,7 @@ from vxcheck.spec.nodes import is_spare
 
 class _Names(set[str]):
     def covers(self, name: str) -> bool:
-        """A run and its members count as one another."""
+        """A `name*` run matches its members, and each member matches the run."""
         first = name.endswith("*") and name[:-1] + "0" in self
         return name in self or first or not self.isdisjoint(runs_of(name))
 

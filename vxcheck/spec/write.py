@@ -155,7 +155,7 @@ class _Tensors:
 
 
 def _spellable(flat: Array) -> bool:
-    """Text has one NaN, so any other needs a file."""
+    """YAML spells only one NaN, so a tensor with any other NaN bit pattern needs a file."""
     dtype = dtypes.of(flat.dtype)
     if not dtype.has_nan:
         return True
@@ -244,7 +244,7 @@ class _CaseWriter:
 
     @staticmethod
     def _word(golden: Keys | None) -> str | None:
-        """The word that stands for a golden with nothing else to say."""
+        """The bare word, such as `reference`, for a golden that states nothing else."""
         return golden["data"] if golden and list(golden) == ["data"] and isinstance(golden["data"], str) else None
 
     def _graph(self) -> Keys:
@@ -295,7 +295,7 @@ class _CaseWriter:
         return self._recipe(golden.recipe, name, written) | _stated(tolerance=tolerance, margin=margin)
 
     def _recipe(self, recipe: Recipe, name: str, written: str) -> Keys:
-        """A generator stays one wherever it would give the same values again."""
+        """A generator is written as a generator wherever it would give the same values again."""
         source, shape = recipe.source, recipe.shape
         stated = _stated(
             dtype=recipe.dtype and recipe.dtype.name, shape=shape, quant=recipe.quant and _quant(recipe.quant)

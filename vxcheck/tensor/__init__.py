@@ -1,1 +1,1 @@
-"""Element types, quantisation, tensors, their generators and their files."""
+"""Element types, quantisation, tensors and their generators."""

@@ -12,7 +12,7 @@ from vxcheck.tensor.quant import Quant
 
 
 class TensorType(NamedTuple):
-    """What is known of a tensor without its values. Only a declaration leaves the shape open."""
+    """What is known of a tensor without its values. Only a declaration may omit the shape."""
 
     dtype: DType
     shape: tuple[int, ...] | None = None

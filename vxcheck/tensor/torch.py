@@ -1,4 +1,4 @@
-"""PyTorch's tensors as ours. PyTorch is imported only when one is met."""
+"""Converting PyTorch's tensors. PyTorch is imported only when one is given."""
 
 from __future__ import annotations
 

@@ -38,7 +38,7 @@ Runner = Callable[[Replay], tuple[Tape, list[Tensor]]]
 
 
 @dataclass
-class Bound:
+class OutputBound:
     """One output. Complex values are pairs of real ones."""
 
     name: str
@@ -132,20 +132,22 @@ def _real(x: Tensor) -> Tensor:
     return torch.view_as_real(x.resolve_conj()) if x.is_complex() else x
 
 
-def bounds_of(run: Runner, rules: Rules) -> tuple[Tape, list[Bound], dict[int, Note]]:
+def bounds_of(run: Runner, rules: Rules) -> tuple[Tape, list[OutputBound], dict[int, Note]]:
     exact = Exact(rules)
     tape, values = run(exact)
     bounds = []
     for (name, view), value in zip(tape.outputs.items(), values):
         double = rules.double and view.dtype in (torch.float64, torch.complex128)
         arithmetic = rules.arithmetic(view.buffer.maker) if view.buffer.maker else Arithmetic()
-        bounds.append(Bound(name, view, value, FLOAT64 if double else FLOAT32, arithmetic))
+        bounds.append(OutputBound(name, view, value, FLOAT64 if double else FLOAT32, arithmetic))
     del values, value
     notes = exact.notes
     largest = max((buffer.size for step in tape.steps for buffer in step.writes), default=0)
     count = _FEWER_COPIES if largest >= _HUGE else _COPIES
     for seed in range(count if exact.unsure else 0):
-        _add(bounds, Bound.add_random, run(Disturbed(rules, notes, tape, seed, seed + decisions.PUSHED - count))[1])
+        _add(
+            bounds, OutputBound.add_random, run(Disturbed(rules, notes, tape, seed, seed + decisions.PUSHED - count))[1]
+        )
     for note in notes.values():
         note.loss = note.total = None
     regrouped = _may_be_attentions_gradient(tape)
@@ -153,7 +155,7 @@ def bounds_of(run: Runner, rules: Rules) -> tuple[Tape, list[Bound], dict[int, N
         bound.widen(regrouped)
     for biased in (RoundedConstants, Truncated):
         if any(biased.changes(step, rules) for step in tape.steps):
-            _add(bounds, Bound.add_shared, run(biased(rules, notes))[1])
+            _add(bounds, OutputBound.add_shared, run(biased(rules, notes))[1])
     return tape, bounds, notes
 
 
@@ -163,6 +165,6 @@ def _may_be_attentions_gradient(tape: Tape) -> bool:
     return products > 2 and any(step.name in ("_softmax", "exp", "exp2") for step in tape.steps)
 
 
-def _add(bounds: list[Bound], add: Callable[[Bound, Tensor], None], copies: list[Tensor]) -> None:
+def _add(bounds: list[OutputBound], add: Callable[[OutputBound, Tensor], None], copies: list[Tensor]) -> None:
     for bound, copy in zip(bounds, copies):
         add(bound, copy)

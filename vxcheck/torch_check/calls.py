@@ -56,7 +56,7 @@ def _captured(outputs: Mapping[str, Tensor], known: Sequence[Tensor]) -> dict[st
     return {f"captured tensor {list(x.shape)}" + f" ({i + 1})" * bool(i): x for i, x in enumerate(others)}
 
 
-class Call:
+class CheckArguments:
     """The arguments of a check. The reference is called first, and decides what the kernel must give."""
 
     def __init__(self, reference: Function, args: Sequence[Any], grad: bool) -> None:

@@ -17,12 +17,12 @@ from vxcheck.tensor.tensor import Tensor as HostTensor
 from vxcheck.tensor.torch import from_torch
 from vxcheck.torch_check import judging, sums, variants
 from vxcheck.torch_check.aten import Kind
-from vxcheck.torch_check.bound import Bound
+from vxcheck.torch_check.bound import OutputBound
 from vxcheck.torch_check.disturbing import binade, format_of, pieces
 from vxcheck.torch_check.leaning import truncated
 from vxcheck.torch_check.rules import Rules
 from vxcheck.torch_check.tape import Tape
-from vxcheck.torch_check.variants import Constant, Variant, Varied
+from vxcheck.torch_check.variants import Constant, TapeVariant, Varied
 from vxcheck.verdict.diagnose import from_tensors
 from vxcheck.verdict.diagnose.cause import listed
 from vxcheck.verdict.expected import Expected
@@ -51,12 +51,14 @@ _OWN_WORDS = ("unknown", "channel", "border", "tolerance")
 """Kinds of tensor pattern that speak of images or of stated tolerances."""
 
 
-def explain(tape: Tape, rules: Rules, bound: Bound, got: Tensor, stats: Stats, wrong: Tensor | None) -> list[Finding]:
+def explain(
+    tape: Tape, rules: Rules, bound: OutputBound, got: Tensor, stats: Stats, wrong: Tensor | None
+) -> list[Finding]:
     if wrong is None:
         return []
     got, needed = judging.placed(bound, got), _needed(tape, bound)
     place = list(_place(wrong, any(step.kind is Kind.SOFTMAX for step in needed.steps)))
-    search = _Search(needed, rules, bound, got, wrong)
+    search = _CauseSearch(needed, rules, bound, got, wrong)
     pair = on_host(bound, got) if stats.mismatched else None
     stats.picture = picture(*pair, stats) if pair else None
     found = (
@@ -69,7 +71,7 @@ def explain(tape: Tape, rules: Rules, bound: Bound, got: Tensor, stats: Stats, w
     return [*found, *place] or [Finding("unknown", unknown)]
 
 
-def _needed(tape: Tape, bound: Bound) -> Tape:
+def _needed(tape: Tape, bound: OutputBound) -> Tape:
     """The steps that lead to one output."""
     wanted, steps = {bound.view.buffer}, []
     for step in reversed(tape.steps):
@@ -80,10 +82,10 @@ def _needed(tape: Tape, bound: Bound) -> Tape:
     return Tape(steps[::-1], inputs, {bound.name: bound.view})
 
 
-class _Search:
+class _CauseSearch:
     """Holds changed references against a sample of the output: some of all elements, then some of the wrong ones."""
 
-    def __init__(self, tape: Tape, rules: Rules, bound: Bound, got: Tensor, wrong: Tensor) -> None:
+    def __init__(self, tape: Tape, rules: Rules, bound: OutputBound, got: Tensor, wrong: Tensor) -> None:
         self.tape, self.rules, self.bound, self.dtype, self.replays = tape, rules, bound, got.dtype, 0
         missed = wrong.view(-1)[: 1 << 30].nonzero()[:, 0]
         self.split = len(bound.places)
@@ -115,7 +117,7 @@ class _Search:
         squares = errors.masked_fill_(agree, 0).square_() if self.bound.is_float else (~agree).double() * _INTEGER
         return max(float(part.mean()) for part in (squares[: self.split], squares[self.split :]) if len(part))
 
-    def _run(self, variant: Variant) -> Tensor | None:
+    def _run(self, variant: TapeVariant) -> Tensor | None:
         self.replays += 1
         with suppress(RuntimeError, IndexError, TypeError, ZeroDivisionError):
             (y,) = Varied(self.rules, variant).run(self.tape)
@@ -129,7 +131,7 @@ class _Search:
         slope, error = ((x / self.scale).nan_to_num_(0, 0, 0) for x in (slope, self.got - values))
         return float((slope @ error) / (slope @ slope))
 
-    def _fitted(self, constant: Constant) -> tuple[float, Variant]:
+    def _fitted(self, constant: Constant) -> tuple[float, TapeVariant]:
         """By the secant method."""
         old, new, old_values, left = constant.value, constant.value * 1.01, self.exact, math.inf
         for turn in range(8):
@@ -149,7 +151,7 @@ class _Search:
         return left * (_UNFITTED if round_number else 1), constant.variant(new)
 
     def _candidates(self) -> Iterator[tuple[float, Finding]]:
-        def worded(variant: Variant) -> Finding:
+        def worded(variant: TapeVariant) -> Finding:
             return Finding(variant.kind, f"matches the reference with {variant.text}")
 
         many = len(self.exact[: self.split].unique()) >= 2 * _FEWEST
@@ -213,7 +215,7 @@ class _Search:
         return [Finding("precision", f"{text}: as from an accumulator or a step in {dtype}")] if dtype else []
 
 
-def on_host(bound: Bound, got: Tensor) -> tuple[HostTensor, Expected] | None:
+def on_host(bound: OutputBound, got: Tensor) -> tuple[HostTensor, Expected] | None:
     """The pair as the comparator and its patterns take it."""
     if got.numel() > _LARGEST_ON_HOST:
         return None

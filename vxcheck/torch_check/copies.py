@@ -15,7 +15,7 @@ from vxcheck.tensor.dtypes import FLOAT32
 from vxcheck.torch_check import aten, decisions, sums
 from vxcheck.torch_check.aten import Kind
 from vxcheck.torch_check.decisions import Scatter
-from vxcheck.torch_check.disturbing import Noise, format_of, pieces
+from vxcheck.torch_check.disturbing import Disturbance, format_of, pieces
 from vxcheck.torch_check.exact import Following, Note, indices_of, selected, summed
 from vxcheck.torch_check.rules import LOSSLESS, Rules
 from vxcheck.torch_check.tape import Step, Tape, View, narrows, product_behind
@@ -31,7 +31,7 @@ class Disturbed(Following):
 
     def __init__(self, rules: Rules, notes: dict[int, Note], tape: Tape, seed: int, turn: int) -> None:
         super().__init__(rules, notes)
-        self.tape, self.noise, self.turn = tape, Noise(seed), turn
+        self.tape, self.noise, self.turn = tape, Disturbance(seed), turn
         self.strayed = False
         """Whether a dynamic reference has left the path of the exact replay, whose notes then no longer apply."""
 

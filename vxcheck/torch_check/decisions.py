@@ -15,7 +15,7 @@ from torch import Tensor
 
 from vxcheck.bounds.noise import DEVIATIONS
 from vxcheck.torch_check import aten
-from vxcheck.torch_check.disturbing import Noise
+from vxcheck.torch_check.disturbing import Disturbance
 from vxcheck.torch_check.tape import Step
 
 PUSHED = 8
@@ -52,7 +52,7 @@ class Scatter:
 
 def _signs(like: Tensor, step: Step, turn: int) -> Tensor:
     """Random, and opposite in two successive turns."""
-    return Noise(step.index * PUSHED + turn // 2).uniform(like).sign_().mul_(-1 if turn % 2 else 1)
+    return Disturbance(step.index * PUSHED + turn // 2).uniform(like).sign_().mul_(-1 if turn % 2 else 1)
 
 
 def difference(step: Step, args: list[Any]) -> Tensor:
@@ -116,7 +116,7 @@ def contested(step: Step, scatter: Scatter, turn: int) -> Tensor:
         behind = torch.ones_like(ranks) if turn >= 6 else ranks % 2
         flat.fill_(toward_front).scatter_(dim, places, (1 - 2 * behind).to(flat.dtype) * toward_front)
         # Of several that might win, each must get its turn.
-        signs.mul_(Noise(turn).uniform(signs, 1.0, 0.25))
+        signs.mul_(Disturbance(turn).uniform(signs, 1.0, 0.25))
     nudge = exact.abs().nan_to_num_(0, 0).mul_(_NUDGE).add_(1e-300) if scatter.either else 0.0
     return torch.addcmul(exact, signs, scatter.reach + nudge)
 

@@ -49,7 +49,7 @@ def binade(x: Tensor, dtype: DType) -> Tensor:
     return (x.view(torch.int64) & (0x7FF << 52)).view(torch.float64).clamp_(dtype.tiny, dtype.max)
 
 
-class Noise:
+class Disturbance:
     """The errors of one disturbed copy. Sizes are RMS values."""
 
     def __init__(self, seed: int) -> None:

@@ -24,7 +24,7 @@ from vxcheck.verdict.result import Finding, Result, Stats, Status
 
 
 @dataclass
-class Comparison:
+class OutputsComparison:
     """True if every output passed, and none is inconclusive."""
 
     outputs: list[Stats]
@@ -108,14 +108,14 @@ class Expectation:
         with torch.no_grad(), torch._C._DisableAutocast():
             return self.tape, replay.run(self.tape)
 
-    def compare(self, outputs: Any) -> Comparison:
+    def compare(self, outputs: Any) -> OutputsComparison:
         """Judge a tensor, or a tuple of them in the reference's order."""
         return self.judged(list(as_outputs(outputs, "the kernel").values()))
 
-    def judged(self, outputs: Sequence[Tensor], explained: bool = True) -> Comparison:
+    def judged(self, outputs: Sequence[Tensor], explained: bool = True) -> OutputsComparison:
         if len(outputs) != len(self.bounds):
             problem = f"{text.plural(len(outputs), 'output')}, expected {len(self.bounds)}"
-            return Comparison([Stats(passed=False, problem=problem)], [])
+            return OutputsComparison([Stats(passed=False, problem=problem)], [])
         with torch.no_grad():
             wrong_indices, chosen = self._choices(outputs)
             rules, bounds = self.rules, self.bounds
@@ -125,7 +125,7 @@ class Expectation:
                 again = bounds_of(self._replayed, rules)[1]
                 bounds = [bounds[i] if i in wrong_indices else again[i] for i in range(len(bounds))]
             verdicts = [judging.judge(bounds[i], got, wrong_indices.get(i)) for i, got in enumerate(outputs)]
-            comparison = Comparison([stats for stats, _ in verdicts], [])
+            comparison = OutputsComparison([stats for stats, _ in verdicts], [])
             # Wrong indices explain the values that go with them.
             failing = next((i for i in (*wrong_indices, *range(len(bounds))) if not verdicts[i][0].passed), None)
             if explained and failing is not None:

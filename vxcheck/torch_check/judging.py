@@ -9,7 +9,7 @@ from torch import Tensor
 
 from vxcheck.bounds import noise, whole
 from vxcheck.tensor.dtypes import FLOAT32
-from vxcheck.torch_check.bound import Bound
+from vxcheck.torch_check.bound import OutputBound
 from vxcheck.torch_check.disturbing import binade, format_of, pieces
 from vxcheck.torch_check.leaning import truncated
 from vxcheck.verdict.compare import WORST
@@ -29,11 +29,11 @@ def stored(x: Tensor, dtype: torch.dtype) -> Tensor:
     return (x if own.has_inf else x.clamp(own.min, own.max)).to(dtype).double()
 
 
-def own_type(bound: Bound) -> torch.dtype:
+def own_type(bound: OutputBound) -> torch.dtype:
     return bound.view.dtype.to_real() if bound.view.dtype.is_complex else bound.view.dtype
 
 
-def interval(bound: Bound, exact: Tensor, radius: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+def interval(bound: OutputBound, exact: Tensor, radius: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
     """The values of `dtype` that pass: the reference's own rounding may come first, or be left out."""
     own, ends = own_type(bound), []
     for end, outermost in ((exact - radius, torch.minimum), (exact + radius, torch.maximum)):
@@ -50,7 +50,7 @@ def _precision(dtype: torch.dtype) -> int:
     return format_of(dtype).fraction
 
 
-def _outside(bound: Bound, got: Tensor, exact: Tensor, radius: Tensor, dtype: torch.dtype) -> Tensor:
+def _outside(bound: OutputBound, got: Tensor, exact: Tensor, radius: Tensor, dtype: torch.dtype) -> Tensor:
     low, high = interval(bound, exact, radius, dtype)
     kept = format_of(dtype)
     nan_is_right = exact.isnan() if kept.has_inf else ~(exact.abs() + radius <= kept.max)
@@ -60,7 +60,7 @@ def _outside(bound: Bound, got: Tensor, exact: Tensor, radius: Tensor, dtype: to
     return ~inside
 
 
-def outside(bound: Bound, got: Tensor) -> Tensor:
+def outside(bound: OutputBound, got: Tensor) -> Tensor:
     """Where the elements of an output of the right shape fail."""
     if not bound.is_float:
         return (got.long() < bound.low) | (got.long() > bound.high)
@@ -70,7 +70,7 @@ def outside(bound: Bound, got: Tensor) -> Tensor:
     return wrong
 
 
-def averages(bound: Bound, got: Tensor, dtype: torch.dtype) -> tuple[whole.Averages, whole.Averages] | None:
+def averages(bound: OutputBound, got: Tensor, dtype: torch.dtype) -> tuple[whole.Averages, whole.Averages] | None:
     """The averages of a sample's errors, and their limits. None if the sample is too small to tell."""
     if len(bound.deviations) < whole.FEWEST:
         return None
@@ -104,11 +104,11 @@ def averages(bound: Bound, got: Tensor, dtype: torch.dtype) -> tuple[whole.Avera
     return found, whole.limits(copies, lean, distinct)
 
 
-def _excess(bound: Bound, got: Tensor, dtype: torch.dtype) -> str:
+def _excess(bound: OutputBound, got: Tensor, dtype: torch.dtype) -> str:
     return whole.excess(*both) if bound.is_float and (both := averages(bound, got, dtype)) else ""
 
 
-def _passes_zeros(bound: Bound, dtype: torch.dtype) -> bool:
+def _passes_zeros(bound: OutputBound, dtype: torch.dtype) -> bool:
     """Whether an output of zeros would pass, although the exact result is mostly not zero."""
     exact = bound.sampled(bound.exact)
     if not bound.is_float:
@@ -122,7 +122,7 @@ def _passes_zeros(bound: Bound, dtype: torch.dtype) -> bool:
     return not outside(bound, torch.zeros((), dtype=dtype, device=exact.device).expand(bound.exact.shape)).any()
 
 
-def type_problem(bound: Bound, got: Tensor) -> str:
+def type_problem(bound: OutputBound, got: Tensor) -> str:
     want = bound.view
     if tuple(got.shape) != want.shape:
         return f"shape {list(got.shape)}, expected {list(want.shape)}"
@@ -131,12 +131,12 @@ def type_problem(bound: Bound, got: Tensor) -> str:
     return ""
 
 
-def placed(bound: Bound, got: Tensor) -> Tensor:
+def placed(bound: OutputBound, got: Tensor) -> Tensor:
     got = got.detach().to(bound.exact.device)
     return (torch.view_as_real(got.resolve_conj()) if got.is_complex() else got).contiguous()
 
 
-def judge(bound: Bound, got: Tensor, wrong: Tensor | None = None) -> tuple[Stats, Tensor | None]:
+def judge(bound: OutputBound, got: Tensor, wrong: Tensor | None = None) -> tuple[Stats, Tensor | None]:
     """The figures, and where the output is wrong. `wrong` is given for indices, which are judged by their values."""
     name = str(got.dtype).removeprefix("torch.")
     stats = Stats(bound.name, True, "", name, list(bound.view.shape), "auto", "reference")
@@ -168,7 +168,7 @@ def taken(x: Tensor, places: Tensor) -> Tensor:
     return x.view(torch.uint8).take(places).view(x.dtype) if x.element_size() == 1 else x.take(places)
 
 
-def _measure(stats: Stats, bound: Bound, got: Tensor, wrong: Tensor) -> None:
+def _measure(stats: Stats, bound: OutputBound, got: Tensor, wrong: Tensor) -> None:
     flat = [x.view(-1) for x in (got, bound.exact, wrong, bound.radius if bound.is_float else wrong)]
     sums, peaks, worst, start = [], [], [], 0
     for own, exact, missed, radius in pieces(*flat):
@@ -199,7 +199,7 @@ def _measure(stats: Stats, bound: Bound, got: Tensor, wrong: Tensor) -> None:
     stats.worst = [_element(bound, got, at) for _, at in sorted(worst, key=lambda each: (-each[0], each[1]))[:WORST]]
 
 
-def _element(bound: Bound, got: Tensor, place: int) -> Element:
+def _element(bound: OutputBound, got: Tensor, place: int) -> Element:
     index = tuple(int(i) for i in torch.unravel_index(torch.tensor(place), got.shape))
     exact = bound.exact[index]
     if not bound.is_float:

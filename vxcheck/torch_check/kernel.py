@@ -13,23 +13,23 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from vxcheck.errors import InputError
 from vxcheck.ir.profile import Profile
 from vxcheck.torch_check import memory
-from vxcheck.torch_check.calls import UPSTREAM, Call, Function, NoGradient
-from vxcheck.torch_check.expectation import Comparison, Expectation, own_random_state
+from vxcheck.torch_check.calls import UPSTREAM, CheckArguments, Function, NoGradient
+from vxcheck.torch_check.expectation import Expectation, OutputsComparison, own_random_state
 from vxcheck.torch_check.memory import POISON, Allocations, Guarded, bits
 from vxcheck.verdict.result import Finding, Stats
 
 
 @torch.inference_mode(False)
 def expect(reference: Function, args: Sequence[Any], profile: Profile) -> Expectation:
-    return _expectation(Call(reference, args, grad=False), profile, changed=False)
+    return _expectation(CheckArguments(reference, args, grad=False), profile, changed=False)
 
 
-def _expectation(call: Call, profile: Profile, changed: bool = True) -> Expectation:
+def _expectation(call: CheckArguments, profile: Profile, changed: bool = True) -> Expectation:
     """`changed`: whether inputs that the reference changes count as outputs even beside returned ones."""
     return Expectation(lambda: call.of_reference(changed), call.inputs | call.parameters, profile)
 
 
-class _Run(NamedTuple):
+class _KernelResult(NamedTuple):
     outputs: list[Tensor]
     faults: list[Finding]
 
@@ -41,21 +41,23 @@ class Check:
     def __init__(self, reference: Function, args: Sequence[Any], grad: bool, profile: Profile) -> None:
         if not hasattr(TorchDispatchMode, "ignore_compile_internals"):
             raise InputError(f"checking a kernel needs a newer PyTorch than {torch.__version__}; install 2.11 or later")
-        self.call, self.profile = Call(reference, args, grad), profile
+        self.call, self.profile = CheckArguments(reference, args, grad), profile
         self.expected = _expectation(self.call, profile)
 
     @torch.inference_mode(False)
     def run(
         self, kernel: Function, strided: bool = True, watch: AbstractContextManager[Any] | None = None
-    ) -> Comparison:
+    ) -> OutputsComparison:
         self.kernel, self.watch = kernel, watch or nullcontext()
         with own_random_state(list(self.call.inputs.values())):
             try:
                 return self._verdict(strided)
             except NoGradient as error:
-                return Comparison([Stats("output", False, "no backward pass")], [Finding("gradient", str(error))])
+                return OutputsComparison(
+                    [Stats("output", False, "no backward pass")], [Finding("gradient", str(error))]
+                )
 
-    def _verdict(self, strided: bool) -> Comparison:
+    def _verdict(self, strided: bool) -> OutputsComparison:
         inputs = self.call.inputs
         # Other values come first, in the same memory, so that whatever the kernel keeps is wrong for the real call.
         decoys = _decoys(inputs)
@@ -87,7 +89,9 @@ class Check:
             placed[name].tensor.requires_grad_(self.call.inputs[name].requires_grad)
         return placed
 
-    def _run(self, placed: Mapping[str, Guarded], empty: int = POISON, upstream_layout: int | None = None) -> _Run:
+    def _run(
+        self, placed: Mapping[str, Guarded], empty: int = POISON, upstream_layout: int | None = None
+    ) -> _KernelResult:
         def upstream(gradient: Tensor) -> Tensor:
             layouts = [] if upstream_layout is None else list(memory.other_layouts(gradient).values())
             strides = layouts[min(upstream_layout or 0, len(layouts) - 1)] if layouts else gradient.stride()
@@ -108,9 +112,9 @@ class Check:
         faults = [Finding("overrun", f"the kernel wrote {where}") for where in overruns + allocations.overruns]
         for name in (name for name, old in before.items() if not old.equal(placed[name].inside)):
             faults.append(Finding("input_modified", f"the kernel changed its input {name}, and the reference does not"))
-        return _Run(kept, faults[:3])
+        return _KernelResult(kept, faults[:3])
 
-    def _attempt(self, placed: Mapping[str, Guarded], **options: Any) -> _Run | None:
+    def _attempt(self, placed: Mapping[str, Guarded], **options: Any) -> _KernelResult | None:
         """None if the kernel refuses. A fault that has broken the device shows at the next step."""
         try:
             return self._run(placed, **options)
@@ -119,7 +123,7 @@ class Check:
                 torch.cuda.synchronize(device)
             return None
 
-    def _fits(self, inputs: dict[str, Tensor], run: _Run) -> bool:
+    def _fits(self, inputs: dict[str, Tensor], run: _KernelResult) -> bool:
         """Whether the outputs are also right for other inputs."""
         real = self.call.inputs
         self.call.inputs = {name: x.requires_grad_(real[name].requires_grad) for name, x in inputs.items()}
@@ -130,14 +134,14 @@ class Check:
         finally:
             self.call.inputs = real
 
-    def _memory_faults(self, run: _Run, stale: bool) -> Iterator[Finding]:
+    def _memory_faults(self, run: _KernelResult, stale: bool) -> Iterator[Finding]:
         """For a wrong result: what else it depends on than the inputs."""
         inputs = self.call.inputs
         if not (again := self._attempt(self._placed(inputs))):
             return
         steady = _same(again.outputs, run.outputs)
 
-        def depends(other: _Run | None) -> bool:
+        def depends(other: _KernelResult | None) -> bool:
             if other is None or _same(other.outputs, again.outputs):
                 return False
             return steady or _count_nans(other.outputs) < _count_nans(again.outputs)
@@ -157,7 +161,7 @@ class Check:
     def _with_zeros_around(self, name: str) -> dict[str, Guarded]:
         return self._placed(self.call.inputs) | self._placed({name: self.call.inputs[name]}, band=0)
 
-    def _misread_views(self, usual: _Run) -> Comparison | None:
+    def _misread_views(self, usual: _KernelResult) -> OutputsComparison | None:
         """One input at a time, so that a kernel cannot hide its misreading of one by refusing another."""
         inputs = self.call.inputs
         trials: list[tuple[str, str, dict[str, Any], int | None]] = [

@@ -37,7 +37,7 @@ class Problem:
         try:
             import torch
         except ImportError:
-            raise InputError("this command needs PyTorch: pip install 'vxcheck[torch]'") from None
+            raise InputError("this command needs PyTorch; run pip install '.[torch]' in the vxcheck checkout") from None
         from vxcheck.spec.profile import load
 
         self.watch = watch

@@ -43,9 +43,9 @@ def record(
     function: Callable[[], Mapping[str, Tensor]], names: Mapping[str, Tensor], follower: Follower | None = None
 ) -> Tape:
     """The tape of `function`, which leaves its inputs and parameters as they were. `names` are for messages."""
-    recorder = _Recorder(follower)
+    recorder = _DispatchRecorder(follower)
     try:
-        with _plain_kernels(), _Calls(recorder), recorder:
+        with _plain_kernels(), _FunctionRecorder(recorder), recorder:
             outputs = function()
         recorder.tape.outputs = {name: recorder.view(tensor) for name, tensor in outputs.items()}
     finally:
@@ -116,10 +116,10 @@ def _unbounded(what: str, why: str) -> InputError:
     return InputError(f"cannot bound {what} in the reference: {why}", _caller())
 
 
-class _Calls(TorchFunctionMode):
+class _FunctionRecorder(TorchFunctionMode):
     """Sees what never reaches the dispatcher as one op."""
 
-    def __init__(self, recorder: _Recorder) -> None:
+    def __init__(self, recorder: _DispatchRecorder) -> None:
         super().__init__()
         self.recorder = recorder
 
@@ -140,7 +140,7 @@ class _Calls(TorchFunctionMode):
         return function(*args, **kwargs or {})
 
 
-class _Recorder(TorchDispatchMode):
+class _DispatchRecorder(TorchDispatchMode):
     supports_higher_order_operators = True
 
     def __init__(self, follower: Follower | None) -> None:

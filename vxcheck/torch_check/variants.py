@@ -27,7 +27,7 @@ _BLOCKS = (64, 32, 128, 16, 256, 1024, 512, 2048, 4096, 8192, 8, 4)
 _MATRIX_PRODUCTS = ("mm", "bmm", "addmm", "baddbmm", "mv")
 
 
-class Variant(NamedTuple):
+class TapeVariant(NamedTuple):
     kind: str
     text: str
     """Follows "matches the reference with"."""
@@ -48,16 +48,16 @@ class Constant(NamedTuple):
     change: Callable[..., Any]
     """A `Change` that takes the number first."""
 
-    def variant(self, value: float) -> Variant:
+    def variant(self, value: float) -> TapeVariant:
         if abs(value) < abs(self.value) / 100 and self.steps[0].name != "div":
             text = f"the term of {_the(self.steps)} left out"
-            return Variant("operands", text, self.steps, partial(self.change, value))
+            return TapeVariant("operands", text, self.steps, partial(self.change, value))
         text = f"{value:.4g} in place of {self.value:.4g} as {self.what}"
-        return Variant(self.kind, text, self.steps, partial(self.change, value))
+        return TapeVariant(self.kind, text, self.steps, partial(self.change, value))
 
 
 class Varied(Following):
-    def __init__(self, rules: Rules, variant: Variant) -> None:
+    def __init__(self, rules: Rules, variant: TapeVariant) -> None:
         super().__init__(rules, {})
         self.variant, self.changed = variant, set(variant.steps)
 
@@ -91,7 +91,7 @@ def _the(steps: Sequence[Step], noun: str = "") -> str:
     )
 
 
-def _masks(tape: Tape) -> Iterator[Variant]:
+def _masks(tape: Tape) -> Iterator[TapeVariant]:
     def moved(by: int, step: Step, args: list[Any], kwargs: dict[str, Any]) -> None:
         args[1:] = [(args[1] if len(args) > 1 else 0) + by]
 
@@ -101,17 +101,17 @@ def _masks(tape: Tape) -> Iterator[Variant]:
         shape = steps[0].results[0].shape  # type: ignore[union-attr]
         edge = _the(steps, f"mask of `{steps[0].name}`")
         for by in (1, -1):
-            yield Variant("mask", f"{edge} off by one ({by:+})", steps, partial(moved, by))
+            yield TapeVariant("mask", f"{edge} off by one ({by:+})", steps, partial(moved, by))
         if len(shape) > 1 and min(shape[-2:]) > 1 and abs(gap := shape[-1] - shape[-2]) > 1:
             for by in (gap, -gap):
-                yield Variant("mask", f"{edge} aligned to the other corner", steps, partial(moved, by))
+                yield TapeVariant("mask", f"{edge} aligned to the other corner", steps, partial(moved, by))
         for by in (1 << 30, -(1 << 30)):
-            yield Variant("mask", f"{edge} left out", steps, partial(moved, by))
+            yield TapeVariant("mask", f"{edge} left out", steps, partial(moved, by))
     for name, view in tape.inputs.items():
         if view.dtype is torch.bool and view.shape:
             for join, by in ((join, by) for join in (torch.logical_or, torch.logical_and) for by in (1, -1)):
                 misread = partial(lambda join, by, mask: join(mask, _neighbours(mask, -1, by)), join, by)
-                yield Variant("mask", f"an edge of the mask {name} off by one", inputs=[view], misread=misread)
+                yield TapeVariant("mask", f"an edge of the mask {name} off by one", inputs=[view], misread=misread)
 
 
 def _neighbours(x: Tensor, axis: int, by: int) -> Tensor:
@@ -125,7 +125,7 @@ def _repeated_axis(step: Step) -> int:
     return next((i for i in axes if view and not view.strides[i] and min(view.shape[i - 1 : i + 1]) > 1), 0)
 
 
-def _heads(tape: Tape) -> Iterator[Variant]:
+def _heads(tape: Tape) -> Iterator[TapeVariant]:
     def tiled(step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
         return args[0].transpose(_repeated_axis(step) - 1, _repeated_axis(step)).reshape(args[0].shape)
 
@@ -134,7 +134,7 @@ def _heads(tape: Tape) -> Iterator[Variant]:
         noun = "head" if any(step.kind is Kind.SOFTMAX for step in tape.steps) else "block"
         text = f"the wrong {noun} of a group: index % {shape[axis - 1]} in place of index // {shape[axis]}"
         for some in [steps, *(_groups(steps) if len(steps) > 1 else ())]:
-            yield Variant("group", text, some, tiled)
+            yield TapeVariant("group", text, some, tiled)
 
 
 _MISREADINGS: dict[str, Callable[[Tensor, int], Tensor]] = {
@@ -146,7 +146,7 @@ _MISREADINGS: dict[str, Callable[[Tensor, int], Tensor]] = {
 }
 
 
-def _misread_inputs(tape: Tape) -> Iterator[Variant]:
+def _misread_inputs(tape: Tape) -> Iterator[TapeVariant]:
     """The smallest first, since those are the scales and tables. Inputs of one shape, as K and V, also go together."""
     alike = defaultdict(list)
     for name, view in tape.inputs.items():
@@ -156,22 +156,24 @@ def _misread_inputs(tape: Tape) -> Iterator[Variant]:
         for first, second in itertools.combinations(names[:3], 2):
             views = [tape.inputs[first], tape.inputs[second]]
             if views[0].dtype is views[1].dtype and views[0].dtype.is_floating_point:
-                yield Variant("operands", f"{first} and {second} swapped", inputs=views)
+                yield TapeVariant("operands", f"{first} and {second} swapped", inputs=views)
         for some in [*([names[-2:]] if len(names) > 1 else []), *([name] for name in names)]:
             views, words = [tape.inputs[name] for name in some], " and ".join(some)
             for by in (1, -1) if views[0].dtype in (torch.int32, torch.int64) and all(shape) else ():
                 moved = partial(lambda by, x: (x + by).clamp(x.min(), x.max()), by)
-                yield Variant("index", f"the values of {words} off by one ({by:+})", inputs=views, misread=moved)
+                yield TapeVariant("index", f"the values of {words} off by one ({by:+})", inputs=views, misread=moved)
             if len(shape) > 2 and any(step.name == "convolution" for step in tape.steps):
                 flipped = partial(torch.flip, dims=tuple(range(2, len(shape))))
-                yield Variant("layout", f"{words} flipped", inputs=views, misread=flipped)
+                yield TapeVariant("layout", f"{words} flipped", inputs=views, misread=flipped)
             for axis in (axis for axis, length in enumerate(shape) if length > 1):
                 for how, misread in _MISREADINGS.items():
                     text = f"{words} read {how} of axis {axis}"
-                    yield Variant("index", text, inputs=views, misread=partial(misread, axis=axis))  # type: ignore[call-arg]
+                    yield TapeVariant("index", text, inputs=views, misread=partial(misread, axis=axis))  # type: ignore[call-arg]
             if len(shape) > 1 and min(shape[-2:]) > 1:
                 for transposed in (lambda x: x.mT.reshape(x.shape), lambda x: x.reshape(x.mT.shape).mT):
-                    yield Variant("layout", f"{words} read with the last two axes swapped", (), None, views, transposed)
+                    yield TapeVariant(
+                        "layout", f"{words} read with the last two axes swapped", (), None, views, transposed
+                    )
 
 
 def _summed_axis(step: Step) -> tuple[int, int] | None:
@@ -187,7 +189,7 @@ def _summed_axis(step: Step) -> tuple[int, int] | None:
     return None
 
 
-def _dropped(tape: Tape) -> Iterator[Variant]:
+def _dropped(tape: Tape) -> Iterator[TapeVariant]:
     def drop(kept: Callable[[Any], Any], by_row: bool, step: Step, args: list[Any], kwargs: dict[str, Any]) -> None:
         position, axis = _summed_axis(step) or (0, 0)
         x = args[position].movedim(axis, -1)
@@ -218,16 +220,16 @@ def _dropped(tape: Tape) -> Iterator[Variant]:
             if (ends := tuple(map(kept, lengths))) != lengths and (steps[0], ends) not in tried:
                 tried.add((steps[0], ends))
                 if steps[0].name != "_log_softmax":
-                    yield Variant("tail", f"{what} left out of {_the(steps)}", steps, partial(drop, kept, False))
+                    yield TapeVariant("tail", f"{what} left out of {_the(steps)}", steps, partial(drop, kept, False))
                 if softmax and not weighs:
                     text = f"{what} left out of the sum of {_the(steps)}"
-                    yield Variant("tail", text, steps, partial(drop_from_total, kept))
+                    yield TapeVariant("tail", text, steps, partial(drop_from_total, kept))
             if softmax and weighs and masks and 16 <= block <= 128:
                 text = f"{what} of each masked row left out of {_the(steps)}"
-                yield Variant("tail", text, steps, partial(drop, kept, True))
+                yield TapeVariant("tail", text, steps, partial(drop, kept, True))
 
 
-def _online_softmax(tape: Tape) -> Iterator[Variant]:
+def _online_softmax(tape: Tape) -> Iterator[TapeVariant]:
     def unscaled(block: int, output: bool, total: bool, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
         x = args[0].movedim(args[1], -1)
         blocks = torch.nn.functional.pad(x, (0, -x.shape[-1] % block), value=-math.inf).unflatten(-1, (-1, block))
@@ -247,25 +249,25 @@ def _online_softmax(tape: Tape) -> Iterator[Variant]:
         for block in (block for block in _BLOCKS[:-2] if block < length):
             for what, flags in (("output", (True, False)), ("sum", (False, True)), ("output and sum", (True, True))):
                 text = f"a missed rescale in {_the(steps)}: blocks of {block} raise the maximum, but the running {what}"
-                yield Variant("rescale", f"{text} keeps the old one", steps, partial(unscaled, block, *flags))
+                yield TapeVariant("rescale", f"{text} keeps the old one", steps, partial(unscaled, block, *flags))
         for block in {-length % block: block for block in sorted(_BLOCKS, reverse=True) if length % block}.values():
             text = f"no mask on the padding of {_the(steps)}: zeros up to a multiple of {block} take part"
-            yield Variant("mask", text, steps, partial(padded, block))
+            yield TapeVariant("mask", text, steps, partial(padded, block))
 
 
 def _divided(divisor: float, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
     return step.op(*args, **kwargs) * (sums.length(step) / divisor)
 
 
-def _divisors(tape: Tape) -> Iterator[Variant]:
+def _divisors(tape: Tape) -> Iterator[TapeVariant]:
     for steps in _groups(step for step in tape.steps if step.name == "mean"):
         count = sums.length(steps[0])
         for divisor in sorted({1 << (count - 1).bit_length(), count - 1} - {count, 0}, reverse=True):
             text = f"{divisor:,} in place of {count:,} as the divisor of {_the(steps)}"
-            yield Variant("scale", text, steps, partial(_divided, divisor))
+            yield TapeVariant("scale", text, steps, partial(_divided, divisor))
 
 
-def _left_out(tape: Tape) -> Iterator[Variant]:
+def _left_out(tape: Tape) -> Iterator[TapeVariant]:
     def only(position: int, step: Step, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
         return args[position].expand(step.results[0].shape).clone()  # type: ignore[union-attr]
 
@@ -283,24 +285,24 @@ def _left_out(tape: Tape) -> Iterator[Variant]:
         args[-1] = -args[-1]
 
     if erfs := [step for step in tape.steps if step.name == "erf"]:
-        yield Variant("formula", "GELU's tanh approximation in place of erf", erfs, tanh_form)
+        yield TapeVariant("formula", "GELU's tanh approximation in place of erf", erfs, tanh_form)
     for step in tape.steps:
         if step.name in ("addmm", "baddbmm") or (step.name == "convolution" and step.args[2]):
-            yield Variant("operands", f"the bias of {_the([step])} left out", [step], no_bias)
+            yield TapeVariant("operands", f"the bias of {_the([step])} left out", [step], no_bias)
         elif step.kind is Kind.SOFTMAX_GRADIENT:
-            yield Variant("operands", "the sum in softmax's gradient left out", [step], no_inner_sum)
+            yield TapeVariant("operands", "the sum in softmax's gradient left out", [step], no_inner_sum)
     binary = (step for step in tape.steps if step.name in ("add", "sub", "mul", "div") and step.kind is not Kind.MOVE)
     for steps in _groups(binary, lambda step: (step.name, len(step.reads))):
         for position in range(len(steps[0].reads) if steps[0].name in ("add", "mul") else 1):
             kind, what = "operands", "a term" if steps[0].name in ("add", "sub") else "a factor"
             if type(number := steps[0].args[1]) in (int, float):
                 kind, what = "scale" if what == "a factor" else "constant", f"the constant {number:.4g}"
-            yield Variant(kind, f"{what} of {_the(steps)} left out", steps, partial(only, position))
+            yield TapeVariant(kind, f"{what} of {_the(steps)} left out", steps, partial(only, position))
     for steps in _groups(step for step in tape.steps if step.name in ("add", "sub", "neg") and step.reads):
-        yield Variant("formula", f"the other sign in {_the(steps)}", steps, other_sign)
+        yield TapeVariant("formula", f"the other sign in {_the(steps)}", steps, other_sign)
 
 
-def _selections(tape: Tape) -> Iterator[Variant]:
+def _selections(tape: Tape) -> Iterator[TapeVariant]:
     def skipping(rank: int, step: Step, args: list[Any], kwargs: dict[str, Any]) -> list[Tensor]:
         x, count, dim, largest = args
         ranks = torch.tensor([i for i in range(count + 1) if i != rank % count], device=x.device)
@@ -310,9 +312,9 @@ def _selections(tape: Tape) -> Iterator[Variant]:
         return [each.flip(args[2]) for each in step.op(*args)]
 
     for steps in _groups(step for step in tape.steps if step.name == "topk"):
-        yield Variant("index", f"the next best in place of the last of {_the(steps)}", steps, partial(skipping, -1))
-        yield Variant("index", f"the best left out of {_the(steps)}", steps, partial(skipping, 0))
-        yield Variant(
+        yield TapeVariant("index", f"the next best in place of the last of {_the(steps)}", steps, partial(skipping, -1))
+        yield TapeVariant("index", f"the best left out of {_the(steps)}", steps, partial(skipping, 0))
+        yield TapeVariant(
             "layout", f"{_the(steps)} in reverse order; if any order will do, say sorted=False", steps, reversed_order
         )
 
@@ -322,7 +324,7 @@ def nearest(x: Tensor, dtype: DType) -> Tensor:
     return (x / spacing).round_().mul_(spacing)
 
 
-def _precisions(tape: Tape) -> Iterator[Variant]:
+def _precisions(tape: Tape) -> Iterator[TapeVariant]:
     def operands(cut: Callable[[Tensor, DType], Tensor], dtype: DType, step: Step, args: list[Any], _: Any) -> None:
         for position in sums.factors(step):
             args[position] = cut(args[position].clone(), dtype)
@@ -355,29 +357,31 @@ def _precisions(tape: Tape) -> Iterator[Variant]:
             name = "TF32 or float16" if dtype is TFLOAT32 else dtype.name
             for cut, how in ((nearest, "rounded"), (truncated, "truncated")):
                 text = f"the operands of its products {how} to {name}; if that is meant, say so in a profile"
-                yield Variant("precision", text, wide, partial(operands, cut, dtype))
+                yield TapeVariant("precision", text, wide, partial(operands, cut, dtype))
     for step in products[-1:]:
         narrow = step.writes[0].narrow
         for dtype in [format_of(narrow)] if narrow else [FLOAT16, BFLOAT16]:
             for block, twice in ((block, twice) for block in _BLOCKS[:4] for twice in (False, True)):
                 if step.name in _MATRIX_PRODUCTS and block < sums.length(step):
                     text = f"{_the([step])} accumulated in {dtype}, in blocks of {block}"
-                    yield Variant("precision", text, [step], partial(accumulated, block, dtype, twice))
+                    yield TapeVariant("precision", text, [step], partial(accumulated, block, dtype, twice))
     for steps in _groups(step for step in tape.steps if step.kind is Kind.SOFTMAX and step.writes[0].narrow):
         dtype, length = format_of(steps[0].writes[0].narrow), (steps[0].reads[0].shape or (1,))[steps[0].args[1]]
         for block in (length, *(block for block in _BLOCKS if length / 512 < block < length)):
             text = f"the sum of {_the(steps)} kept in {dtype}" + f", in blocks of {block}" * (block < length)
-            yield Variant("precision", text, steps, partial(running_sum, block, dtype))
+            yield TapeVariant("precision", text, steps, partial(running_sum, block, dtype))
     worked = (Kind.SUM, Kind.PRODUCT, Kind.FUNCTION, Kind.ARITHMETIC)
     singles = (step for step in tape.steps if step.kind in worked and step.dtype is torch.float32)
     for steps in _groups(step for step in singles if step.writes[0].narrow and len(step.results) == 1):
         dtype = format_of(steps[0].writes[0].narrow)
-        yield Variant("precision", f"the result of {_the(steps)} rounded to {dtype}", steps, partial(rounded, dtype))
+        yield TapeVariant(
+            "precision", f"the result of {_the(steps)} rounded to {dtype}", steps, partial(rounded, dtype)
+        )
         if steps[0].name == "mean":
-            yield Variant("precision", f"the sum of {_the(steps)} in {dtype}", steps, partial(rounded_sum, dtype))
+            yield TapeVariant("precision", f"the sum of {_the(steps)} in {dtype}", steps, partial(rounded_sum, dtype))
 
 
-def families(tape: Tape) -> list[Iterator[Variant]]:
+def families(tape: Tape) -> list[Iterator[TapeVariant]]:
     """Within each, the likeliest come first."""
     makers = (
         _masks,

@@ -87,7 +87,7 @@ class Stats(_Record):
 
 
 @dataclass(slots=True)
-class Layer(_Record):
+class LayerErrors(_Record):
     """A layer's errors, each as the RMS of the error over that of the wanted values; None where it is not known."""
 
     own: float | None = None
@@ -117,7 +117,7 @@ class Result(_Record):
     seconds: float = 0.0
     varied: tuple[str, ...] = ()
     """The kinds of `--vary` that the engine took for this case."""
-    layer: Layer | None = None
+    layer: LayerErrors | None = None
     """For one of a network's dumps."""
 
 

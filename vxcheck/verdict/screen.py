@@ -30,7 +30,7 @@ from vxcheck.verdict.result import Element, Stats
 class _Part(NamedTuple):
     tally: Tally
     sampled: Array
-    """Which of the elements that the test of the whole samples lie in this block."""
+    """Which elements of the whole-tensor test's sample lie in this block."""
     want: Array
     width: Array
     """Their reference values, and widths that are no more than their intervals'."""

@@ -1,4 +1,4 @@
-"""Settling a graph that the reference cannot evaluate: one with a custom op, or one that must be rejected."""
+"""The types of a graph that the reference cannot evaluate: one with a custom op, or one that must be rejected."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def settle(case: Case, graph: Graph, inputs: Mapping[str, Tensor]) -> Graph:
 
 
 def _without_runs(case: Case, graph: Graph) -> Graph:
-    """A run is as long as the case's other names show it to be."""
+    """Expand each `name*` run, to the length that the case's other names imply."""
     lengths = dict(case.listed)
     for name in chain(graph.inputs, graph.types, graph.outputs, *(node.inputs + node.outputs for node in graph.nodes)):
         for run in runs_of(name):

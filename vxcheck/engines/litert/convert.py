@@ -11,7 +11,7 @@ from vxcheck.engines.bare_steps import quantised_steps
 from vxcheck.engines.litert import elementwise, layers, movement, windows  # noqa: F401 (they fill CONVERTERS)
 from vxcheck.engines.litert.model import Model, need
 from vxcheck.engines.litert.step import CONVERTERS, OnnxNode
-from vxcheck.formats.tflite_model import Operand, is_builtin
+from vxcheck.formats.tflite_model import ModelTensor, is_builtin
 from vxcheck.ir import registry
 from vxcheck.ir.graph import Graph, Node
 from vxcheck.reference.evaluate import evaluate
@@ -35,10 +35,10 @@ def expand(graph: Graph, inputs: Mapping[str, Tensor]) -> Graph:
     return graph
 
 
-def convert(model: Model, graph: Graph, inputs: Mapping[str, Tensor]) -> list[Operand]:
+def convert(model: Model, graph: Graph, inputs: Mapping[str, Tensor]) -> list[ModelTensor]:
     """Add the nodes of an expanded graph to `model`, and return its outputs."""
     operands = {
-        name: Operand.of(Tensor(tensor.data, graph.types[name].quant), fed=name not in graph.constants)
+        name: ModelTensor.of(Tensor(tensor.data, graph.types[name].quant), fed=name not in graph.constants)
         for name, tensor in {**inputs, **graph.constants}.items()
     }
     weights = _weights(graph)
@@ -61,9 +61,9 @@ def convert(model: Model, graph: Graph, inputs: Mapping[str, Tensor]) -> list[Op
     return [x if x.data is None or x.is_state else _copied(model, x) for x in outputs]
 
 
-def _copied(model: Model, x: Operand) -> Operand:
+def _copied(model: Model, x: ModelTensor) -> ModelTensor:
     """An output that is an input or a constant still has to pass through a kernel."""
-    return model.add("RESHAPE", [replace(x, fed=True), Operand.of(Tensor(np.array(x.shape, np.int32)))], x.type)
+    return model.add("RESHAPE", [replace(x, fed=True), ModelTensor.of(Tensor(np.array(x.shape, np.int32)))], x.type)
 
 
 def _weights(graph: Graph) -> set[str]:
@@ -88,7 +88,7 @@ def _parameters(quant: Quant | None) -> Quant | None:
     return quant and replace(quant, axis=None, rounding=None)
 
 
-def _fold(graph: Graph, node: Node, given: list[Operand | None]) -> Operand:
+def _fold(graph: Graph, node: Node, given: list[ModelTensor | None]) -> ModelTensor:
     inputs = {name: x.known() for name, x in zip(node.inputs, given) if x}
     alone = Graph((node,), tuple(inputs), node.outputs, {n: graph.types[n] for n in node.outputs}, opset=graph.opset)
-    return Operand.of(evaluate(alone, inputs).outputs[0].tensor())
+    return ModelTensor.of(evaluate(alone, inputs).outputs[0].tensor())

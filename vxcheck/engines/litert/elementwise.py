@@ -9,7 +9,7 @@ import numpy as np
 
 from vxcheck.engines.litert.model import Model, integers, need, same_quant
 from vxcheck.engines.litert.step import OnnxNode, converts, scale_of
-from vxcheck.formats.tflite_model import Operand
+from vxcheck.formats.tflite_model import ModelTensor
 from vxcheck.tensor.dtypes import FLOAT32, INT8, INT16, INT32, INT64
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType
@@ -30,14 +30,14 @@ def _need_fixed_output(step: OnnxNode, low: float) -> None:
         need(same_quant(quant, Quant((scale,), (zero,))), f"needs scale 1/{1 / scale:.0f} and zero point {zero} here")
 
 
-def _need_ratio(step: OnnxNode, x: Operand, factor: float = 1.0) -> None:
+def _need_ratio(step: OnnxNode, x: ModelTensor, factor: float = 1.0) -> None:
     if x.quant:
         ratio = abs(factor) * scale_of(x) / scale_of(step.out)
         need(ratio < 2.0 ** (30 - x.dtype.bits), f"overflows 32 bits in {step.op} with scales this far apart")
 
 
 @converts(*_ANY_TYPE, *_FLOAT_ONLY)
-def unary(model: Model, step: OnnxNode) -> Operand:
+def unary(model: Model, step: OnnxNode) -> ModelTensor:
     x, op, attrs = step.inputs[0], step.op, step.attrs
     step.require_alike(x)
     need(op in _ANY_TYPE or not x.quant, f"has {op} for float32 only")
@@ -54,7 +54,7 @@ def unary(model: Model, step: OnnxNode) -> Operand:
 
 
 @converts("Clip")
-def clip(model: Model, step: OnnxNode) -> Operand:
+def clip(model: Model, step: OnnxNode) -> ModelTensor:
     x = step.inputs[0]
     step.require_alike(x)
     (low,), (high,) = step.values(1) or [-np.inf], step.values(2) or [np.inf]
@@ -65,12 +65,12 @@ def clip(model: Model, step: OnnxNode) -> Operand:
     x = model.retype(x, step.out)
     for name, limit in (("MAXIMUM", np.array([low])), ("MINIMUM", np.array([high]))):
         stored = x.quant.quantise(limit, x.dtype) if x.quant else limit
-        x = model.add(name, [x, Operand(x.dtype, (), x.quant, x.dtype.store(stored))], x.type)
+        x = model.add(name, [x, ModelTensor(x.dtype, (), x.quant, x.dtype.store(stored))], x.type)
     return x
 
 
 @converts("Add", "Sub", "Mul", "Div", "Sum")
-def arithmetic(model: Model, step: OnnxNode) -> Operand:
+def arithmetic(model: Model, step: OnnxNode) -> ModelTensor:
     need(len(step.inputs) == 2, "adds two tensors at a time")
     a, b = step.inputs
     op = "Add" if step.op == "Sum" else step.op
@@ -86,7 +86,7 @@ def arithmetic(model: Model, step: OnnxNode) -> Operand:
 
 
 @converts("Max", "Min")
-def extreme(model: Model, step: OnnxNode) -> Operand:
+def extreme(model: Model, step: OnnxNode) -> ModelTensor:
     step.require_alike(*step.inputs, integers=True)
     result, *rest = step.inputs
     need(all(same_quant(x.quant, result.quant) for x in rest), "compares only equal quantisations")
@@ -97,7 +97,7 @@ def extreme(model: Model, step: OnnxNode) -> Operand:
 
 
 @converts("PRelu")
-def parametric_relu(model: Model, step: OnnxNode) -> Operand:
+def parametric_relu(model: Model, step: OnnxNode) -> ModelTensor:
     x, slope = step.inputs
     step.require_alike(*([x] if x.dtype is INT16 else [x, slope]))
     # The kernel would read any other slope as bytes.
@@ -109,7 +109,7 @@ def parametric_relu(model: Model, step: OnnxNode) -> Operand:
 
 
 @converts("Softmax", "LogSoftmax")
-def softmax(model: Model, step: OnnxNode) -> Operand:
+def softmax(model: Model, step: OnnxNode) -> ModelTensor:
     x = step.inputs[0]
     step.require_alike(x)
     axis, order = step.attrs["axis"] % x.ndim, list(range(x.ndim))
@@ -130,7 +130,7 @@ def softmax(model: Model, step: OnnxNode) -> Operand:
 
 
 @converts("GlobalAveragePool", *_REDUCTIONS)
-def reduction(model: Model, step: OnnxNode) -> Operand:
+def reduction(model: Model, step: OnnxNode) -> ModelTensor:
     x, name = step.inputs[0], _REDUCTIONS.get(step.op, "MEAN")
     step.require_alike(x)
     axes = step.values(1, "axes") if step.op in _REDUCTIONS else range(2, x.ndim)
@@ -143,7 +143,7 @@ def reduction(model: Model, step: OnnxNode) -> Operand:
 
 
 @converts("ArgMax", "ArgMin")
-def position(model: Model, step: OnnxNode) -> Operand:
+def position(model: Model, step: OnnxNode) -> ModelTensor:
     x, name = step.inputs[0], "ARG_MAX" if step.op == "ArgMax" else "ARG_MIN"
     need(not step.attrs.get("select_last_index"), "gives the first index only")
     need(not x.quant or len(x.quant.scale) == 1, "has per-channel weights only")
@@ -154,7 +154,7 @@ def position(model: Model, step: OnnxNode) -> Operand:
 
 
 @converts("Cast")
-def cast(model: Model, step: OnnxNode) -> Operand:
+def cast(model: Model, step: OnnxNode) -> ModelTensor:
     x = step.inputs[0]
     if x.quant or step.out.quant or x.dtype is step.out.dtype:
         need(step.attrs["to"] in (FLOAT32, None if x.quant else x.dtype), "casts quantised tensors to float32 only")
@@ -165,7 +165,7 @@ def cast(model: Model, step: OnnxNode) -> Operand:
     return model.add("CAST", [x], step.out)
 
 
-def quant_from(scale: Operand, zero: Operand | None, axis: int | None) -> Quant:
+def quant_from(scale: ModelTensor, zero: ModelTensor | None, axis: int | None) -> Quant:
     """The quantisation that an ONNX op has as operands."""
     scales = scale.known().data
     need(scale.dtype is FLOAT32 and np.isfinite(scales).all() and (scales > 0).all(), "needs positive float32 scales")
@@ -176,7 +176,7 @@ def quant_from(scale: Operand, zero: Operand | None, axis: int | None) -> Quant:
     return Quant(tuple(scales.ravel().tolist()), tuple(zeros), axis if scales.size > 1 else None)
 
 
-def labelled(x: Operand, quant: Quant) -> Operand:
+def labelled(x: ModelTensor, quant: Quant) -> ModelTensor:
     """Stored integers as a quantised tensor."""
     need(x.dtype.is_integer and x.dtype.bits <= 16, f"has no quantised {x.dtype} tensors")
     if x.data is not None:
@@ -185,13 +185,13 @@ def labelled(x: Operand, quant: Quant) -> Operand:
     return x
 
 
-def unlabelled(y: Operand, declared: TensorType) -> Operand:
+def unlabelled(y: ModelTensor, declared: TensorType) -> ModelTensor:
     need(not declared.quant or same_quant(y.quant, declared.quant), "gives a tensor one quantisation only")
     return y
 
 
 @converts("QuantizeLinear")
-def quantise(model: Model, step: OnnxNode) -> Operand:
+def quantise(model: Model, step: OnnxNode) -> ModelTensor:
     x, scale, zero = step.inputs
     need(x.dtype is FLOAT32 and not x.quant and step.out.dtype.is_integer, "quantises float32 to integers only")
     need(not step.attrs.get("precision"), "has no choice of precision")
@@ -199,12 +199,12 @@ def quantise(model: Model, step: OnnxNode) -> Operand:
 
 
 @converts("DequantizeLinear")
-def dequantise(model: Model, step: OnnxNode) -> Operand:
+def dequantise(model: Model, step: OnnxNode) -> ModelTensor:
     x, scale, zero = step.inputs
     need(not step.attrs.get("block_size"), "has no kernels for blocks of scales")
     need(step.out.dtype is FLOAT32 and not step.out.quant, "dequantises to float32 only")
     quant = quant_from(scale, zero, step.attrs.get("axis", 1) % max(x.ndim, 1))
     if x.dtype.bits == 32 and x.data is not None:
         # LiteRT cannot dequantise a bias, so a converter does.
-        return Operand.of(Tensor(FLOAT32.store(quant.dequantise(x.data))))
+        return ModelTensor.of(Tensor(FLOAT32.store(quant.dequantise(x.data))))
     return model.retype(labelled(x, quant), step.out)

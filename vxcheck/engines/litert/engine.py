@@ -14,7 +14,7 @@ from vxcheck.engines.litert.model import Model
 from vxcheck.engines.native_log import captured_stderr
 from vxcheck.engines.options import parse_options
 from vxcheck.errors import InputError, Unsupported, suggest
-from vxcheck.formats.tflite_model import Operand, Program, is_builtin
+from vxcheck.formats.tflite_model import ModelTensor, Program, is_builtin
 from vxcheck.ir.graph import Graph
 from vxcheck.tensor.dtypes import FLOAT32, INT8, Array
 from vxcheck.tensor.tensor import Tensor
@@ -65,7 +65,7 @@ class LiteRt(Interpreter):
         self.schema, self.version = schema_py_generated, ai_edge_litert.__version__
         if kernels == "xnnpack":
             # XNNPACK prints a greeting on its first use.
-            model, x = Model(self.schema), Operand.of(Tensor(np.zeros(1, np.float32)), fed=True)
+            model, x = Model(self.schema), ModelTensor.of(Tensor(np.zeros(1, np.float32)), fed=True)
             with captured_stderr():
                 self.invoke(model.finish([model.add("RELU", [x], x.type)]))
 

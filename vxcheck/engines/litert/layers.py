@@ -13,13 +13,13 @@ from vxcheck.engines.litert.model import Model, integers, need
 from vxcheck.engines.litert.step import OnnxNode, converts, scale_of
 from vxcheck.engines.litert.windows import VALID, LiteWindow, from_nhwc, nhwc_shape, planar, to_nhwc
 from vxcheck.errors import Unsupported
-from vxcheck.formats.tflite_model import Operand
+from vxcheck.formats.tflite_model import ModelTensor
 from vxcheck.tensor.dtypes import FLOAT32, INT8, INT16, INT32, INT64, UINT8, Array
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor
 
 
-def _weights(step: OnnxNode, w: Operand, axis: int, data: Array, new_axis: int = 0) -> Operand:
+def _weights(step: OnnxNode, w: ModelTensor, axis: int, data: Array, new_axis: int = 0) -> ModelTensor:
     """`w`, whose output channels were on `axis`, as the constant `data` that has them on `new_axis`."""
     x, quant = step.inputs[0], w.quant
     step.require_alike(x)
@@ -32,10 +32,10 @@ def _weights(step: OnnxNode, w: Operand, axis: int, data: Array, new_axis: int =
             quant = replace(quant, axis=new_axis)
         multipliers = scale_of(x) * np.array(quant.scale) / scale_of(step.out)
         need(((multipliers >= 2.0**-31) & (multipliers < 128)).all(), "needs multipliers from 2^-31 to 128")
-    return Operand.of(Tensor(np.ascontiguousarray(data), quant))
+    return ModelTensor.of(Tensor(np.ascontiguousarray(data), quant))
 
 
-def _bias(step: OnnxNode, bias: Operand | None, w: Operand, channels: int) -> Operand:
+def _bias(step: OnnxNode, bias: ModelTensor | None, w: ModelTensor, channels: int) -> ModelTensor:
     """One value for each channel; zeros if there is none, which some kernels do not allow."""
     x = step.inputs[0]
     if bias is not None:
@@ -43,7 +43,7 @@ def _bias(step: OnnxNode, bias: Operand | None, w: Operand, channels: int) -> Op
     data = np.zeros(channels) if bias is None else np.broadcast_to(bias.known().data.ravel(), (channels,))
     if not w.quant:
         need(bias is None or (bias.dtype is FLOAT32 and not bias.quant), "needs a float32 bias for float32 inputs")
-        return Operand.of(Tensor(data.astype(np.float32)))
+        return ModelTensor.of(Tensor(data.astype(np.float32)))
     scales = FLOAT32.round(scale_of(x) * np.array(w.quant.scale))
     dtype = bias.dtype if bias else INT64 if x.dtype is INT16 else INT32
     need(dtype is INT32 or (dtype is INT64 and x.dtype is INT16), f"has no {dtype} bias for {x.dtype} inputs")
@@ -51,15 +51,15 @@ def _bias(step: OnnxNode, bias: Operand | None, w: Operand, channels: int) -> Op
         own = bias.quant or Quant((1.0,))
         fits = not any(own.zero_point) and not own.block and np.allclose(own.scale, scales, 2.0**-21, 0)
         need(fits, "needs a bias at input scale times weight scale")
-    return Operand.of(Tensor(data.astype(dtype.numpy), Quant(tuple(scales), axis=0 if len(scales) > 1 else None)))
+    return ModelTensor.of(Tensor(data.astype(dtype.numpy), Quant(tuple(scales), axis=0 if len(scales) > 1 else None)))
 
 
-def _image(w: Operand) -> Array:
+def _image(w: ModelTensor) -> Array:
     return w.known().data.reshape(*w.shape[:2], *planar(w.shape[2:]))
 
 
 @converts("Conv")
-def convolution(model: Model, step: OnnxNode) -> Operand:
+def convolution(model: Model, step: OnnxNode) -> ModelTensor:
     source, w, bias = step.inputs
     x, window = to_nhwc(model, source), LiteWindow.of(step, w.shape[2:])
     channels, group = w.shape[0], step.attrs["group"]
@@ -79,7 +79,7 @@ def convolution(model: Model, step: OnnxNode) -> Operand:
 
 
 @converts("ConvTranspose")
-def transposed_convolution(model: Model, step: OnnxNode) -> Operand:
+def transposed_convolution(model: Model, step: OnnxNode) -> ModelTensor:
     (source, w, bias), attrs = step.inputs, step.attrs
     x, strides, kernel = to_nhwc(model, source), planar(attrs["strides"]), planar(w.shape[2:])
     need(attrs["group"] == 1 and planar(attrs["dilations"]) == (1, 1), "has no grouped or dilated ConvTranspose")
@@ -101,7 +101,9 @@ def transposed_convolution(model: Model, step: OnnxNode) -> Operand:
     return from_nhwc(model, y, step.shape)
 
 
-def _fully_connected(model: Model, step: OnnxNode, x: Operand, w: Operand, axis: int, bias: Operand | None) -> Operand:
+def _fully_connected(
+    model: Model, step: OnnxNode, x: ModelTensor, w: ModelTensor, axis: int, bias: ModelTensor | None
+) -> ModelTensor:
     data = w.known().data
     weights = _weights(step, w, axis, data.T if axis else data)
     channels, depth = weights.shape
@@ -113,7 +115,7 @@ def _fully_connected(model: Model, step: OnnxNode, x: Operand, w: Operand, axis:
 
 
 @converts("Gemm")
-def gemm(model: Model, step: OnnxNode) -> Operand:
+def gemm(model: Model, step: OnnxNode) -> ModelTensor:
     (a, b, c), attrs = step.inputs, step.attrs
     need(attrs["alpha"] == 1 and (c is None or attrs["beta"] == 1), "has no alpha or beta")
     if attrs["transA"] and a.ndim > 1:
@@ -122,7 +124,7 @@ def gemm(model: Model, step: OnnxNode) -> Operand:
 
 
 @converts("MatMul")
-def matrix_product(model: Model, step: OnnxNode) -> Operand:
+def matrix_product(model: Model, step: OnnxNode) -> ModelTensor:
     a, b = step.inputs
     symmetric = not b.quant or b.dtype is UINT8 or (b.dtype is INT8 and not any(b.quant.zero_point))
     if b.ndim == 2 and b.data is not None and symmetric:
@@ -135,7 +137,7 @@ def matrix_product(model: Model, step: OnnxNode) -> Operand:
 
 
 @converts("QLinearConv", "QLinearMatMul")
-def linear(model: Model, step: OnnxNode) -> Operand:
+def linear(model: Model, step: OnnxNode) -> ModelTensor:
     """The same kernels, with the quantisation given as operands."""
     is_convolution = step.op == "QLinearConv"
     x, x_scale, x_zero, w, w_scale, w_zero, y_scale, y_zero = step.inputs[:8]

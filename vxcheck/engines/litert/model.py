@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vxcheck.errors import Unsupported
-from vxcheck.formats.tflite_model import Operand, Writer
+from vxcheck.formats.tflite_model import ModelTensor, Writer
 from vxcheck.tensor.dtypes import INT16, INT32
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType
@@ -24,8 +24,8 @@ def need(condition: object, reason: str) -> None:
         raise Unsupported(f"LiteRT {reason}")
 
 
-def integers(values: Any) -> Operand:
-    return Operand.of(Tensor(np.asarray(values, INT32.numpy)))
+def integers(values: Any) -> ModelTensor:
+    return ModelTensor.of(Tensor(np.asarray(values, INT32.numpy)))
 
 
 def same_quant(a: Quant | None, b: Quant | None) -> bool:
@@ -33,7 +33,7 @@ def same_quant(a: Quant | None, b: Quant | None) -> bool:
 
 
 class Model(Writer):
-    def add(self, builtin: str, inputs: Sequence[Operand | None], output: TensorType, **attrs: Any) -> Operand:
+    def add(self, builtin: str, inputs: Sequence[ModelTensor | None], output: TensorType, **attrs: Any) -> ModelTensor:
         """Add a builtin operator, with the attributes of its `tflite.*` op."""
         need(not output.quant or len(output.quant.scale) == 1, "has no per-channel outputs")
         for dtype, shape, quant in (*(x.type for x in inputs if x), output):
@@ -44,25 +44,25 @@ class Model(Writer):
             need(dtype is not INT16 or not quant or not any(quant.zero_point), "needs a zero point of 0 for int16")
         return self.operator(builtin, inputs, [output], attrs)[0]
 
-    def transpose(self, x: Operand, order: Sequence[int]) -> Operand:
+    def transpose(self, x: ModelTensor, order: Sequence[int]) -> ModelTensor:
         if list(order) == sorted(order):
             return x
         return self.add("TRANSPOSE", [x, integers(order)], x.shaped([x.shape[i] for i in order]))
 
-    def reshape(self, x: Operand, shape: Sequence[int]) -> Operand:
+    def reshape(self, x: ModelTensor, shape: Sequence[int]) -> ModelTensor:
         return x if tuple(shape) == x.shape else self.add("RESHAPE", [x, integers(shape)], x.shaped(shape))
 
-    def pad(self, x: Operand, pads: Sequence[Sequence[int]], stored: float | None = None) -> Operand:
+    def pad(self, x: ModelTensor, pads: Sequence[Sequence[int]], stored: float | None = None) -> ModelTensor:
         """Pad each axis at both ends with a stored value, or else with what stands for zero."""
         if not np.any(pads):
             return x
         padded = x.shaped([n + sum(pair) for n, pair in zip(x.shape, pads)])
         if stored is None:
             return self.add("PAD", [x, integers(pads)], padded)
-        value = Operand(x.dtype, (1,), x.quant, np.array([stored], x.dtype.numpy))
+        value = ModelTensor(x.dtype, (1,), x.quant, np.array([stored], x.dtype.numpy))
         return self.add("PADV2", [x, integers(pads), value], padded)
 
-    def retype(self, x: Operand, to: TensorType) -> Operand:
+    def retype(self, x: ModelTensor, to: TensorType) -> ModelTensor:
         """The same real values with another dtype or quantisation."""
         if x.dtype is to.dtype and same_quant(x.quant, to.quant):
             return x

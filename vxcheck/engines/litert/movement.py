@@ -6,36 +6,36 @@ import numpy as np
 
 from vxcheck.engines.litert.model import Model, integers, need
 from vxcheck.engines.litert.step import OnnxNode, converts
-from vxcheck.formats.tflite_model import Operand
+from vxcheck.formats.tflite_model import ModelTensor
 
 
-def _source(step: OnnxNode) -> Operand:
-    x: Operand = step.inputs[0]
+def _source(step: OnnxNode) -> ModelTensor:
+    x: ModelTensor = step.inputs[0]
     need(not x.quant or len(x.quant.scale) == 1, "has per-channel weights only")
     return x
 
 
 @converts("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
-def reshape(model: Model, step: OnnxNode) -> Operand:
+def reshape(model: Model, step: OnnxNode) -> ModelTensor:
     x = step.inputs[0] if step.op == "Identity" else _source(step)
     return model.retype(model.reshape(x, step.shape), step.out)
 
 
 @converts("Transpose")
-def transpose(model: Model, step: OnnxNode) -> Operand:
+def transpose(model: Model, step: OnnxNode) -> ModelTensor:
     x = _source(step)
     order = [axis % x.ndim for axis in step.attrs["perm"] or reversed(range(x.ndim))]
     return model.retype(model.transpose(x, order), step.out)
 
 
 @converts("Concat")
-def concatenate(model: Model, step: OnnxNode) -> Operand:
+def concatenate(model: Model, step: OnnxNode) -> ModelTensor:
     parts = [model.retype(x, step.out) for x in step.inputs]
     return model.add("CONCATENATION", parts, step.out, axis=step.attrs["axis"] % len(step.shape))
 
 
 @converts("Slice")
-def strided_slice(model: Model, step: OnnxNode) -> Operand:
+def strided_slice(model: Model, step: OnnxNode) -> ModelTensor:
     x = _source(step)
     need(x.ndim, "cannot slice a scalar")
     starts = step.values(1) or []
@@ -52,7 +52,7 @@ def strided_slice(model: Model, step: OnnxNode) -> Operand:
 
 
 @converts("Split")
-def split(model: Model, step: OnnxNode) -> list[Operand]:
+def split(model: Model, step: OnnxNode) -> list[ModelTensor]:
     x = _source(step)
     axis, begin, parts = step.attrs["axis"], [0] * x.ndim, []
     for out in step.outputs:
@@ -65,7 +65,7 @@ def split(model: Model, step: OnnxNode) -> list[Operand]:
 
 
 @converts("Pad")
-def pad(model: Model, step: OnnxNode) -> Operand:
+def pad(model: Model, step: OnnxNode) -> ModelTensor:
     x, mode = model.retype(_source(step), step.out), step.attrs["mode"]
     amounts = np.reshape(step.values(1) or [], (2, -1)).T
     need((amounts >= 0).all(), "has no negative padding")
@@ -82,7 +82,7 @@ def pad(model: Model, step: OnnxNode) -> Operand:
 
 
 @converts("Expand", "Tile")
-def repeat(model: Model, step: OnnxNode) -> Operand:
+def repeat(model: Model, step: OnnxNode) -> ModelTensor:
     x = _source(step)
     if step.op == "Expand":
         y = model.add("BROADCAST_TO", [x, integers(step.shape)], x.shaped(step.shape)) if step.shape else x
@@ -92,7 +92,7 @@ def repeat(model: Model, step: OnnxNode) -> Operand:
 
 
 @converts("Gather")
-def gather(model: Model, step: OnnxNode) -> Operand:
+def gather(model: Model, step: OnnxNode) -> ModelTensor:
     x, axis = _source(step), step.attrs["axis"]
     need(0 not in x.shape, "kernels are not made for empty tensors")
     indices = integers(step.inputs[1].known().data.astype(np.int64) % x.shape[axis])
@@ -100,7 +100,7 @@ def gather(model: Model, step: OnnxNode) -> Operand:
 
 
 @converts("DepthToSpace", "SpaceToDepth")
-def blocks(model: Model, step: OnnxNode) -> Operand:
+def blocks(model: Model, step: OnnxNode) -> ModelTensor:
     need(step.attrs.get("mode", "DCR") == "DCR", "orders blocks as DCR only")
     x, (n, c, h, w) = model.transpose(_source(step), (0, 2, 3, 1)), step.shape
     name = "DEPTH_TO_SPACE" if step.op == "DepthToSpace" else "SPACE_TO_DEPTH"

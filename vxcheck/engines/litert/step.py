@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from vxcheck.engines.litert.model import Model, need
-from vxcheck.formats.tflite_model import Operand
+from vxcheck.formats.tflite_model import ModelTensor
 from vxcheck.tensor.dtypes import FLOAT32, INT8, INT16, INT32, UINT8
 from vxcheck.tensor.tensor import TensorType
 
@@ -16,7 +16,7 @@ class OnnxNode(NamedTuple):
 
     op: str
     inputs: list[Any]
-    """An `Operand`, or None, for each operand that the op has."""
+    """An `ModelTensor`, or None, for each operand that the op has."""
     attrs: Mapping[str, Any]
     """With defaults."""
     outputs: list[TensorType]
@@ -38,7 +38,7 @@ class OnnxNode(NamedTuple):
         operand = self.inputs[position]
         return None if operand is None else list(operand.known().real().ravel().tolist())
 
-    def require_alike(self, *operands: Operand, integers: bool = False) -> None:
+    def require_alike(self, *operands: ModelTensor, integers: bool = False) -> None:
         """Kernels take float32 throughout, or one quantised type throughout; some take plain int32."""
         kinds = {(t.dtype, bool(t.quant)) for t in (*(x.type for x in operands), self.out)}
         allowed = [{(FLOAT32, False)}, *({(t, True)} for t in (INT8, UINT8, INT16))] + [{(INT32, False)}] * integers
@@ -47,7 +47,7 @@ class OnnxNode(NamedTuple):
         need(all(not x.quant or len(x.quant.scale) == 1 for x in operands), "has per-channel weights only")
 
 
-Converter = Callable[[Model, OnnxNode], Operand | list[Operand]]
+Converter = Callable[[Model, OnnxNode], ModelTensor | list[ModelTensor]]
 C = TypeVar("C", bound=Converter)
 CONVERTERS: dict[str, Converter] = {}
 
@@ -60,6 +60,6 @@ def converts(*ops: str) -> Callable[[C], C]:
     return register
 
 
-def scale_of(x: Operand | TensorType) -> float:
+def scale_of(x: ModelTensor | TensorType) -> float:
     assert x.quant is not None
     return x.quant.scale[0]

@@ -9,7 +9,7 @@ import numpy as np
 
 from vxcheck.engines.litert.model import Model, integers, need, same_quant
 from vxcheck.engines.litert.step import OnnxNode, converts
-from vxcheck.formats.tflite_model import Operand
+from vxcheck.formats.tflite_model import ModelTensor
 
 SAME, VALID = "SAME", "VALID"
 Pair = tuple[int, int]
@@ -21,12 +21,12 @@ def planar(values: Sequence[int] | None, fill: int = 1) -> Pair:
     return height, width
 
 
-def to_nhwc(model: Model, x: Operand) -> Operand:
+def to_nhwc(model: Model, x: ModelTensor) -> ModelTensor:
     need(x.ndim in (3, 4), "has these kernels for one or two spatial axes only")
     return model.transpose(model.reshape(x, (*x.shape[:2], *planar(x.shape[2:]))), (0, 2, 3, 1))
 
 
-def from_nhwc(model: Model, y: Operand, shape: tuple[int, ...]) -> Operand:
+def from_nhwc(model: Model, y: ModelTensor, shape: tuple[int, ...]) -> ModelTensor:
     return model.reshape(model.transpose(y, (0, 3, 1, 2)), shape)
 
 
@@ -56,13 +56,13 @@ class LiteWindow(NamedTuple):
             same &= count == -(-size // stride) and before == total // 2
         return LiteWindow(strides, dilations, pads, VALID if not np.any(pads) else SAME if same else None)
 
-    def padded(self, model: Model, x: Operand, stored: float | None = None) -> Operand:
+    def padded(self, model: Model, x: ModelTensor, stored: float | None = None) -> ModelTensor:
         return model.pad(x, [(0, 0), *self.pads, (0, 0)], stored)
 
 
 def _pool(
-    model: Model, step: OnnxNode, name: str, x: Operand, kernel: Sequence[int], strides: Pair, mode: str
-) -> Operand:
+    model: Model, step: OnnxNode, name: str, x: ModelTensor, kernel: Sequence[int], strides: Pair, mode: str
+) -> ModelTensor:
     height, width = planar(kernel)
     fields = {"stride_h": strides[0], "stride_w": strides[1], "filter_height": height, "filter_width": width}
     y = model.add(name, [x], x.shaped(nhwc_shape(step.shape)), padding=mode, **fields)
@@ -70,7 +70,7 @@ def _pool(
 
 
 @converts("MaxPool", "AveragePool")
-def pool(model: Model, step: OnnxNode) -> Operand:
+def pool(model: Model, step: OnnxNode) -> ModelTensor:
     x, kernel = to_nhwc(model, step.inputs[0]), step.attrs["kernel_shape"]
     step.require_alike(x)
     window = LiteWindow.of(step, kernel)
@@ -91,7 +91,7 @@ def pool(model: Model, step: OnnxNode) -> Operand:
 
 
 @converts("GlobalMaxPool")
-def global_maximum(model: Model, step: OnnxNode) -> Operand:
+def global_maximum(model: Model, step: OnnxNode) -> ModelTensor:
     x = step.inputs[0]
     step.require_alike(x)
     return model.retype(_pool(model, step, "MAX_POOL_2D", to_nhwc(model, x), x.shape[2:], (1, 1), VALID), step.out)
@@ -103,7 +103,7 @@ _NEAREST = {"asymmetric": "floor", "align_corners": "round_prefer_ceil", "half_p
 
 
 @converts("Resize")
-def resize(model: Model, step: OnnxNode) -> Operand:
+def resize(model: Model, step: OnnxNode) -> ModelTensor:
     source, attrs = step.inputs[0], step.attrs
     step.require_alike(source)
     x, size = to_nhwc(model, source), planar(step.shape[2:])

@@ -13,7 +13,7 @@ import numpy as np
 from vxcheck.engines.base import Failed, Faulty, Outputs, Runner
 from vxcheck.engines.user import c_structs, coverage, faults
 from vxcheck.engines.user.c_engine import UPGRADE, CEngine
-from vxcheck.engines.user.pages import POISONS, Block, Memory
+from vxcheck.engines.user.pages import POISONS, GuardedBuffer, Memory
 from vxcheck.engines.user.traps import Traps
 from vxcheck.engines.vary import Variation
 from vxcheck.errors import InputError, Unsupported, Where
@@ -130,7 +130,7 @@ class LibraryEngine(CEngine):
             done.page_faults += block.page_faults()
         return done
 
-    def _lay_out(self, form: CGraph, given: Mapping[str, Array]) -> list[Block]:
+    def _lay_out(self, form: CGraph, given: Mapping[str, Array]) -> list[GuardedBuffer]:
         """The block of each tensor."""
         blocks, shared = [], None
         for tensor in form.tensors:

@@ -54,7 +54,7 @@ class _Slot:
                 raise MemoryError
 
 
-class Block:
+class GuardedBuffer:
     """A tensor or a piece of scratch memory. Guard bytes fill the rest of its slot."""
 
     def __init__(self, name: str, slot: _Slot, offset: int, size: int, phase: int) -> None:
@@ -90,7 +90,7 @@ class Memory:
     """The blocks of one pass over a case. In the first, each starts at a guard page; in the second, it ends at one."""
 
     def __init__(self) -> None:
-        self.blocks: list[Block] = []
+        self.blocks: list[GuardedBuffer] = []
         self._spare: list[_Slot] = []
         self.begin()
 
@@ -99,7 +99,7 @@ class Memory:
         self.blocks, self._spare = [], [*slots, *self._spare][:_SPARE_SLOTS]
         self.second, self.aligned, self._over_read = second, aligned, over_read
 
-    def allocate(self, count: int, itemsize: int, name: str, content: Array | None = None) -> Block:
+    def allocate(self, count: int, itemsize: int, name: str, content: Array | None = None) -> GuardedBuffer:
         """Without `content`, it holds poison."""
         size, allowed = count * itemsize, -(-self._over_read // itemsize) * itemsize
         room = -(-(size + allowed + _SLACK) // _PAGE) * _PAGE
@@ -107,7 +107,7 @@ class Memory:
         offset = room - allowed - size if self.second else 0
         offset -= offset % 64 if self.aligned else 0
         phase = (len(self.blocks) * 29 + 50 * self.second) % 101
-        block = Block(name, _Slot(room) if spare is None else self._spare.pop(spare), offset, size, phase)
+        block = GuardedBuffer(name, _Slot(room) if spare is None else self._spare.pop(spare), offset, size, phase)
         block.bytes[:] = POISONS[self.second] if content is None else content
         self.blocks.append(block)
         return block

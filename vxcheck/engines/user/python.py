@@ -39,7 +39,7 @@ class PythonEngine(Engine):
         return self.prepare_varied(graph, USUAL)
 
     def prepare_varied(self, graph: Graph, variation: Variation) -> Runner:
-        steps = [_Step(self.module, name, graph, node, variation) for name, node in self._calls(graph)]
+        steps = [_FunctionCall(self.module, name, graph, node, variation) for name, node in self._calls(graph)]
 
         def run(inputs: Mapping[str, Tensor]) -> Outputs:
             values = {name: tensor.data for name, tensor in {**graph.constants, **inputs}.items()}
@@ -79,7 +79,7 @@ class PythonEngine(Engine):
 _SCALES = {"input_quant", "output_quant"}
 
 
-class _Step:
+class _FunctionCall:
     """One call of a user's function, on copies of its operands."""
 
     def __init__(self, module: ModuleType, name: str, graph: Graph, node: Node, variation: Variation) -> None:

@@ -1,4 +1,4 @@
-"""What the runner needs of the operating system. The two modules here have the same names in them."""
+"""What the runner needs of the operating system. The two modules here have the same interface."""
 
 import sys
 

@@ -16,7 +16,7 @@ from vxcheck.reference.evaluate import before_rounding
 from vxcheck.reference.quantised import Requantisation
 from vxcheck.tensor.dtypes import Array
 from vxcheck.verdict.diagnose.quantisation import along_other_axes, stored_form
-from vxcheck.verdict.diagnose.variant import Site, Variant
+from vxcheck.verdict.diagnose.variant import FaultSite, Variant
 from vxcheck.verdict.diagnose.windows import geometry
 
 _MOST_PRODUCTS = 1 << 24
@@ -40,14 +40,14 @@ _TOTALS: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def _stored(site: Site, last: Requantisation | None, change: Array) -> Array:
+def _stored(site: FaultSite, last: Requantisation | None, change: Array) -> Array:
     """The result, in the terms of `site.result`, once `change` is added to its value before requantisation."""
     if last is None or not site.op.stored:
         return site.result + change
     return last._replace(real=last.real + change).value()
 
 
-def _total(site: Site, last: Requantisation | None, limit: Callable[[Array], Array], raw: bool) -> Array:
+def _total(site: FaultSite, last: Requantisation | None, limit: Callable[[Array], Array], raw: bool) -> Array:
     """With `raw`, a mean adds its stored values, and subtracts their zero point afterwards."""
     if last is None:
         return limit(site.result.astype(np.int64))
@@ -57,7 +57,7 @@ def _total(site: Site, last: Requantisation | None, limit: Callable[[Array], Arr
     return _stored(site, last, (limit(sums) - sums) * found.scale / found.divisor)
 
 
-def totals(site: Site) -> Iterator[Variant]:
+def totals(site: FaultSite) -> Iterator[Variant]:
     """Faults that show in the finished sum."""
     dtype = site.graph.types[site.node.outputs[0]].dtype
     if not site.traits & Trait.SUMS or not dtype.is_integer or site.traits & Trait.NORMALISES:
@@ -71,8 +71,8 @@ def totals(site: Site) -> Iterator[Variant]:
             yield site.formula("overflow", text + ", before the zero point is subtracted" * raw, compute)
 
 
-def channel_scales(site: Site) -> Iterator[Variant]:
-    """Requantisation with the per-channel multipliers indexed by something else than the channel."""
+def channel_scales(site: FaultSite) -> Iterator[Variant]:
+    """Requantisation with the per-channel multipliers indexed by something other than the channel."""
     name = site.node.outputs[0]
     if not site.traits & (Trait.PRODUCT | Trait.CONVOLVES) or not site.graph.types[name].dtype.is_integer:
         return
@@ -98,12 +98,12 @@ class _Factors(NamedTuple):
     b: Array
     a_zero: float
     unit: Array
-    """What a count of each result is worth."""
+    """The real value of one accumulator count, for each result."""
     restore: Callable[[Array], Array]
     """From [..., M, N] to the result's shape."""
 
 
-def _factors(site: Site) -> _Factors:
+def _factors(site: FaultSite) -> _Factors:
     assert site.op.weights
     (a, a_scale, a_zero), (b, b_scale, _) = stored_form(site, 0), stored_form(site, site.op.weights)
     zero, shape, weights = float(a_zero.flat[0]), site.result.shape, (b, np.broadcast_to(b_scale, b.shape))
@@ -146,7 +146,7 @@ _STEPS: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def _product(site: Site, factors: _Factors, add: Callable[[Array], Array], shift: float) -> Array:
+def _product(site: FaultSite, factors: _Factors, add: Callable[[Array], Array], shift: float) -> Array:
     products = ((factors.a + shift)[..., None] * factors.b[..., None, :, :]).astype(np.int64)
     change = add(products) - products.sum(-2)
     if not site.op.stored:
@@ -155,8 +155,8 @@ def _product(site: Site, factors: _Factors, add: Callable[[Array], Array], shift
     return _stored(site, last, factors.restore(change) * (last.accumulator.scale if last and last.accumulator else 1))
 
 
-def products(site: Site) -> Iterator[Variant]:
-    """Faults on the way to a sum of products."""
+def products(site: FaultSite) -> Iterator[Variant]:
+    """Faults in the products and partial sums, such as 16-bit saturation."""
     if not site.has(Trait.PRODUCT | Trait.SLIDES) or not site.op.weights:
         return
     try:

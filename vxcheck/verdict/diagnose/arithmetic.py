@@ -55,7 +55,7 @@ def _passes(failure: Observation, budget: Budget, graph: Graph, least_used: floa
     try:
         stats = compare(failure.actual, failure.expecting_of(graph))
     except InputError:
-        # That arithmetic leaves every element open.
+        # That arithmetic would accept any value for every element.
         return False
     return bool(stats.passed and not stats.inconclusive and (stats.bound_used or 0) >= least_used)
 
@@ -67,7 +67,7 @@ def advice(failure: Observation, budget: Budget, setting: str, value: DType | st
 
 
 def broken_promise(failure: Observation, budget: Budget) -> Iterator[Cause]:
-    """For an output that is sound arithmetic, but not the one that its profile states."""
+    """For an output that is correct arithmetic, but not the one that its profile states."""
     graph, profile = failure.graph, failure.graph.profile
     if not profile.clauses or not _passes(failure, budget, graph._replace(profile=DEFAULT)):
         return
@@ -120,7 +120,7 @@ def _exact_on_small_integers(retests: Retests) -> bool | None:
 
 
 def _errors_start_afresh(retests: Retests) -> bool:
-    """Rounding errors change wholly when the inputs change a little. A wrong scale's only look random, and stay."""
+    """Rounding errors decorrelate when the inputs change a little. A wrong scale's errors look random, but persist."""
     floats = {name: tensor.real() for name, tensor in retests.data.items() if tensor.dtype.is_float}
     nudged = {name: x * retests.rng.uniform(1 - _NUDGE, 1 + _NUDGE, x.shape) for name, x in floats.items()}
     if not nudged or (other := retests.run(retests.replaced(nudged))) is None:
@@ -133,7 +133,7 @@ def _errors_start_afresh(retests: Retests) -> bool:
 
 
 def narrow_sums(retests: Retests, budget: Budget) -> Iterator[Cause]:
-    """No one value follows from a narrow accumulator, only a wider bound, so this is never called a match."""
+    """A narrow accumulator gives a wider bound and no single value, so this is never reported as a match."""
     failure, sample = retests.failure, retests.failure.sample
     if sample is None or not sample.dtype.is_float or not failure.has(Trait.SUMS):
         return

@@ -9,22 +9,22 @@ import numpy as np
 
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
-from vxcheck.verdict.diagnose.variant import Changed, Site, Variant
+from vxcheck.verdict.diagnose.variant import Changed, FaultSite, Variant
 
 _MASK = 3
 """The position of attn_mask."""
 
 
-def attends(site: Site) -> bool:
+def attends(site: FaultSite) -> bool:
     return len(site.op.operands) > _MASK and site.op.operands[_MASK].name == "attn_mask" and bool(site.op.error)
 
 
-def head_size(site: Site) -> int:
+def head_size(site: FaultSite) -> int:
     shape = site.shape(0)
     return int(shape[3] if len(shape) == 4 else shape[2] // site.attrs["q_num_heads"])
 
 
-def _causal(site: Site, offset: int, keys: int) -> Changed:
+def _causal(site: FaultSite, offset: int, keys: int) -> Changed:
     """Query i sees the keys up to i + offset, as far as the case's own mask allows."""
     seen = np.tri(site.shape(0)[-2], keys, offset, bool)
     if _MASK in site.given:
@@ -34,7 +34,7 @@ def _causal(site: Site, offset: int, keys: int) -> Changed:
     return site.with_operands({_MASK: Tensor(seen)}, is_causal=0)
 
 
-def _offsets(site: Site) -> Iterator[Variant]:
+def _offsets(site: FaultSite) -> Iterator[Variant]:
     past = 0 if (at := site.find("past_key")) is None else site.shape(at)[2]
     queries, keys = site.shape(0)[-2], site.shape(1)[-2] + past
     right = past if (at := site.find("nonpad_kv_seqlen")) is None else int(site.tensor(at).data.flat[0]) - queries
@@ -46,7 +46,7 @@ def _offsets(site: Site) -> Iterator[Variant]:
             yield site.variant("mask", text, partial(_causal, site, offset, keys))
 
 
-def _with_heads(site: Site, kv_heads: int, chosen: list[int]) -> Changed:
+def _with_heads(site: FaultSite, kv_heads: int, chosen: list[int]) -> Changed:
     """K, V and their pasts with one head for each query head."""
     tensors = {}
     for position in filter(None, map(site.find, ("K", "V", "past_key", "past_value"))):
@@ -59,7 +59,7 @@ def _with_heads(site: Site, kv_heads: int, chosen: list[int]) -> Changed:
     return site.with_operands(tensors, kv_num_heads=len(chosen))
 
 
-def _heads(site: Site) -> Iterator[Variant]:
+def _heads(site: FaultSite) -> Iterator[Variant]:
     stated = (site.attrs["q_num_heads"], site.attrs["kv_num_heads"])
     heads, kv_heads = (site.shape(0)[1], site.shape(1)[1]) if len(site.shape(0)) == 4 else stated
     picks: dict[str, Callable[[Array], Array]] = {
@@ -75,14 +75,14 @@ def _heads(site: Site) -> Iterator[Variant]:
             yield site.variant("layout", text, partial(_with_heads, site, kv_heads, chosen))
 
 
-def _blind_rows(site: Site) -> Array:
+def _blind_rows(site: FaultSite) -> Array:
     """A query that sees no key has only zeros as its result."""
     result = site.result
     by_head = result.reshape(*result.shape[:2], site.attrs["q_num_heads"], -1) if result.ndim == 3 else result
     return np.where(by_head.any(-1, keepdims=True), by_head, np.nan).reshape(result.shape)
 
 
-def attention(site: Site) -> Iterator[Variant]:
+def attention(site: FaultSite) -> Iterator[Variant]:
     if not attends(site):
         return
     if site.attrs.get("is_causal"):

@@ -12,7 +12,7 @@ import numpy as np
 from vxcheck.ir.attributes import Attribute, float32
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.diagnose.cause import listed
-from vxcheck.verdict.diagnose.variant import Site, Variant, shown
+from vxcheck.verdict.diagnose.variant import FaultSite, Variant, shown
 
 _EPSILONS = (0.0, 1e-12, 1e-8, 1e-6, 1e-5, 1e-4, 1e-3)
 _USUAL: dict[str, tuple[float, ...]] = {
@@ -34,7 +34,7 @@ _RESTATED = {
 """Attributes that repeat the shapes of the tensors, or that leave a correct kernel's result as it is."""
 
 
-def ignored(site: Site) -> Iterator[Variant]:
+def ignored(site: FaultSite) -> Iterator[Variant]:
     """Each stated attribute at its default."""
     for name, value in site.node.attrs.items():
         default = site.op.defaults.get(name, value)
@@ -49,7 +49,7 @@ def ignored(site: Site) -> Iterator[Variant]:
         yield site.variant("attribute", text, build, remedy, f"{name} ignored")
 
 
-def _same(site: Site, attribute: Attribute, a: Any, b: Any) -> bool:
+def _same(site: FaultSite, attribute: Attribute, a: Any, b: Any) -> bool:
     if attribute.is_axis and isinstance(a, int) and isinstance(b, int) and (rank := _rank(site)):
         return (a - b) % rank == 0
     if isinstance(a, tuple) and attribute.name in _NEUTRAL and (b is None or isinstance(b, tuple)):
@@ -57,18 +57,18 @@ def _same(site: Site, attribute: Attribute, a: Any, b: Any) -> bool:
     return bool(a == b)
 
 
-def _rank(site: Site) -> int:
+def _rank(site: FaultSite) -> int:
     return len(site.shape(site.given[0])) if site.given else 0
 
 
-def _changed(site: Site, changes: dict[str, Any], note: str = "") -> Variant:
+def _changed(site: FaultSite, changes: dict[str, Any], note: str = "") -> Variant:
     new = listed([f"{name}={shown(value)}" for name, value in changes.items()])
     old = [shown(site.attrs[name]) for name in changes if site.attrs[name] is not None]
     text = new + (f" (not {listed(old)})" if len(old) == len(changes) else "") + note
     return site.variant("attribute", text, partial(site.with_attrs, changes))
 
 
-def _alternatives(site: Site, attribute: Attribute) -> list[Any]:
+def _alternatives(site: FaultSite, attribute: Attribute) -> list[Any]:
     """Other values of an enum, a flag or an axis. The default is left out, since `ignored` tries it."""
     value = site.attrs[attribute.name]
     values = attribute.choices or (range(_rank(site)) if attribute.is_axis and not isinstance(value, tuple) else ())
@@ -76,7 +76,7 @@ def _alternatives(site: Site, attribute: Attribute) -> list[Any]:
     return [each for each in values if not any(_same(site, attribute, each, other) for other in known)]
 
 
-def others(site: Site) -> Iterator[Variant]:
+def others(site: FaultSite) -> Iterator[Variant]:
     for name, attribute in site.op.attributes.items():
         if name == "auto_pad" and any(site.attrs.get("pads") or ()):
             continue
@@ -90,7 +90,7 @@ def others(site: Site) -> Iterator[Variant]:
         yield from _index_operand(site, position)
 
 
-def _reordered(site: Site, name: str, value: tuple[int, ...]) -> dict[tuple[int, ...], str]:
+def _reordered(site: FaultSite, name: str, value: tuple[int, ...]) -> dict[tuple[int, ...], str]:
     """The ways in which a list with an entry for each axis, or for each side, is misread."""
     found = {value[::-1]: ": the axes reversed"}
     if name in ("pads", "pad", "crop") and len(value) % 2 == 0:
@@ -121,7 +121,7 @@ def _reordered(site: Site, name: str, value: tuple[int, ...]) -> dict[tuple[int,
     return {other: note for other, note in found.items() if other != value}
 
 
-def _index_operand(site: Site, position: int) -> Iterator[Variant]:
+def _index_operand(site: FaultSite, position: int) -> Iterator[Variant]:
     """Newer opsets pass as operands what older ones had as attributes."""
     name = site.name(position)
     if not site.op.operand(position).types.index or name not in ("axes", "axis", "pads", "steps", "repeats", "k"):
@@ -135,7 +135,7 @@ def _index_operand(site: Site, position: int) -> Iterator[Variant]:
         yield site.variant("attribute", f"{name}={shown(other)} (not {shown(value)}){note}", build)
 
 
-def unlikely(site: Site) -> Iterator[Variant]:
+def unlikely(site: FaultSite) -> Iterator[Variant]:
     """Other numbers, and two attributes that are often wrong together."""
     attrs, declared = site.attrs, site.op.attributes
     if attrs.get("mode") == "nearest" and "nearest_mode" in attrs:

@@ -13,7 +13,7 @@ MOST = 3
 """How many findings are shown."""
 MATCHES = "matches the reference with"
 PASSES = "the engine passes"
-"""How findings begin that rest on a rerun of the reference, and on one of the engine."""
+"""The first words of a finding from a rerun of the reference, and of one from a rerun of the engine."""
 CONFIRMED = " (confirmed on fresh inputs)"
 _DOUBT = " (few values show this, so it may be chance)"
 _ONLY_SHRUNK = " (only after shrinking)"

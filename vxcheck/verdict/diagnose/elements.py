@@ -111,7 +111,7 @@ class Elements:
         self.error = distance(self.got, self.want)
         self.wrong = self._missed(stored_want)
         self.only_as_a_whole = not self.wrong.any()
-        """Each element is within its own limit, so every one that differs counts as wrong."""
+        """Only the whole-tensor test failed, so every one that differs counts as wrong."""
         if self.only_as_a_whole:
             self.wrong = self.error > 0
         self.noise = 0.0
@@ -238,7 +238,7 @@ class Elements:
         return bool(rarity + precision >= _ENOUGH_BITS)
 
     def caveat(self, exclusive: bool = False) -> str:
-        """What a claim must add to be true of the output. An `exclusive` one says that nothing else is wrong."""
+        """The qualifier that a finding needs, such as "in a sample". An `exclusive` one says nothing else is wrong."""
         notes = [] if self.whole else [f"in a sample of {self.got.size:,} elements"]
         notes += [f"apart from errors up to {self.noise:.2g}"] if self.noise and exclusive else []
         return f" ({', '.join(notes)})" if notes else ""

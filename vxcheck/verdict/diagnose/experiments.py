@@ -15,7 +15,7 @@ from vxcheck.tensor.tensor import Tensor, TensorType
 from vxcheck.verdict.diagnose.cause import PASSES, Cause, Rank, listed
 from vxcheck.verdict.diagnose.observation import Observation
 from vxcheck.verdict.diagnose.retest import Retests
-from vxcheck.verdict.diagnose.variant import Changed, Site, Variant, shown
+from vxcheck.verdict.diagnose.variant import Changed, FaultSite, Variant, shown
 
 _MOST_NODES = 8
 _MOST_OPTIONS = 5
@@ -55,7 +55,7 @@ def _unsized(graph: Graph) -> Graph:
     return graph._replace(types={name: type_._replace(shape=None) for name, type_ in graph.types.items()})
 
 
-def _counted_from(site: Site, values: Array) -> list[Array]:
+def _counted_from(site: FaultSite, values: Array) -> list[Array]:
     """What negative `values` may count back from: a rank, an axis's length, or one length for each value."""
     shape, result = site.shape(site.given[0]), site.graph.shape(site.node.outputs[0])
     ends = [np.array(n) for n in dict.fromkeys((len(shape), len(result), *shape))]
@@ -128,7 +128,7 @@ def centred(retests: Retests) -> Iterator[Cause]:
         yield from _cured(retests, forms, 16 * site.type(0).dtype.unit)
 
 
-def alone(retests: Retests, site: Site) -> Observation | None:
+def alone(retests: Retests, site: FaultSite) -> Observation | None:
     """One node of a graph on the reference's own values of its operands."""
     graph, names = site.graph, tuple(dict.fromkeys(filter(None, site.node.inputs)))
     types = {name: graph.types[name] for name in (*names, *site.node.outputs)}
@@ -137,7 +137,7 @@ def alone(retests: Retests, site: Site) -> Observation | None:
     return retests.run({each: site.values[each].tensor() for each in names}, part, name)
 
 
-def apart(retests: Retests) -> tuple[Site, Observation] | Cause | None:
+def apart(retests: Retests) -> tuple[FaultSite, Observation] | Cause | None:
     """For a graph: a node that fails alone or, if each passes, the finding that they fail only together."""
     sites = retests.failure.sites
     if not 1 < len(sites) <= _MOST_NODES:

@@ -11,14 +11,14 @@ from vxcheck.tensor.dtypes import Array
 from vxcheck.verdict.diagnose.attention import attends, head_size
 from vxcheck.verdict.diagnose.elements import gather, wide
 from vxcheck.verdict.diagnose.observation import BOUND_WORK, Budget, Observation
-from vxcheck.verdict.diagnose.variant import Site, Variant
+from vxcheck.verdict.diagnose.variant import FaultSite, Variant
 
 _STEPS = 5
 _FEWEST = 16
-"""One free number can be made to fit fewer values than this."""
+"""With fewer values than this, one free parameter could fit them by chance."""
 
 
-def _fit(failure: Observation, site: Site, name: str, start: float) -> float | None:
+def _fit(failure: Observation, site: FaultSite, name: str, start: float) -> float | None:
     """Least squares by Gauss-Newton steps."""
     sample = failure.sample
     assert sample
@@ -34,7 +34,7 @@ def _fit(failure: Observation, site: Site, name: str, start: float) -> float | N
 
     value = start
     for _ in range(_STEPS):
-        # The difference is wide, so that it stays clear of the output's rounding.
+        # The finite-difference step is large, so that the output's rounding does not swamp it.
         here, step = predicted(value), (value or start) / 16
         slope = (predicted(value + step) - here) / step
         usable = np.isfinite(slope) & np.isfinite(sample.got)

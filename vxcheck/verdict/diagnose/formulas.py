@@ -11,12 +11,12 @@ import numpy as np
 from vxcheck.ir.traits import Trait
 from vxcheck.tensor.dtypes import FLOAT16, Array
 from vxcheck.tensor.quant import REAL_RULES
-from vxcheck.verdict.diagnose.variant import Site, Variant
+from vxcheck.verdict.diagnose.variant import FaultSite, Variant
 
 _BLOCKS = (4, 8, 16, 32, 64, 128, 256, 1024)
 
 
-def _normalised(site: Site, divisor: Callable[[Array, float], Array]) -> Array:
+def _normalised(site: FaultSite, divisor: Callable[[Array, float], Array]) -> Array:
     """A normalisation that divides by `divisor(variance, epsilon)`.
 
     The op is run with three epsilons, which is enough to solve for its bias, its variance and its numerator.
@@ -32,7 +32,7 @@ def _rescaled(factor: float, variance: Array, epsilon: float) -> Array:
     return np.sqrt(variance * factor + epsilon)
 
 
-def _group_size(site: Site) -> int:
+def _group_size(site: FaultSite) -> int:
     """How many elements share a variance."""
     shape = site.shape(0)
     if "num_groups" in site.attrs:
@@ -45,7 +45,7 @@ def _padded_counts(count: int) -> list[int]:
     return sorted({1 << (count - 1).bit_length(), *(-(-count // b) * b for b in _BLOCKS if b < 4 * count)} - {count})
 
 
-def normalisations(site: Site) -> Iterator[Variant]:
+def normalisations(site: FaultSite) -> Iterator[Variant]:
     if not site.has(Trait.NORMALISES) or "epsilon" not in site.attrs:
         return
     outside = partial(_normalised, site, lambda variance, epsilon: np.sqrt(variance) + epsilon)
@@ -59,23 +59,23 @@ def normalisations(site: Site) -> Iterator[Variant]:
         yield site.formula("formula", text, partial(_normalised, site, partial(_rescaled, count / divisor)))
 
 
-def _largest(site: Site, axes: tuple[int, ...]) -> Array:
+def _largest(site: FaultSite, axes: tuple[int, ...]) -> Array:
     return np.asarray(np.abs(site.call.inputs[0]).max(axes, keepdims=True))
 
 
-def _overflowed(site: Site) -> Array:
+def _overflowed(site: FaultSite) -> Array:
     """An infinite variance leaves only the bias."""
     axes = tuple(range(site.attrs.get("axis", 2) % len(site.shape(0)), len(site.shape(0))))
     return np.where(_largest(site, axes) ** 2 > FLOAT16.max, site.result_with(epsilon=math.inf), site.result)
 
 
-def squares(site: Site) -> Iterator[Variant]:
+def squares(site: FaultSite) -> Iterator[Variant]:
     if site.has(Trait.NORMALISES) and site.has(Trait.SUMS) and "epsilon" in site.attrs:
         text = "squares that overflow float16, as they do past 255.9"
         yield site.formula("overflow", text, partial(_overflowed, site))
 
 
-def extremes(site: Site) -> Iterator[Variant]:
+def extremes(site: FaultSite) -> Iterator[Variant]:
     """A running maximum or minimum with a wrong initial value."""
     if not site.has(Trait.SELECTS) or site.has(Trait.JOINS):
         return
@@ -88,11 +88,11 @@ def extremes(site: Site) -> Iterator[Variant]:
             yield site.formula("formula", f"a running {what} that starts {words}", limited)
 
 
-def _rounded(site: Site, rule: str) -> Array:
+def _rounded(site: FaultSite, rule: str) -> Array:
     return REAL_RULES[rule](site.call.inputs[0]).astype(site.result.dtype)
 
 
-def roundings(site: Site) -> Iterator[Variant]:
+def roundings(site: FaultSite) -> Iterator[Variant]:
     if not site.op.error or site.op.stored or not site.given or site.type(site.given[0]).quant:
         return
     source, result = site.values[site.node.inputs[site.given[0]]], site.values[site.node.outputs[0]]
@@ -108,14 +108,14 @@ def roundings(site: Site) -> Iterator[Variant]:
             yield site.formula("rounding", f"rounding {rule}", partial(_rounded, site, rule))
 
 
-def _groups_interleaved(site: Site, groups: int) -> Array:
-    """Output channel m reads group m % groups, so it stands at that group's place in a sound convolution."""
+def _groups_interleaved(site: FaultSite, groups: int) -> Array:
+    """Output channel m reads group m % groups, so it stands at that group's place in a correct convolution."""
     weights, bias = site.call.inputs[1:3]
     order = np.argsort(np.arange(len(weights)) % groups, kind="stable")
     return site.result_with({1: weights[order]} | ({} if bias is None else {2: bias[order]}))[:, np.argsort(order)]
 
 
-def other_readings(site: Site) -> Iterator[Variant]:
+def other_readings(site: FaultSite) -> Iterator[Variant]:
     attrs = site.attrs
     if site.op.error and "sampling_ratio" in attrs and attrs.get("mode") == "max":
         from vxcheck.ops.onnx.regions import roi_align_max_of_samples
@@ -127,6 +127,6 @@ def other_readings(site: Site) -> Iterator[Variant]:
         yield site.formula("layout", text, partial(_groups_interleaved, site, attrs["group"]))
 
 
-def formulas(site: Site) -> Iterator[Variant]:
+def formulas(site: FaultSite) -> Iterator[Variant]:
     for source in (other_readings, normalisations, squares, extremes, roundings):
         yield from source(site)

@@ -59,7 +59,7 @@ class Investigation:
         causes += _extra_window(failure)
         causes += arithmetic.truncating_store(failure, self.budget)
         if broken := list(self._placed(arithmetic.broken_promise(failure, self.budget))):
-            # The output is sound, so a change that matched it would only be one that does little.
+            # The output is within the default bound, so only a variant with little effect could match it.
             causes[:] = [*self.reruns.requantised(), *broken, *(each for each in causes if each.rank > Rank.RULE)]
             return
         if not self._found(Rank.MATCH):
@@ -84,7 +84,7 @@ class Investigation:
             causes += experiments.options(retests)
 
     def _is_right(self) -> bool:
-        """Whether only the golden or its tolerance is against the output; any harmless change would match then."""
+        """Whether the output meets the derived bound, and fails only by its golden or its tolerance."""
         failure = self.failure
         return failure.derived is not failure.expected and compare(failure.actual, failure.derived).passed
 
@@ -103,7 +103,7 @@ class Investigation:
                 yield Cause(Rank.PLACE, cause.kind, f"{cause.text}, though not on fresh inputs")
 
     def _placed(self, found: Iterator[Cause]) -> Iterator[Cause]:
-        """With the tail that the errors keep to, if they do."""
+        """Add the tail that the errors are confined to, if there is one."""
         tail = next((cause for cause in self.causes if cause.kind == "tail"), None)
         return (cause._replace(text=f"{cause.text}; {tail.text}") if tail else cause for cause in found)
 

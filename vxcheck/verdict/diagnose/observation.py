@@ -15,7 +15,7 @@ from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare
 from vxcheck.verdict.diagnose.elements import Elements
 from vxcheck.verdict.diagnose.patterns import WHOLE_IN_RUN, sample_of
-from vxcheck.verdict.diagnose.variant import Site
+from vxcheck.verdict.diagnose.variant import FaultSite
 from vxcheck.verdict.diagnose.variants import sites_of
 from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.result import Stats
@@ -75,7 +75,7 @@ class Observation:
         return sample_of(self.actual, self.expected, self.stats, WHOLE_IN_RUN)
 
     @cached_property
-    def sites(self) -> list[Site]:
+    def sites(self) -> list[FaultSite]:
         """The nodes that the output depends on, the last first."""
         return sites_of(self.reference, self.inputs, [self.name])
 
@@ -83,7 +83,7 @@ class Observation:
         return any(site.traits & traits for site in self.sites)
 
     def expecting(self, value: Value, tolerance: Tolerance = AUTO, name: str = "") -> Expected:
-        """What this output, or the tensor `name`, would be held against if the reference gave `value`."""
+        """What this output, or the tensor `name`, would be compared with if the reference gave `value`."""
         golden = self.trial.case.golden(name or self.name)
         mask = counted(value, golden.margin if golden else NO_MARGIN, value.shape)
         return derived(value, tolerance, mask, "reference", name or self.name)

@@ -14,7 +14,7 @@ from vxcheck.ir.traits import Trait
 from vxcheck.tensor.dtypes import BY_NAME, Array
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.diagnose.cause import blocks_leaving, remainder
-from vxcheck.verdict.diagnose.variant import Changed, Site, Variant
+from vxcheck.verdict.diagnose.variant import Changed, FaultSite, Variant
 
 _BIASES = {"B", "C", "bias", "beta"}
 _FILTER_ORDERS: dict[tuple[int, ...], str] = {
@@ -26,7 +26,7 @@ _FILTER_ORDERS: dict[tuple[int, ...], str] = {
 }
 
 
-def swapped(site: Site) -> Iterator[Variant]:
+def swapped(site: FaultSite) -> Iterator[Variant]:
     # A select has its condition first, so the two operands whose order matters are 1 and 2.
     main = (1, 2) if len(site.given) == 3 and site.traits & Trait.MOVES and not site.traits & Trait.JOINS else (0, 1)
     for a, b in itertools.pairwise(site.given[:5]):
@@ -38,7 +38,7 @@ def swapped(site: Site) -> Iterator[Variant]:
             yield site.variant("operands", f"{site.name(a)} and {site.name(b)} swapped", build, remedy)
 
 
-def dropped(site: Site) -> Iterator[Variant]:
+def dropped(site: FaultSite) -> Iterator[Variant]:
     for position in site.given[1:]:
         operand, name = site.op.operand(position), site.name(position)
         is_bias = name in _BIASES and position > 1
@@ -55,7 +55,7 @@ def dropped(site: Site) -> Iterator[Variant]:
             yield site.variant("operands", "the last input left out", build)
 
 
-def skipped(site: Site) -> Iterator[Variant]:
+def skipped(site: FaultSite) -> Iterator[Variant]:
     source, result = site.node.inputs[:1], site.node.outputs[:1]
     if source and source[0] and len(site.node.outputs) == 1 and site.shape(0) == site.graph.shape(result[0]):
         text = "the op skipped, so that its input passes through"
@@ -67,7 +67,7 @@ def _stored_as(order: tuple[int, ...], data: Array) -> Array:
     return data.reshape([data.shape[axis] for axis in order]).transpose(np.argsort(order))
 
 
-def misread(site: Site) -> Iterator[Variant]:
+def misread(site: FaultSite) -> Iterator[Variant]:
     orders: list[tuple[int, tuple[int, ...], str]] = []
     if site.has(Trait.CONVOLVES) and (position := site.op.weights):
         shape = site.shape(position)
@@ -94,7 +94,7 @@ def misread(site: Site) -> Iterator[Variant]:
             yield site.variant("layout", f"{site.name(position)} read {words}", build)
 
 
-def _summed_axis(site: Site) -> int | None:
+def _summed_axis(site: FaultSite) -> int | None:
     """The axis of the first operand that the op sums over, or the last of them."""
     rank = len(site.shape(0)) if 0 in site.given else 0
     if not rank or not site.has(Trait.SUMS):
@@ -109,7 +109,7 @@ def _summed_axis(site: Site) -> int | None:
     return rank - 1 if site.has(Trait.POOLS) and not site.has(Trait.SLIDES) else None
 
 
-def _without(site: Site, axis: int, start: int, stop: int) -> Changed:
+def _without(site: FaultSite, axis: int, start: int, stop: int) -> Changed:
     tensor = site.tensor(0)
     at = site.find(f"{site.name(0)}_zero_point")
     zero = tensor.quant.zero_point[0] if tensor.quant else 0 if at is None else site.tensor(at).data.flat[0]
@@ -118,7 +118,7 @@ def _without(site: Site, axis: int, start: int, stop: int) -> Changed:
     return site.with_values(0, lambda _: data)
 
 
-def cut_short(site: Site) -> Iterator[Variant]:
+def cut_short(site: FaultSite) -> Iterator[Variant]:
     """Sums that miss their first term, their last, or the remainder after whole blocks."""
     if (axis := _summed_axis(site)) is None or (length := site.shape(0)[axis]) < 2:
         return
@@ -133,7 +133,7 @@ def cut_short(site: Site) -> Iterator[Variant]:
     yield site.variant("operands", text, partial(_without, site, axis, 0, 1))
 
 
-def _reinterpreted(site: Site, position: int, other: str) -> Changed:
+def _reinterpreted(site: FaultSite, position: int, other: str) -> Changed:
     """An operand's bits read with the other signedness. Zero points that share its dtype keep their values."""
     tensor, dtype = site.tensor(position), BY_NAME[other]
     values = (tensor.data.astype(np.int16) - dtype.min) % (1 << dtype.bits) + dtype.min
@@ -148,7 +148,7 @@ def _nibbles_swapped(data: Array) -> Array:
     return data.ravel()[np.minimum(np.arange(data.size) ^ 1, data.size - 1)].reshape(data.shape)
 
 
-def unpacked(site: Site) -> Iterator[Variant]:
+def unpacked(site: FaultSite) -> Iterator[Variant]:
     """Bytes and nibbles read with the other signedness, and nibbles in the other order."""
     for position in site.given[:4]:
         (dtype, _, quant), name = site.type(position), site.name(position)
@@ -162,7 +162,7 @@ def unpacked(site: Site) -> Iterator[Variant]:
             yield site.variant("layout", f"the two nibbles of each byte of {name} swapped", build)
 
 
-def _zero_where_negative(site: Site, position: int) -> Array:
+def _zero_where_negative(site: FaultSite, position: int) -> Array:
     """Zeros in the results that a negative index chooses. Those are the ones that move when the index does."""
     data, indices = site.call.inputs[0], site.call.inputs[position]
     places = np.arange(data.size, dtype=np.float64).reshape(data.shape)
@@ -170,7 +170,7 @@ def _zero_where_negative(site: Site, position: int) -> Array:
     return np.where(chosen[0] != chosen[1], 0, site.result)
 
 
-def negative_indices(site: Site) -> Iterator[Variant]:
+def negative_indices(site: FaultSite) -> Iterator[Variant]:
     for position in site.given[1:]:
         name = site.name(position)
         if site.op.operand(position).types.index and "ind" in name and (site.tensor(position).data < 0).any():

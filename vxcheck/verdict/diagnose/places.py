@@ -1,4 +1,4 @@
-"""Errors that keep to one part of a tensor: a tail, a border, some channels."""
+"""Errors that are confined to one part of a tensor: a tail, a border, some channels."""
 
 from __future__ import annotations
 

@@ -18,13 +18,13 @@ from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.diagnose.cause import listed
-from vxcheck.verdict.diagnose.variant import Changed, Inputs, Site, Variant
+from vxcheck.verdict.diagnose.variant import Changed, FaultSite, Inputs, Variant
 
 _SHOW_ZERO = "choose values on which it shows, or make it 0"
 _SHOW_SCALES = "give the channels scales that differ more"
 
 
-def stored_form(site: Site, position: int) -> tuple[Array, Array, Array]:
+def stored_form(site: FaultSite, position: int) -> tuple[Array, Array, Array]:
     """An operand's stored integers, with scales and zero points that broadcast against them.
 
     In a lowered graph they are traced back to where they were dequantised. Raises `Unsupported` for a float operand.
@@ -39,7 +39,7 @@ def stored_form(site: Site, position: int) -> tuple[Array, Array, Array]:
     makers = (i for i, node in enumerate(site.graph.nodes) if site.node.inputs[position] == node.outputs[0])
     if (maker := next(makers, None)) is None:
         raise Unsupported("the operand is not quantised")
-    before = Site(site.evaluation, site.inputs, maker)
+    before = FaultSite(site.evaluation, site.inputs, maker)
     if before.has(Trait.MOVES):
         parts = [np.broadcast_to(part, before.shape(0)) for part in stored_form(before, 0)]
         stored, scale, zero = (before.result_with({0: part}) for part in parts)
@@ -88,7 +88,7 @@ def _requantised(graph: Graph, inputs: Inputs, quants: Mapping[str, Quant]) -> C
     return graph._replace(types=types), {**inputs, **changed}
 
 
-def of_tensors(site: Site) -> Iterator[Variant]:
+def of_tensors(site: FaultSite) -> Iterator[Variant]:
     """For the node's quantised operands that are inputs of the case, and its results."""
     graph, node = site.graph, site.node
     words = {node.inputs[i]: site.name(i) for i in site.given if node.inputs[i] in site.inputs}
@@ -135,7 +135,7 @@ def of_tensors(site: Site) -> Iterator[Variant]:
             yield site.variant("zero_point" if what == "zero point" else "scale", text, build)
 
 
-def _per_element(site: Site, name: str, index: Callable[[], Array]) -> Changed:
+def _per_element(site: FaultSite, name: str, index: Callable[[], Array]) -> Changed:
     own, flat = site.graph.types[name].quant, index().ravel()
     assert own
     scale, zero = (tuple(np.take(values, flat, mode="wrap").tolist()) for values in (own.scale, own.zero_point))
@@ -163,12 +163,12 @@ def _first(data: Array) -> Array:
     return np.full_like(data, data.flat[0])
 
 
-def _operands_per_element(site: Site, index: Callable[[], Array]) -> Changed:
+def _operands_per_element(site: FaultSite, index: Callable[[], Array]) -> Changed:
     spread = {i: Tensor(np.take(site.tensor(i).data, index(), mode="wrap")) for i in site.given[1:]}
     return site.with_operands(spread, block_size=1)
 
 
-def of_operands(site: Site) -> Iterator[Variant]:
+def of_operands(site: FaultSite) -> Iterator[Variant]:
     """For ops such as QLinearConv."""
     converts = site.op.stored and "axis" in site.attrs and len(site.given) > 1 and site.name(1).endswith("_scale")
     if converts and math.prod(site.shape(1)) > 1:

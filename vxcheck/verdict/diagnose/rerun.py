@@ -41,7 +41,7 @@ class _Match(NamedTuple):
 
 
 class _Matcher:
-    """Holds variants against one output."""
+    """Compares variants with one output."""
 
     def __init__(self, seen: Observation, budget: Budget) -> None:
         self.seen, self.sample, self.actual, self.budget = seen, seen.sample, seen.actual, budget
@@ -96,7 +96,7 @@ class _Matcher:
         return bool(2 * np.count_nonzero((left < 0.6 * error) | (left == 0)) >= left.size)
 
     def _around(self, value: Value) -> Expected:
-        """A formula's values, with the room that the unchanged case has."""
+        """A formula's values, with the interval widths of the unchanged case."""
         own, other = self.seen.derived, self.seen.expecting(value, EXACT)
         dtype, want, centre = own.value.dtype, wide(other.value.data), wide(own.value.data)
         if own.accepted is None and not dtype.is_float:

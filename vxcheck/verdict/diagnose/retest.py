@@ -12,10 +12,10 @@ from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.compare import compare
 from vxcheck.verdict.diagnose.observation import BOUND_WORK, Budget, Observation
-from vxcheck.verdict.diagnose.variant import Inputs, Site
+from vxcheck.verdict.diagnose.variant import FaultSite, Inputs
 
 MOST_CALLS = 24
-"""Of the engine, for one failure."""
+"""The most calls of the engine for one failure."""
 _LEAST_SPAN = 32
 """Fresh integers are drawn from a range of at least this many values."""
 
@@ -30,7 +30,7 @@ def data_inputs(failure: Observation) -> list[str]:
     return [name for name, tensor in failure.inputs.items() if is_data.get(name) and tensor.data.size]
 
 
-def _holds_data(site: Site, position: int) -> bool:
+def _holds_data(site: FaultSite, position: int) -> bool:
     operand, first = site.op.operand(position), site.given[0]
     is_parameter = operand.name.endswith(("_zero_point", "_scale", "_mask"))
     if operand.types.index or is_parameter:
@@ -61,7 +61,7 @@ def redrawn(tensor: Tensor, rng: np.random.Generator) -> Tensor:
 
 
 def spread_out(tensor: Tensor, rng: np.random.Generator) -> Tensor:
-    """Random values that owe nothing to the tensor's own: normal floats, or integers of up to 8 bits."""
+    """Random values that are independent of the tensor's own: normal floats, or integers of up to 8 bits."""
     dtype = tensor.dtype
     if dtype.is_float:
         return Tensor(dtype.store(rng.standard_normal(tensor.shape)), tensor.quant)
@@ -121,7 +121,7 @@ class Retests:
         return found.stats.passed
 
     def nearly_passes(self, inputs: Inputs) -> bool | None:
-        """For the study of a gross error, beside which the kernel may have slight ones."""
+        """Whether a run has no gross error. Slight ones may remain, since they can have another cause."""
         found = self.run(inputs)
         if found is None or found.stats.inconclusive or not self.repeats:
             return None
@@ -151,7 +151,7 @@ class Retests:
 
     @cached_property
     def unlike(self) -> Observation | None:
-        """The same case on values of another size and sign, for when its own kind all give one result."""
+        """The same case on values of another size and sign, for when values like its own all give one result."""
         return self.fresh and self.run({name: spread_out(tensor, self.rng) for name, tensor in self.data.items()})
 
     @property

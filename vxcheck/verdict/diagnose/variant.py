@@ -27,10 +27,10 @@ Changed = tuple[Graph, Inputs]
 class Variant(NamedTuple):
     kind: str
     text: str
-    """Follows "the reference with"."""
+    """Completes the phrase "the reference with ..."."""
     build: Callable[[], Changed]
     remedy: str = ""
-    """Set if a case that this variant passes is a weak one: how to make it fail."""
+    """For lint: how to change a case so that this variant fails it. Empty if passing it is no weakness."""
     key: str = ""
     """Names the fault across the cases of a sweep, where `text` holds values of one of them."""
     family: str = ""
@@ -48,7 +48,7 @@ class Variant(NamedTuple):
             return None
 
 
-class Site:
+class FaultSite:
     """One node of an evaluated graph, and the ways to change it."""
 
     def __init__(self, evaluation: Evaluation, inputs: Inputs, position: int) -> None:

@@ -19,7 +19,7 @@ from vxcheck.verdict.diagnose import accumulators, attributes, operands, quantis
 from vxcheck.verdict.diagnose.attention import attention
 from vxcheck.verdict.diagnose.elements import narrower, type_name
 from vxcheck.verdict.diagnose.formulas import formulas
-from vxcheck.verdict.diagnose.variant import Changed, Inputs, Site, Variant
+from vxcheck.verdict.diagnose.variant import Changed, FaultSite, Inputs, Variant
 
 _SOURCES = (
     attention,
@@ -47,14 +47,14 @@ _MOST_NODES = 32
 """Of a larger graph, only the last nodes are changed."""
 
 
-def sites_of(evaluation: Evaluation, inputs: Inputs, outputs: Iterable[str]) -> list[Site]:
+def sites_of(evaluation: Evaluation, inputs: Inputs, outputs: Iterable[str]) -> list[FaultSite]:
     """The nodes that `outputs` depend on, the last first."""
     needed = set(outputs)
-    sites: list[Site] = []
+    sites: list[FaultSite] = []
     for position, node in reversed(list(enumerate(evaluation.graph.nodes))):
         if needed.intersection(node.outputs) and len(sites) < _MOST_NODES:
             needed.update(node.inputs)
-            sites.append(Site(evaluation, inputs, position))
+            sites.append(FaultSite(evaluation, inputs, position))
     return sites
 
 

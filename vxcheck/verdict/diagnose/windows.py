@@ -15,7 +15,7 @@ from vxcheck.reference.evaluate import Evaluation
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor
-from vxcheck.verdict.diagnose.variant import Changed, Site, Variant
+from vxcheck.verdict.diagnose.variant import Changed, FaultSite, Variant
 
 _EDGE_ATTRIBUTES = {"pads", "pad", "padding", "padding_mode", "border", "coordinate_transformation_mode", "front_size"}
 _EDGE_ATTRIBUTES |= {"half_pixel_centers", "paddings"}
@@ -39,7 +39,7 @@ def reads_past_edges(evaluation: Evaluation) -> bool | None:
     return found
 
 
-def geometry(site: Site) -> dict[str, Any]:
+def geometry(site: FaultSite) -> dict[str, Any]:
     """The attributes of a sliding window, with every default and `auto_pad` resolved."""
     from vxcheck.ops.onnx.windows import explicit_attrs
 
@@ -47,13 +47,13 @@ def geometry(site: Site) -> dict[str, Any]:
     return explicit_attrs(site.op.name, site.node.attrs, shapes)
 
 
-def _whole_window(site: Site) -> Array:
+def _whole_window(site: FaultSite) -> Array:
     from vxcheck.ops.onnx.pooling import average_pool_whole_window
 
     return average_pool_whole_window(*site.call.inputs, **site.call.attrs)
 
 
-def _overhang(site: Site) -> tuple[int, ...]:
+def _overhang(site: FaultSite) -> tuple[int, ...]:
     """How far the last window of each axis reaches beyond the padding, which only ceil_mode allows."""
     attrs, image, steps = geometry(site), site.shape(0)[2:], site.graph.shape(site.node.outputs[0])[2:]
     pads, sizes = attrs["pads"], zip(attrs["kernel_shape"], attrs["strides"], attrs["dilations"])
@@ -61,13 +61,13 @@ def _overhang(site: Site) -> tuple[int, ...]:
     return tuple(max(r - n - before - after, 0) for r, n, before, after in zip(reach, image, pads, pads[len(image) :]))
 
 
-def divisors(site: Site) -> Iterator[Variant]:
+def divisors(site: FaultSite) -> Iterator[Variant]:
     if site.has(Trait.SLIDES) and "count_include_pad" in site.attrs and any(_overhang(site)):
         text = "the whole window as the divisor, although the last one overhangs beyond the padding"
         yield site.formula("formula", text, partial(_whole_window, site))
 
 
-def padding(site: Site, quant: Quant | None = None) -> Iterator[Variant]:
+def padding(site: FaultSite, quant: Quant | None = None) -> Iterator[Variant]:
     """`quant` is that of the image before a lowering dequantised it."""
     if not site.has(Trait.SLIDES):
         return
