@@ -2,7 +2,7 @@
 # Seen on x86-64 with onnxruntime 1.32.0, OpenVINO 2026.5.1 and onnx.reference 1.24.0.
 tags: [faults]
 cases:
-  # WRONG: onnxruntime and OpenVINO give [2, 8] (round_mode has no effect); onnx.reference raises a TypeError.
+  # WRONG: onnxruntime and OpenVINO give [2, 8] (round_mode has no effect).
   - name: castlike_round_mode
     op: CastLike
     opset: 24

@@ -1,7 +1,8 @@
 # Cases on which MIGraphX is wrong, on its target `ref`. Goldens are model-derived from the ONNX operator text.
 tags: [faults]
 cases:
-  # WRONG: MIGraphX gives 0 for NaN, as do Max, Min, Clip and HardSigmoid. Text: as NumPy's maximum, which keeps a NaN.
+  # WRONG: MIGraphX gives 0 for NaN, as do Max, Min, Clip, Celu and HardSigmoid.
+  # Text: as NumPy's maximum, which keeps a NaN.
   - {name: relu_of_nan, op: Relu, inputs: [[.nan, 1]], golden: [.nan, 1]}
 
   # WRONG: MIGraphX gives false (it compares floats by their distance, which is NaN for two infinities).
@@ -26,7 +27,7 @@ cases:
   # six digits). Text: gamma x, for x above 0.
   - {name: selu_cancels, op: Selu, attrs: {gamma: 2}, inputs: [[30]], golden: [60]}
 
-  # WRONG: MIGraphX gives inf (it squares in float16). The norm is 500.
+  # WRONG: MIGraphX gives inf (it squares in float16, which also costs precision). The norm is 500.
   - name: reducel2_float16_overflows
     op: ReduceL2
     inputs: [{dtype: float16, data: [300, 400]}]
@@ -85,7 +86,7 @@ cases:
     inputs: [[[0, 255]]]
     golden: [{dtype: uint8, data: [[0, 255]]}, {data: 1}, {dtype: uint8, data: 0}]
 
-  # WRONG: MIGraphX gives [0.5, 0.4] (it carries each channel's scale into the next one's sum).
+  # WRONG: MIGraphX gives [0.5, 0.4] (it carries each channel's scale into the next one's sum, in float32).
   # Text: x / (bias + alpha x x) ** beta, for each channel.
   - name: lrn_channels_are_independent
     op: LRN
@@ -290,7 +291,8 @@ cases:
       - {op: Resize, inputs: [t, null, null, sizes], outputs: [y]}
     golden: {y: [[1, 1, 3, 3], [2, 2, 4, 4]]}
 
-  # WRONG: MIGraphX gives [1, 2] (it keeps the start). Text: unless auto_pad is SAME_UPPER, the odd pad goes at the start.
+  # WRONG: MIGraphX gives [1, 2] (it keeps the start), and with other shapes damages its heap.
+  # Text: unless auto_pad is SAME_UPPER, the odd pad goes at the start.
   - name: convtranspose_output_shape_crops
     op: ConvTranspose
     attrs: {output_shape: [1, 2]}
@@ -307,10 +309,69 @@ cases:
     inputs: [{dtype: bfloat16, data: [[[1.0625, 1.125]]]}, {dtype: bfloat16, data: [[[1.0625, -1]]]}]
     golden: {dtype: bfloat16, data: [[[0.00390625]]]}
 
-  # WRONG: MIGraphX gives an InvStdDev of 0.89441 (it has truncated epsilon to float16). Text: with stash_type 1, the
+  # WRONG: MIGraphX gives too large an InvStdDev (it has truncated epsilon to float16). Text: with stash_type 1, the
   # statistics are float32.
   - name: layernorm_float16_statistics
     op: LayerNormalization
     attrs: {epsilon: 0.1}
     inputs: [{dtype: float16, data: [[0, 0]]}, {dtype: float16, data: [1, 1]}]
     golden: [{dtype: float16, data: [[0, 0]]}, {data: [[0]]}, {data: [[3.1622777]]}]
+
+  # WRONG: MIGraphX gives 64 (it reads an unsigned operand as signed).
+  - {name: abs_uint8, op: Abs, inputs: [{dtype: uint8, data: [192]}], golden: {dtype: uint8, data: [192]}}
+
+  # WRONG: MIGraphX gives true (floats one step apart count as equal).
+  - {name: equal_neighbours, op: Equal, inputs: [[1], [0.99999994]], golden: {dtype: bool, data: [0]}}
+
+  # WRONG: MIGraphX gives float32. Text: Y has the type of X, whatever that of the parameters.
+  - name: batchnorm_mixed_types
+    op: BatchNormalization
+    attrs: {epsilon: 0}
+    inputs: [{dtype: float16, data: [[3]]}, [1], [0], [1], [4]]
+    golden: {dtype: float16, data: [[1]]}
+
+  # WRONG: MIGraphX refuses it. Text: k may be any diagonal, and all other elements are 0.
+  - {name: eyelike_diagonal_outside, op: EyeLike, attrs: {k: 1}, inputs: [[[5]]], golden: [[0]]}
+
+  # WRONG: MIGraphX refuses it. Text: X may have any rank.
+  - {name: layernorm_rank_1, op: LayerNormalization, attrs: {epsilon: 0}, inputs: [[1, 3], [1, 1]], golden: [-1, 1]}
+
+  # WRONG: MIGraphX is far off (it takes the variance as the mean square less the squared mean, in the operand's type).
+  - name: mvn_cancels
+    op: MeanVarianceNormalization
+    attrs: {axes: [1]}
+    inputs: [{dtype: float16, data: [[10, 10.25]]}]
+    golden: {dtype: float16, data: [[-1, 1]]}
+
+  # WRONG: MIGraphX refuses it, as it does in ConvInteger (it takes an operand that is left out for one of another type).
+  - name: matmulinteger_only_second_zero_point
+    op: MatMulInteger
+    inputs: [{dtype: uint8, data: [[2]]}, {dtype: uint8, data: [[5]]}, null, {dtype: uint8, data: 4}]
+    golden: {dtype: int32, data: [[2]]}
+
+  # WRONG: MIGraphX refuses it, and with other shapes rounds the result (it adds the divisor, and reduces again).
+  # Text: from opset 28, fmod 0 takes floats.
+  - {name: mod_of_floats, op: Mod, opset: 28, inputs: [1, 2], golden: {data: 1}}
+
+  # WRONG: MIGraphX aborts on an ignore_index outside the classes, as it does in SoftmaxCrossEntropyLoss.
+  - name: nll_ignore_index_outside
+    op: NegativeLogLikelihoodLoss
+    attrs: {ignore_index: -1}
+    inputs: [[[-2, -3], [-4, -5]], [0, 0]]
+    golden: {data: 3}
+
+  # WRONG: MIGraphX gives -2147483648 (each step is done in the integer type, as in ReduceLogSum, so exp(-3) is 0).
+  - name: reducelogsumexp_int32
+    op: ReduceLogSumExp
+    inputs: [{dtype: int32, data: [-3]}]
+    golden: {dtype: int32, data: [-3]}
+
+  # WRONG: MIGraphX gives shape [1] (it has no rank 0, so it also refuses ScatterND's scalar updates).
+  - {name: unsqueeze_scalar, op: Unsqueeze, inputs: [7, [0, 1]], golden: [[7]]}
+
+  # WRONG: MIGraphX divides by a scale of 0, and gives codes of 255. Right: onnxruntime.
+  # Text: its formula is 0 / 0 here, so this golden is the convention of onnxruntime.
+  - name: dynamic_quantize_zeros
+    op: DynamicQuantizeLinear
+    inputs: [[0]]
+    golden: [{dtype: uint8, data: [0]}, {data: 1}, {dtype: uint8, data: 0}]

@@ -4,6 +4,7 @@ import pytest
 
 from vxcheck.engines import registry
 from vxcheck.errors import InputError
+from vxcheck.spec.profile import load
 
 installed = registry.BUILT_IN["migraphx"].installed
 needs_library = pytest.mark.skipif(not installed, reason="MIGraphX is not installed")
@@ -55,3 +56,14 @@ def test_gaps_are_unsupported(check):
     )
     assert {result.status for result in results.values()} == {"unsupported"}
     assert "Unknown operator: Det" in results["op"].reason
+
+
+@pytest.mark.parametrize(
+    ("profile", "code", "status"), [("migraphx", 24, "pass"), ("migraphx", 23, "fail"), ("default", 24, "fail")]
+)
+def test_its_profile_lets_a_float16_quotient_be_truncated(check, write, profile, code, status):
+    # The quotient is 24.511, and the float16 below it is the tie 24.5.
+    kernel = write(f"import numpy as np\ndef QuantizeLinear(x, scale): return np.uint8([{code}])", "k.py")
+    inputs = "[{dtype: float16, data: [31.859375]}, {dtype: float16, data: 1.2998046875}]"
+    spec = f"{{name: q, op: QuantizeLinear, inputs: {inputs}, golden: reference}}"
+    assert check(spec, f"python:{kernel}", profile=load(profile))["q"].status == status

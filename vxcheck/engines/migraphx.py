@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from vxcheck.engines import registry
-from vxcheck.engines.base import Engine, Failed, Outputs, Runner
+from vxcheck.engines.base import Crashed, Engine, Failed, Outputs, Runner
 from vxcheck.engines.native_log import captured_stderr
 from vxcheck.engines.onnx_constants import data_operands, parameters, sizes, with_constants
 from vxcheck.engines.onnx_form import GAP, onnx_form
@@ -30,10 +30,10 @@ T = TypeVar("T")
 _TARGETS = ("ref", "cpu", "gpu")
 _OPTIONS = dict.fromkeys((*_TARGETS, "fast_math"), ())
 _DTYPES = "bool float16 bfloat16 float32 float64 float8_e4m3fnuz int8 uint8 int16 uint16 int32 uint32 int64 uint64"
-_MISSING = re.compile(r"Unknown operator|not float type|should be rank 2")
+_MISSING = re.compile(r"Unknown operator|not float type|Invalid type for input|should be rank 2")
 _OTHER_MEANING = {"Attention", "RotaryEmbedding"}
 """It ignores a node's domain, and reads these as com.microsoft's ops of the same names."""
-_BREAKDOWN = re.compile(r"bad_alloc|\bhip\w* (error|fail)|out of memory", re.IGNORECASE)
+_BREAKDOWN = re.compile(r"\bhip\w* (error|fail)|out of memory", re.IGNORECASE)
 _NOISE = re.compile(r".*?: Error: (\S+:\d+: \S+ )?")
 
 
@@ -128,6 +128,9 @@ class MiGraphX(Engine):
         return with_constants(form, self._compile, sizes(graph), parameters(graph))
 
     def _compile(self, graph: Graph) -> Runner:
+        if any(0 in graph.shape(name) for name in fed(graph)):
+            raise Unsupported("MIGraphX takes an empty list of sizes only as a constant")
+
         def compiled() -> _Handle:
             program = self._library.parse(graph)
             self._library.call("program_compile", program, self._target, self._options)
@@ -142,8 +145,7 @@ class MiGraphX(Engine):
         _owner, shapes = library.parameter_shapes(program)
         buffers = {name: np.array(inputs[name].data, order="C") for name in fed(graph) if name in shapes}
         for name, data in buffers.items():
-            if library.get(c_size_t, "shape_bytes", shapes[name]).value != data.nbytes:
-                raise Unsupported(f"MIGraphX reads {name} with another shape")
+            assert library.get(c_size_t, "shape_bytes", shapes[name]).value == data.nbytes
             argument = library.create("argument", shapes[name], c_void_p(data.ctypes.data))
             library.call("program_parameters_add", given, name.encode(), argument)
         results = _Handle(library, "arguments", "program_run", program, given)
@@ -181,6 +183,9 @@ def _explained(work: Callable[[], T]) -> T:
             work()
         except _Error:
             message = _NOISE.sub("", " ".join(printed().split()), count=1)[:300] or message
+    if "bad_alloc" in message:
+        # It gets here on tiny tensors, by taking a negative size for a huge one. That is no refusal of an invalid case.
+        raise Crashed(f"MIGraphX threw {message}")
     if GAP.search(message) or _MISSING.search(message):
         raise Unsupported(message)
     raise (Failed if _BREAKDOWN.search(message) else Rejected)(message)

@@ -58,7 +58,7 @@ def _translating() -> Iterator[None]:
         message = " ".join(str(error).split())[:300] or type(error).__name__
         if type(error).__name__ == "RuntimeImplementationError":
             raise Unsupported(message.partition(", domain")[0]) from None
-        if isinstance(error, NotImplementedError) or GAP.search(message):
+        if isinstance(error, NotImplementedError) or GAP.search(message) or "unexpected keyword" in message:
             raise Unsupported(message) from None
         if isinstance(error, ValueError | IndexError | RuntimeError | AssertionError):
             raise Rejected(message) from None

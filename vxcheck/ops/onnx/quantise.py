@@ -101,6 +101,8 @@ def _quantise_error(call: Call) -> Loss:
         value = value.astype(np.float64, copy=False)
         scale, zero = _spread(x.shape, parameters[0], parameters[1], attrs["axis"], attrs["block_size"])
         quotients = [q for working in {FLOAT32, _precision(call)} for q in _quotients(value, scale, working)]
+        if call.arithmetic_for(_precision(call)).store != "nearest":
+            quotients.append(_precision(call).truncate(value / scale))
         outcomes += [encoded(q, zero, call.dtype, attrs["saturate"]) for q in (value / scale, *quotients)]
     bound = hull(outcomes)
     sure = not call.dtype.is_float and (bound.low == bound.high).all()
