@@ -143,6 +143,17 @@ def test_folders_of_version_0_1_still_open_and_run(board, tmp_path):
     assert verdicts(tmp_path / "old") == ["pass"]
 
 
+@pytest.mark.parametrize(("engine", "verdict"), [("onnxruntime", "pass"), ("python:k.py", "fail")])
+def test_a_folder_that_version_0_1_saved_gets_its_engines_profile(write, tmp_path, engine, verdict):
+    folders.export(load([write("op: Sigmoid\ninputs: [[-20, 0]]\ngolden: reference")]), tmp_path / "out")
+    place = tmp_path / "out/case/case"
+    next((tmp_path / "out").glob("export-*.json")).unlink()
+    old = {key: value for key, value in json.loads((place / "case.json").read_text()).items() if "export" not in key}
+    (place / "case.json").write_text(json.dumps(old | {"engine": engine}))
+    np.float32([0, 0.5]).tofile(place / "output_0.bin")
+    assert [result.status for result in judge_tree(tmp_path / "out")] == [verdict]
+
+
 def test_the_profile_is_recorded_and_can_be_replaced(write, tmp_path):
     cases = load([write("op: Neg\ninputs: [[1, 2]]\ngolden: reference")])
     loose = profiles.load(write("rules: [{ops: Neg, tolerance: {abs: 1e-2}}]", "loose.yaml"))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from vxcheck.engines.base import Failed, Faulty
+from vxcheck.engines.registry import profile_of
 from vxcheck.engines.user import faults
 from vxcheck.engines.user.answers import outputs_of
 from vxcheck.errors import InputError, InputErrors, Rejected, Unsupported, Where
@@ -143,7 +144,8 @@ class _ReturnedTree:
 
     def _recorded_profile(self, place: Path, described: Description) -> Profile:
         if described.profile is None:
-            return DEFAULT
+            # Version 0.1 recorded neither an export nor a profile, and its bounds allowed the engines' shortcuts.
+            return DEFAULT if described.export else profile_of(described.engine)
         if (key := json.dumps(described.profile)) not in self.profiles:
             settings, errors = dict(described.profile), list[InputError]()
             name = str(settings.pop("name"))
