@@ -201,6 +201,26 @@ def test_a_known_failure_excuses_only_what_it_saw(neg, tmp_path, body, status, r
     assert result.status == status and reason in result.reason
 
 
+@pytest.mark.parametrize(("count", "status"), [(2, "xfail"), (4, "xfail"), (5, "fail")])
+def test_a_known_failure_bounds_how_much_is_unwritten(tmp_path, count, status):
+    def result(wrong, error):
+        stats = Stats(passed=False, compared=9, mismatched=wrong, max_abs=error)
+        return Result("a", "Neg", "e", "fail", [stats], [Finding("unwritten", "some")])
+
+    known.write(path := str(tmp_path / "known.yaml"), [result(2, 1.0)], known.KnownFailures())
+    assert known.KnownFailures(path).apply(result(count, 1e30)).status == status
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "code"),
+    [("k.h", "#define N 1\n", 2), ("k.md", "# Notes\n", 2), ("k.yaml", "# None yet.\n", 0), ("known", "", 0)],
+)
+def test_known_failures_replace_no_other_file(here, write, name, content, code):
+    path = write(content, name)
+    assert [here("run", "--write-known-failures", name)[0] for _ in range(2)] == [code, code]
+    assert (path.read_text() == content) == bool(code)
+
+
 def test_known_failures_of_the_first_release_open_and_are_completed(neg, write):
     modifies = "y = -x; x[0] = 0; return y"
     for body, reason, expect in (

@@ -21,6 +21,8 @@ from vxcheck.verdict.result import Result
 SLACK = 2
 """A known failure may grow to this many times its recorded size."""
 
+_HEADING = "# Known failures, for `vxcheck run --known-failures`. In a case's id, * stands for any text."
+
 
 class KnownFailure(NamedTuple):
     engine: str
@@ -169,12 +171,19 @@ def _entry_for(result: Result, reason: str) -> KnownFailure:
     steady = result.status == "fail" and result.outputs and not set(found) & set(ERRATIC)
     size = Size.of(result)
     seen = size._replace(max_error=float(f"{size.max_error:.3g}")) if steady else None
+    if found == ["unwritten"] and size.wrong:
+        # What the memory held decides the errors, but not how many elements are left.
+        seen = Size(size.wrong, math.inf, math.inf)
     return KnownFailure(result.engine, result.id, ", ".join(found), reason, seen=seen)
 
 
 def write(path: str, results: Iterable[Result], applied: KnownFailures) -> None:
     """List the failures of a run. Entries already in the file stay, with their reasons, unless it contradicts them."""
     old = KnownFailures(path if os.path.exists(path) else None)
+    # To YAML, a C header or a page of headings is all comments.
+    is_named = path.lower().endswith((".yaml", ".yml")) or not os.path.isfile(path)
+    if not (old.entries or is_named or _HEADING.encode().startswith(read_file(path).strip()[:16])):
+        raise InputError("this is no file of known failures, so it is not replaced; choose another name", Where(path))
     dropped: set[KnownFailure] = set()
     entries = []
     for result in results:
@@ -206,7 +215,7 @@ def _lines(groups: dict[str, dict[KnownFailure, list[str]]]) -> Iterator[str]:
         text = json.dumps(text.encode(errors="replace").decode(), ensure_ascii=False)
         return "".join(letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in text)
 
-    yield "# Known failures, for `vxcheck run --known-failures`. In a case's id, * stands for any text."
+    yield _HEADING
     for engine, by_reason in groups.items():
         yield f"{quoted(engine)}:"
         for entry, patterns in by_reason.items():
