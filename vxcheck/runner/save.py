@@ -134,7 +134,7 @@ def _with_goldens(
     described.declared = [
         name for name in graph.types if not case.graph.types.keys().isdisjoint([name, *runs_of(name)])
     ]
-    described.goldens = [t and _golden(case, t, files.golden_file(i), contents) for i, t in enumerate(targets)]
+    described.goldens = [_golden(case, t, files.golden_file(i), contents) if t else None for i, t in enumerate(targets)]
     return described, contents
 
 

@@ -251,8 +251,8 @@ def _switch(node: Map, key: str) -> bool:
 
 def _iota(value: Any, dtype: DType | None, count: int) -> Iota:
     node = mapping(value, Iota._fields, "iota")
-    iota = Iota(**{key: parsed for key in ("start", "step") if (parsed := field(node, key, number)) is not None})
-    iota = iota._replace(shuffled=_switch(node, "shuffled"))
+    stated = {key: parsed for key in ("start", "step") if (parsed := field(node, key, number)) is not None}
+    iota = Iota(**stated, shuffled=_switch(node, "shuffled"))
     if not math.isfinite(iota.start + float(iota.step) * count):
         raise InputError("iota runs past the largest float; give a smaller step")
     if dtype:

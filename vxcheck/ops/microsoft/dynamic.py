@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from vxcheck.bounds.noise import SUM_DEVIATIONS
 from vxcheck.errors import require
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import shaped
@@ -20,9 +21,9 @@ from vxcheck.reference.apply import Builder
 from vxcheck.tensor.dtypes import FLOAT32, INT8, INT32, UINT8, Array, DType
 from vxcheck.tensor.tensor import Tensor
 
-_GATE_SIGMAS = 2.0
+_GATE_SIGMAS = SUM_DEVIATIONS / 2
 """The rounding of a gate's inputs, in standard deviations, as the radius of its bias. The rule for what an operand
-carries through a recurrence multiplies it again; on 500 drawn cases onnxruntime used up to 58% of the bound."""
+carries through a recurrence doubles it."""
 
 
 def draw_codes(d: Draw, shape: Sequence[int], dtype: DType, channels: int = 0, reach: float = 2) -> list[Tensor]:
