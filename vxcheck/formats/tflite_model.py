@@ -17,7 +17,7 @@ from vxcheck.errors import Unsupported
 from vxcheck.formats.onnx_model import pack
 from vxcheck.ir import registry
 from vxcheck.ir.graph import Graph, Node
-from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, INT32, Array, DType
+from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, INT16, INT32, Array, DType
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType
 
@@ -199,6 +199,10 @@ class Writer:
         table = _table_of(schema, builtin)
         options = getattr(schema, f"{table}T")() if table else None
         fields = {_snake_case(field): field for field in (vars(options) if table else ())}
+        kinds = [x.dtype for x in inputs if x]
+        if "quantized_bias_type" in fields and INT16 in kinds and kinds[-1] is INT32:
+            # Up to LiteRT 2.2 at least, an int16 layer reads its bias as int64 unless this says otherwise.
+            attrs["quantized_bias_type"] = "INT32"
         for name, value in attrs.items():
             if name not in fields:
                 raise Unsupported(f"a .tflite model has no place for the attribute {name} of {builtin}")
