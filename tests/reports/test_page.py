@@ -65,7 +65,7 @@ def browser():
 def show(browser, tmp_path):
     """Open a report. The page may raise no error, and load nothing but itself."""
     page, problems = browser.new_page(), []
-    page.on("pageerror", problems.append)
+    page.on("pageerror", lambda error: problems.append(error))
     page.on("request", lambda request: request.url.startswith("file:") or problems.append(request.url))
 
     def show_report(report):
