@@ -113,7 +113,8 @@ class OpenVino(Engine):
 
 def _input_at(graph: Graph, port_names: set[str]) -> str:
     """Unread inputs have no port, and one that feeds a node which OpenVINO drops takes the name of its result."""
-    sources = {node.outputs[0]: node.inputs[0] for node in graph.nodes if node.inputs}
+    # By position, since Attention without a past hands on its K and V as its second and third results.
+    sources = {result: operand for node in graph.nodes for result, operand in zip(node.outputs, node.inputs)}
     name = min(port_names, key=lambda each: each not in graph.inputs)
     while name not in graph.inputs:
         name = sources[name]

@@ -71,6 +71,7 @@ PROFILES = {
     "migraphx": "migraphx",
     "onnx-reference": "onnx-reference",
     "onnxruntime": "onnxruntime",
+    "openvino": "openvino",
     "torch": "torch",
     "torch:cuda": "cuda",
     "tflite-micro": "tflite",
