@@ -194,3 +194,9 @@ cases:
       - {op: Transpose, inputs: [rows], outputs: [w]}
       - {op: MatMul, inputs: [x, w], outputs: [y]}
     golden: {y: [[1, 7]]}
+
+  # WRONG: OpenVINO gives about 0.1 (it adds an epsilon to the norm). Text: there is none.
+  - {name: lpnormalization_of_tiny_values, op: LpNormalization, attrs: {p: 1}, inputs: [[1.0e-8]], golden: [1]}
+
+  # WRONG: OpenVINO gives [1, 1, 2, 3, 3]. Text: nearest takes the pixel at floor(x / scale).
+  - {name: upsample_rounds_down, op: Upsample, opset: 9, inputs: [[[[[1, 2, 3]]]], [1, 1, 1, 1.7]], golden: [[[[1, 1, 2, 2, 3]]]]}

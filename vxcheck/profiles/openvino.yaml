@@ -8,3 +8,7 @@ rules:
   - {ops: Erf, dtypes: [float32, float16, bfloat16], abs: 7.2e-7}
   # It takes a norm's root as a power of 0.5.
   - {ops: [LpNormalization, timvx.L2Normalization], dtypes: float32, ulp: 8}
+  # The sum of squares is stored before its root is taken.
+  - {ops: ReduceL2, dtypes: bfloat16, ulp: 1}
+  # It computes x * scale - zero_point * scale, which rounds twice more.
+  - {ops: tflite.DEQUANTIZE, tolerance: {ulp: 2}}
