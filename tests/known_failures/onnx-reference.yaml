@@ -15,6 +15,9 @@ onnx-reference:
       - "onnx/pooling::norm_window[kernel=3x4,strides=3x2,pads=0x0x0x0,p=2,dilations=1x1,ceil=1]"
       - "timvx/pooling::pool2d[type=avg_android,*,pad=1x0x1x1,*"
       - "timvx/pooling::pool2d[type=l2,*,pad=1x0x1x1,*"
+  - reason: averagepool_ceil_with_pads
+    expect: values
+    cases: ["faults/openvino::averagepool_ceil_with_pads"]
   - reason: averagepool_of_nan
     expect: values
     cases:
@@ -114,6 +117,12 @@ onnx-reference:
       - "onnx/pooling::auto_pad[op=MaxPool,pad=SAME_LOWER,kernel=2x4,strides=2x3]"
       - "onnx/pooling::auto_pad[op=MaxPool,pad=SAME_LOWER,kernel=4x3,strides=3x1]"
       - "onnx/pooling::same_counts_the_dilation[op=MaxPool,pad=SAME_LOWER,y=2x3x4x5x3]"
+  - reason: mvn_cancels
+    expect: values
+    cases: ["faults/migraphx::mvn_cancels"]
+  - reason: qlinearconv_scale_by_channel
+    expect: shape
+    cases: ["faults/openvino::qlinearconv_scale_by_channel"]
   - reason: quantize_float8_zero_point
     expect: values
     cases: ["faults/fuzzed::quantize_float8_zero_point"]
