@@ -79,6 +79,12 @@ def test_minus_zero_and_large_integers_survive(read, copies):
     assert read("18446744073709551615\n1\n" * copies).tolist() == [2**64 - 1, 1] * copies
 
 
+def test_a_long_file_of_integers_is_never_truncated(read):
+    with pytest.raises(InputError, match=r"1\.5"):
+        read("1\n" * 3000 + "1.5\n", "int32")
+    assert np.isnan(read("1\n" * 3000 + "nan\n")[-1])
+
+
 @pytest.mark.parametrize("form", ["%.9g", "%.18e", "%20.12e"])
 def test_many_chunks_read_back_exactly(tmp_path, form):
     array = np.random.default_rng(0).normal(size=(10_000, 3)).astype(np.float32)

@@ -55,10 +55,14 @@ def _with_commas(chunk: str) -> str:
 
 
 def _integers(row: str) -> Array | None:
+    # NumPy 2.0 reads what is no int64 as a float, and casts it: 1.5 to 1, and 2^64 to an end of the range.
+    if not row or row.encode(errors="replace").translate(None, b"0123456789+-, \t\r"):
+        return None
     try:
-        return np.loadtxt([row], np.int64, comments=None, delimiter=",", ndmin=1) if row else None
+        values = np.loadtxt([row], np.int64, comments=None, delimiter=",", ndmin=1)
     except ValueError:
         return None
+    return values if INT64.min < values.min() <= values.max() < INT64.max else None
 
 
 def _floats(text: str, spaced: bool) -> Array | None:
