@@ -1,4 +1,9 @@
-"""The error rules that families share. docs/tolerances.md explains them."""
+"""The error rules that families share. docs/tolerances.md explains them.
+
+A *rounding* is a relative error of one unit roundoff, and an ULP is up to two. A rule's docstring states its ULP. A
+number that is called a *margin* is not derived: real kernels must pass it, in `benchmarks.verdicts` or in the shipped
+suite on the built-in engines, and tests/ops/test_bounds_are_tight.py keeps it from growing.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +18,13 @@ from vxcheck.ir.call import Call, Loss, Noise, Rule
 from vxcheck.ir.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, FLOAT64, Array, DType
 from vxcheck.tensor.generate import words
+
+EXP_ROUNDINGS = 6
+"""Exp's 3 ULP."""
+EXP_ARGUMENT = 1.25
+"""Roundings of x * log2(e): the product's own, and 0.22 that float32's log2(e) is off by."""
+EXP_REACH = 1000
+"""Past this |x|, exp(x) is 0 or infinite in every type. Capping x there keeps a loss finite."""
 
 
 def hull(candidates: Sequence[Array]) -> Bound:

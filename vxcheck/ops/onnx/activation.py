@@ -8,7 +8,20 @@ from typing import Literal
 import numpy as np
 
 from vxcheck.bounds.intervals import function_noise
-from vxcheck.bounds.rules import exact, first, narrow, one_rounding, opened, pointwise, ulps, widen, working
+from vxcheck.bounds.rules import (
+    EXP_ARGUMENT,
+    EXP_REACH,
+    EXP_ROUNDINGS,
+    exact,
+    first,
+    narrow,
+    one_rounding,
+    opened,
+    pointwise,
+    ulps,
+    widen,
+    working,
+)
 from vxcheck.errors import require
 from vxcheck.ir.call import Call, Loss, Noise
 from vxcheck.ir.declare import FRACTION, POSITIVE, UNIT, op
@@ -30,6 +43,18 @@ _GELU_LEAST = {"none": -0.7517915246935645, "tanh": -0.7524614220710163}
 _SWISH_LEAST = -1.2784645427610738
 _MISH_LEAST = -1.1924312145154952
 _ALPHAS = (None, 0.5, 2.0, 0.1)
+_ELU_FLOOR, _SOFTPLUS_FLOOR = 3, 4
+"""Margins, in roundings of 1, for exp(x) - 1 and log(1 + exp(x)), which cancel near 1."""
+_LINE_ROUNDINGS = 3
+"""Of alpha * x + beta: the attributes', the product's and the sum's."""
+_QUOTIENT_ROUNDINGS = 5
+"""Of 1 / (1 + e): the sum's, and four for a division's 2 ULP."""
+_FLUSHED_SIGMOID = 4
+"""A margin, in least normal numbers, for a sigmoid whose steps flush to zero."""
+_MISH_FLOOR, _MISH_ROUNDINGS = 2, 6
+"""Margins for tanh(softplus(x)): roundings of 1, and roundings of its own value."""
+_FLOAT32_CONSTANT = 0.25
+"""Roundings of 1 that a gate loses to a float32 constant. HardSwish's 1/6 is off by 0.083, and |x| <= 3."""
 
 
 def _scale(call: Call, name: str) -> float:
@@ -59,7 +84,7 @@ def _slope_loss(call: Call) -> Array:
 )
 def LeakyRelu(X: Float, *, alpha: float = 0.01) -> Array:
     """alpha * X below zero, else X."""
-    # A product by one of two factors has no branch to mispredict.
+    # Looking the factor up is faster than np.where, which mispredicts branches.
     return X * np.array([1, alpha]).take((X < 0).view(np.uint8))
 
 
@@ -83,7 +108,7 @@ def _threshold_error(call: Call) -> Loss:
 
 
 def _either_side(call: Call, loss: Loss, x: Array, threshold: float) -> Loss:
-    """Open what equals a threshold only once that is rounded, and NaN, which the operator text does not place."""
+    """Accept any value where x equals the threshold only after rounding, and for NaN, which ONNX leaves undefined."""
     if not call.dtype.is_float:
         return loss
     rounded = call.dtype.round(np.asarray(threshold))
@@ -128,7 +153,7 @@ def Shrink(input: Numeric, *, bias: float = 0.0, lambd: float = 0.5) -> Array:
 
 def _elu_loss(call: Call) -> Array:
     """3 ULP, and below zero the rounding of an exponential from which 1 is then taken."""
-    floor = 3 * working(call).unit * _scale(call, "alpha") * _scale(call, "gamma")
+    floor = _ELU_FLOOR * working(call).unit * _scale(call, "alpha") * _scale(call, "gamma")
     loss = ulps(call, 3) + 2 * narrow(call)
     return np.where(call.inputs[0] < 0, loss + floor, loss if "gamma" in call.attrs else 0.0)
 
@@ -158,7 +183,7 @@ def Celu(X: Float, *, alpha: float = 1.0) -> Array:
 def _line_loss(call: Call, alpha: float, beta: float) -> Array:
     """What clip(alpha * x + beta, 0, 1) loses: nothing where it is surely clipped."""
     product = alpha * call.inputs[0]
-    loss = 3 * working(call).unit * (np.abs(product) + abs(beta)) + 2 * narrow(call, product)
+    loss = _LINE_ROUNDINGS * working(call).unit * (np.abs(product) + abs(beta)) + 2 * narrow(call, product)
     return np.where(np.abs(product + beta - 0.5) - loss < 0.5, loss, 0.0)
 
 
@@ -179,7 +204,7 @@ def HardSigmoid(X: Float, *, alpha: float = 0.2, beta: float = 0.5) -> Array:
 
 
 def _gated_error(call: Call, gate: Array | float, least: float) -> Loss:
-    """For x times a gate that may be off by `gate`, perhaps times a second operand. It turns at `least`."""
+    """For x times a gate that may be off by `gate`, perhaps times a second operand. Its minimum is at `least`."""
     x, *others = call.inputs
     loss = np.abs(x) * gate
     for other in others:
@@ -194,7 +219,7 @@ def _gated_error(call: Call, gate: Array | float, least: float) -> Loss:
 def _hard_swish_error(call: Call) -> Loss:
     """3 ULP, and x times the roundings of x / 6 + 0.5."""
     # ONNX's function body has 1/6 in float32, whatever the type.
-    gate = _line_loss(call, 1 / 6, 0.5) + (np.abs(call.inputs[0]) <= 3) * FLOAT32.unit / 4
+    gate = _line_loss(call, 1 / 6, 0.5) + (np.abs(call.inputs[0]) <= 3) * FLOAT32.unit * _FLOAT32_CONSTANT
     return _gated_error(call, gate, -1.5)
 
 
@@ -207,9 +232,12 @@ def HardSwish(X: Float) -> Array:
 def _logistic_loss(call: Call, x: Array, value: Array) -> Array:
     """The exponential's error, scaled by its share of the divisor; the sum's rounding; and a division's 2 ULP."""
     work = working(call)
-    relative = work.unit * ((6 + 1.25 * np.minimum(np.abs(x), 1000)) * (1 - value) + 5)
+    exponential = EXP_ROUNDINGS + EXP_ARGUMENT * np.minimum(np.abs(x), EXP_REACH)
+    relative = work.unit * (exponential * (1 - value) + _QUOTIENT_ROUNDINGS)
     # Where exp(-x) overflows, the quotient is zero.
-    return np.asarray(value * relative + 4 * work.tiny * (work.bits >= 32) + (x < -math.log(work.max)) * value)
+    return np.asarray(
+        value * relative + _FLUSHED_SIGMOID * work.tiny * (work.bits >= 32) + (x < -math.log(work.max)) * value
+    )
 
 
 def _sigmoid_loss(call: Call) -> Array:
@@ -246,7 +274,7 @@ def Tanh(input: Float) -> Array:
 
 def _softplus_loss(call: Call) -> Array:
     """4 ULP, and the rounding of 1 + exp(x)."""
-    return ulps(call, 4) + 4 * working(call).unit + narrow(call)
+    return ulps(call, 4) + _SOFTPLUS_FLOOR * working(call).unit + narrow(call)
 
 
 @unary_op(error=pointwise(_softplus_loss, exact), noise=function_noise(), draw=ranged(-30, 30), range=POSITIVE)
@@ -269,7 +297,9 @@ def Softsign(input: Float) -> Array:
 def _mish_error(call: Call) -> Loss:
     """3 ULP, and x times the absolute error of the gate."""
     gate = np.tanh(Softplus(call.inputs[0]))
-    return _gated_error(call, (2 + 6 * gate) * working(call).unit + 2 * narrow(call, gate), _MISH_LEAST)
+    return _gated_error(
+        call, (_MISH_FLOOR + _MISH_ROUNDINGS * gate) * working(call).unit + 2 * narrow(call, gate), _MISH_LEAST
+    )
 
 
 @unary_op(error=_mish_error, draw=ranged(-20, 20), since=18)
@@ -324,7 +354,7 @@ def _gelu_error(call: Call) -> Loss:
     """3 ULP, and x times the absolute error of 1 + erf or 1 + tanh, which cancel below zero."""
     approximate = call.attrs["approximate"]
     # ONNX's function body has float32 constants, whatever the type.
-    gate = _NORMAL_FLOOR * working(call).unit + (approximate == "tanh") * FLOAT32.unit / 4
+    gate = _NORMAL_FLOOR * working(call).unit + (approximate == "tanh") * FLOAT32.unit * _FLOAT32_CONSTANT
     return _gated_error(call, gate, _GELU_LEAST[approximate])
 
 

@@ -37,6 +37,10 @@ from vxcheck.tensor.tensor import Tensor
 
 Base = Annotated[Array, FLOATS | types("int32 int64")]
 Exponent = Annotated[Array, NUMBERS.apart()]
+_MODEST_QUOTIENT = 1024
+"""A margin: up to this quotient, a kernel may compute a remainder as a - trunc(a / b) * b."""
+_ROOT_ROUNDINGS = 4
+"""A margin, for an integer's fractional power that is computed in floats and truncated."""
 
 
 def broadcast(*operands: Array) -> None:
@@ -130,7 +134,9 @@ def _remainder_error(call: Call) -> Loss:
     a, b = map(np.abs, call.inputs)
     # Past a modest quotient that product has lost the remainder, and only an exact method is right.
     # With no remainder, the product is the dividend itself and does not round.
-    return widen(loss, np.where((a < b) | (call.result == 0), 0, working(call).unit * np.minimum(a, 1024 * b)))
+    return widen(
+        loss, np.where((a < b) | (call.result == 0), 0, working(call).unit * np.minimum(a, _MODEST_QUOTIENT * b))
+    )
 
 
 def _remainders(call: Call) -> Bound:
@@ -180,7 +186,7 @@ def _power_error(call: Call) -> Loss:
     real = np.power(x, y, dtype=np.float64)
     if y.dtype.kind == "f" and loss is None:
         # A root that is a whole number may come out just below it.
-        slack = np.where(y == np.floor(y), 0, 4 * call.operand(1).dtype.unit)
+        slack = np.where(y == np.floor(y), 0, _ROOT_ROUNDINGS * call.operand(1).dtype.unit)
         loss = hull([call.result, *(np.trunc(real * (1 + sign * slack)).astype(x.dtype) for sign in (-1, 1))])
     return opened(call, loss, ~(np.abs(real) < call.dtype.max))
 

@@ -33,6 +33,18 @@ _SHORTEST_RUN = 1.5
 """Random narrow values have a few equal neighbours too."""
 _SPREAD = 3
 """Independent errors add up to no more than this many times their root sum of squares."""
+_SCALE_ROUNDINGS = 3
+"""Of a score: the scale's root is rounded and used twice, and one more is a margin."""
+_CAP_ROUNDINGS, _TANH_ROUNDINGS = 3, 4
+"""Of cap * tanh(score / cap): one for each step that is stored, and a margin of roundings of 1 for tanh."""
+_EXP_ROUNDINGS, _DIVISOR_ROUNDINGS = 4, 3
+"""Margins: for each exponential, and for the divisor, times 1 + the root of the number of keys."""
+_TRUNCATED_STAGES = 3
+"""A margin: the roundings that truncating stores take off the scores, and off the result."""
+_SHARED_MARGIN = 2
+"""The factor on the shared error in an element's limit. A margin."""
+_NEGLIGIBLE = 700
+"""A score this far below the largest has a weight of about 1e-304, which no result shows."""
 
 
 def _narrowest(call: Call) -> DType:
@@ -56,14 +68,14 @@ def _score_losses(call: Call, parts: Heads, radii: Heads | None, stages: list[Ar
     # Q and K may each be multiplied by the rounded root of the scale, and rounded.
     scaling = 2 * unit * np.minimum(magnitude, np.sqrt(grouped(2 * q * q, k * k)))
     # ONNX's own function takes that root in float32, even for float64.
-    scaling += 3 * max(unit, FLOAT32.unit) * np.abs(stages[0])
+    scaling += _SCALE_ROUNDINGS * max(unit, FLOAT32.unit) * np.abs(stages[0])
     raw = summation(call, magnitude, q.shape[3], stages[0]) * np.sqrt(_repeats(parts)) + scaling
     if radii:
         raw = raw + grouped(q + radii.q * scale, k + radii.k.swapaxes(2, 3)) - magnitude
     capped = raw
     if cap := abs(call.attrs.get("softcap", 0)):
         slope = 1 - np.tanh(np.maximum(np.abs(stages[0]) - raw, 0) / cap) ** 2
-        capped = slope * raw + 3 * unit * np.abs(stages[1]) + 4 * call.accumulator.unit * cap
+        capped = slope * raw + _CAP_ROUNDINGS * unit * np.abs(stages[1]) + _TANH_ROUNDINGS * call.accumulator.unit * cap
     biased = capped + unit * np.abs(stages[2]) * (stages[2] != stages[1])
     if 3 in call.inexact and (radius := call.radius(3)) is not None:
         biased = biased + full_mask(radius, biased.shape, 0.0)
@@ -145,7 +157,7 @@ def _noise(call: Call, parts: Heads, stages: list[Array]) -> tuple[Array, Array,
     total += noise.serial_sum(work, weights.shape[3], y, np.sqrt(squares)) ** 2 * alike
 
     def effect(change: Array) -> Array:
-        """Of a small change of the scores."""
+        """How far a small change of the scores moves the result."""
         change = weights * np.where(seen, change, 0.0)
         return np.abs(grouped(change, parts.v) - y * change.sum(-1, keepdims=True))
 
@@ -160,18 +172,18 @@ def _noise(call: Call, parts: Heads, stages: list[Array]) -> tuple[Array, Array,
     if narrowest.bits < 32:
         shared += noise.truncating_sum(FLOAT32.unit, weights.shape[3], y, grouped(weights, np.abs(parts.v)))
     elif narrowest is FLOAT32:
-        # Fused kernels make a float32 product of three on tensor cores, which truncate.
+        # Fused kernels build a float32 product from three TF32 ones, on tensor cores, which truncate.
         shared += noise.truncating_sum(work, weights.shape[3], y, 0.0)
         shared += noise.truncating_sum(work, parts.q.shape[3], effect(raw), 0.0)
     if call.arithmetic.store != "nearest" or call.arithmetic.operands:
         # Truncating shrinks every stage alike.
-        shared += 3 * narrowest.unit * (effect(raw) + effect(below) / 3 + np.abs(y))
+        shared += _TRUNCATED_STAGES * narrowest.unit * (effect(raw) + effect(below) / _TRUNCATED_STAGES + np.abs(y))
     gain = np.hypot(math.sqrt(2) * rounding, noise.serial_sum(work, weights.shape[3], 1.0, 0.0) * np.sqrt(alike))
     return np.sqrt(total), gain * y, shared, worst
 
 
 def attention_noise(call: Call) -> Noise | None:
-    """That of a kernel that stores every stage, as ONNX's function does. A fused one loses less."""
+    """The typical errors of a kernel that stores every stage, as ONNX's function does. A fused one loses less."""
     inputs = all_operands(call.inputs)
     parts = without_padding(by_head(inputs, settings(call)), inputs)
     stages = score_stages(parts, inputs, settings(call))
@@ -233,11 +245,13 @@ def _losses(call: Call, parts: Heads) -> list[Loss]:
     weights, losses = stages[3], _score_losses(call, parts, radii, stages)
     y, unit, seen = grouped(weights, parts.v), _unit(call), stages[2] != -np.inf
     below = np.where(seen, stages[2].max(-1, keepdims=True, initial=-np.inf) - stages[2], 0.0)
-    change = losses[2] + (unit + 2 * call.accumulator.unit) * below + seen * (unit + 4 * call.accumulator.unit)
+    change = (
+        losses[2] + (unit + 2 * call.accumulator.unit) * below + seen * (unit + _EXP_ROUNDINGS * call.accumulator.unit)
+    )
     # Scores far below the largest matter only if their errors could bring them up to it.
     lowest = (stages[2] - change).max(-1, keepdims=True, initial=-np.inf)
-    change = np.where(stages[2] + change < lowest - 700, 0.0, change)
-    dividing = 2 * unit + 3 * call.accumulator.unit * (1 + np.sqrt(weights.shape[3]))
+    change = np.where(stages[2] + change < lowest - _NEGLIGIBLE, 0.0, change)
+    dividing = 2 * unit + _DIVISOR_ROUNDINGS * call.accumulator.unit * (1 + np.sqrt(weights.shape[3]))
     storing = seen * np.maximum(unit * weights, narrowest.tiny * (unit if narrowest.bits < 32 else 1))
 
     sizes = weights * np.expm1(change) / np.maximum((weights * np.exp(-change)).sum(-1, keepdims=True), 1e-300)
@@ -261,7 +275,9 @@ def _losses(call: Call, parts: Heads) -> list[Loss]:
     if not radii:
         own, gain, shared, worst = _noise(call, parts, stages)
         usual = (
-            noise.SUM_DEVIATIONS * np.hypot(own, gain) + 2 * shared + summation(call, magnitude, weights.shape[3], y)
+            noise.SUM_DEVIATIONS * np.hypot(own, gain)
+            + _SHARED_MARGIN * shared
+            + summation(call, magnitude, weights.shape[3], y)
         )
         loss = np.where(worst < _LINEAR, np.fmin(loss, usual), loss)
     found: list[Loss] = [loss if inputs[0].ndim == 4 else merge_heads(loss)]

@@ -28,6 +28,10 @@ _BLOCK = 1 << 16
 """How many elements of unrolled patches are made at a time, so that they stay in the cache."""
 _WINOGRAD = 48
 """Roundings of a sum's magnitude: F(4x4, 3x3) has a standard deviation of up to 7, at the corner of its tile."""
+_OF_PATCHES, _OF_RESULT = 2, 1.5
+"""Margins for patches that are added in a narrow type: roundings of their sizes, and of the result by sqrt(overlap)."""
+_SILU_SLOPE = 1.1
+"""The steepest slope of x * sigmoid(x) is 1.0998."""
 
 
 def check_filters(x: Ints, w: Ints, group: int) -> None:
@@ -175,14 +179,13 @@ def _folding(
     whole = sum_of_products(as_product(lambda call: overlap(call) * channels(call), **operands), operands.get("bias"))
 
     def rule(call: Call) -> Loss:
-        """That of a sum of products. Under `partial_sums: narrow`, patches are added in the output's own type."""
+        """The bound of a sum of products. Under `partial_sums: narrow`, patches are added in the output's own type."""
         loss = first(whole(call))
         is_narrow = call.dtype.is_float and call.dtype.bits < call.accumulator.bits
         if not is_narrow or call.arithmetic.partial_sums == "wide" or overlap(call) == 1:
             return loss
-        return widen(
-            loss, call.dtype.unit * (2 * partial_sizes(call) + 1.5 * math.sqrt(overlap(call)) * np.abs(call.result))
-        )
+        sizes = _OF_PATCHES * partial_sizes(call) + _OF_RESULT * math.sqrt(overlap(call)) * np.abs(call.result)
+        return widen(loss, call.dtype.unit * sizes)
 
     return rule
 
@@ -302,7 +305,7 @@ def _draw_causal(d: Draw) -> Sample:
 
 
 def _causal_loss(call: Call) -> list[Loss]:
-    """That of a sum of products; SiLU passes it on with a slope of at most 1.1 and adds that of its exponential."""
+    """The bound of a sum of products; SiLU scales it by its slope, and adds the error of its exponential."""
 
     def linear(inputs: list[Any]) -> Array:
         return call.rerun(inputs, activation="none")[0]
@@ -318,7 +321,7 @@ def _causal_loss(call: Call) -> list[Loss]:
     loss = loss + narrow(call, z)
     if call.attrs["activation"] != "none":
         # A sigmoid from a polynomial is accurate in absolute terms, not in relative ones.
-        loss = 1.1 * loss + ulps(call, 4, z) + narrow(call)
+        loss = _SILU_SLOPE * loss + ulps(call, 4, z) + narrow(call)
     carried = exact(call)
     return [loss, carried[1] if isinstance(carried, list) and {0, 3} & set(call.inexact) else None]
 

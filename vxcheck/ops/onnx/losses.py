@@ -21,6 +21,8 @@ from vxcheck.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, Array
 
 Reduction = Literal["mean", "sum", "none"]
 FloatValue = Annotated[Value, FLOATS]
+_TERM_DEVIATIONS = 4
+"""A margin: the narrow terms' own roundings add up to at most this many times their root sum of squares."""
 
 
 def _picked(input: Array, target: Array, weight: Array | None, ignore_index: int | None) -> tuple[Array, Array]:
@@ -55,7 +57,7 @@ def _likelihood_error(call: Call) -> Loss:
     total = np.abs(call.result) * (weights.sum() if reduction == "mean" else 1)
     loss = summation(call, terms.sum(), terms.size, total) + carried.sum()
     if weight is not None:
-        loss = loss + narrow * min(terms.sum(), 4 * np.linalg.norm(terms.ravel()))
+        loss = loss + narrow * min(terms.sum(), _TERM_DEVIATIONS * np.linalg.norm(terms.ravel()))
     if reduction == "sum":
         return loss
     divisor = np.abs(_picked(x, target, weight, ignored)[1].sum())

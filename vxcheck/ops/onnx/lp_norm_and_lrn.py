@@ -18,6 +18,9 @@ from vxcheck.ir.split import along_axis, by_item
 from vxcheck.ir.traits import Trait
 from vxcheck.tensor.dtypes import Array
 
+_SLIDING_ROUNDINGS, _POWER_ROUNDINGS = 3, 6
+"""Margins for LRN: for a window that slides by adding and subtracting, and for the power and the division."""
+
 
 def _length(x: Array, axis: int, p: int) -> Array:
     return np.abs(x).sum(axis, keepdims=True) if p == 1 else np.sqrt(np.square(x).sum(axis, keepdims=True))
@@ -69,12 +72,14 @@ def _lrn_error(call: Call) -> Loss:
     gain = abs(alpha) / size
     squares = _window_sums(x * x, size)
     base = bias + alpha / size * squares
-    sliding = 3 * unit * np.sqrt(np.cumsum(base * base, 1))
+    sliding = _SLIDING_ROUNDINGS * unit * np.sqrt(np.cumsum(base * base, 1))
     error = np.fmax(gain * summation(call, squares, size, squares), sliding) + 2 * unit * np.abs(base)
     error += 2 * narrow(call, base)
     if radius is not None:
         error += gain * _window_sums(radius * (2 * np.abs(x) + radius), size)
-    relative = np.expm1(-abs(beta) * np.log1p(-error / np.abs(base))) + unit * (6 + 2 * np.abs(beta * np.log(base)))
+    relative = np.expm1(-abs(beta) * np.log1p(-error / np.abs(base))) + unit * (
+        _POWER_ROUNDINGS + 2 * np.abs(beta * np.log(base))
+    )
     loss = np.abs(call.result) * relative + 2 * narrow(call)
     return loss if radius is None else loss + radius * base**-beta * (1 + relative)
 

@@ -29,6 +29,10 @@ _SPLIT = 256
 """The shortest sum that a library splits between thread blocks."""
 _PARTS = 3.5
 """Roundings of A / sqrt(K), which is 0.64 of the terms' norm: 5 standard deviations of the parts' rounding errors."""
+_ALPHA_ROUNDINGS = 3
+"""A margin, in roundings of a narrow result, for a rounded alpha and for storing the product that it scales."""
+_BACKWARD_ERROR = 4
+"""A margin: the backward error of an LU factorisation, in roundings of each column's norm."""
 
 
 def _product(a: Array, b: Array) -> Array:
@@ -181,7 +185,7 @@ def _gemm_error(call: Call) -> Loss:
         return loss + fractions
     # A narrow kernel may round alpha and beta, and what each of them scales.
     if alpha != 1:
-        loss = loss + 3 * narrow(call, call.result if start is None else call.result - start)
+        loss = loss + _ALPHA_ROUNDINGS * narrow(call, call.result if start is None else call.result - start)
     if start is not None and beta != 1:
         loss = loss + 2 * narrow(call, start)
     if c is not None and beta == 0 and call.op.since < 29:
@@ -366,7 +370,7 @@ def Einsum(*Inputs: Numeric, equation: str) -> Array:
 
 
 def _det_error(call: Call) -> Loss:
-    """How far the determinant moves when elimination perturbs each column by a few roundings of its length."""
+    """The backward error of an LU factorisation: a few roundings of each column's norm."""
     x = call.inputs[0]
     if not x.size:
         return None
@@ -375,7 +379,7 @@ def _det_error(call: Call) -> Loss:
     lengths = np.linalg.norm(x, axis=-2, keepdims=True)
     lengths[lengths == 0] = 1
     singular = np.linalg.svd(x / lengths, compute_uv=False)
-    shift = np.asarray(4 * call.accumulator.unit)
+    shift = np.asarray(_BACKWARD_ERROR * call.accumulator.unit)
     if (radius := call.radius(0)) is not None:
         shift = shift + np.linalg.norm(radius / lengths, axis=(-2, -1))[..., None]
     # In logarithms, since a long product may leave float64's range.

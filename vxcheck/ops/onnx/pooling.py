@@ -120,7 +120,7 @@ def _average_noise(call: Call) -> Noise:
 
 
 def _average_loss(call: Call) -> Loss:
-    """That of a sum, and of dividing it. A window wholly in the padding is open unless pads count."""
+    """The summation bound, and the division's rounding. A window wholly in the padding is open unless pads count."""
     x, terms = call.inputs[0], _taps(call)
     if "kernel_shape" in call.attrs:
         loss = first(sum_of_products(_window_sums)(call))
@@ -222,7 +222,7 @@ def _maximum_loss(call: Call) -> Bound | None:
 
 
 def _max_pool_loss(call: Call) -> list[Loss]:
-    """Exact. Any index of a tie is accepted; under a NaN, so is any other pixel; mere padding is open."""
+    """Exact. Any index of a tie is accepted; under a NaN, so is any other pixel; a window of only padding is open."""
     limits, unread = _maximum_loss(call), _unread(call)
     least = call.result if limits is None else limits.low
     values = limits if unread is None else opened(call, limits, unread)
@@ -289,7 +289,7 @@ def _norm(x: Array, p: int, add_up: Callable[[Array], Array]) -> Array:
 
 
 def _norm_loss(call: Call) -> Array:
-    """That of a sum of powers, through the root, whose rounded exponent costs more the further the norm is from 1."""
+    """The summation bound of the powers, through the root. Its rounded exponent costs more far from a norm of 1."""
     p, terms, work, norm = call.attrs["p"], _taps(call), working(call), call.result
     total, powers = norm**p, np.abs(call.inputs[0]) ** p
     # Powers too small for the working type may vanish.

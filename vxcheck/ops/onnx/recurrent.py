@@ -52,7 +52,7 @@ _CURVES = {
 }
 
 
-class _Layer(NamedTuple):
+class _Direction(NamedTuple):
     """One direction of a network. `recurrence` is [hidden, gates * hidden]."""
 
     math: Steady
@@ -76,11 +76,11 @@ def _gates(x: Array, count: int) -> list[Array]:
     return [x[..., i * width : (i + 1) * width] for i in range(count)]
 
 
-def _rnn_step(layer: _Layer, x: Array, h: Array) -> list[Array]:
+def _rnn_step(layer: _Direction, x: Array, h: Array) -> list[Array]:
     return [layer.gate(0, x + layer.recur(h))]
 
 
-def _gru_step(layer: _Layer, x: Array, h: Array) -> list[Array]:
+def _gru_step(layer: _Direction, x: Array, h: Array) -> list[Array]:
     rounded, both, last = layer.math.rounded, slice(2 * h.shape[-1]), slice(2 * h.shape[-1], None)
     update, reset = _gates(layer.gate(0, x[..., both] + layer.recur(h, both)), 2)
     if layer.attrs["linear_before_reset"]:
@@ -92,7 +92,7 @@ def _gru_step(layer: _Layer, x: Array, h: Array) -> list[Array]:
     return [rounded(rounded(candidate) + rounded(update * rounded(h - candidate)))]
 
 
-def _lstm_step(layer: _Layer, x: Array, h: Array, c: Array) -> list[Array]:
+def _lstm_step(layer: _Direction, x: Array, h: Array, c: Array) -> list[Array]:
     rounded = layer.math.rounded
     i, o, f, candidate = _gates(x + layer.recur(h), 4)
     if layer.peepholes is not None:
@@ -106,7 +106,7 @@ def _lstm_step(layer: _Layer, x: Array, h: Array, c: Array) -> list[Array]:
     return [rounded(layer.gate(0, o) * squashed), c]
 
 
-class _Cell(NamedTuple):
+class _CellKind(NamedTuple):
     step: Callable[..., list[Array]]
     gates: int
     activations: tuple[str, ...]
@@ -114,13 +114,13 @@ class _Cell(NamedTuple):
 
 
 _CELLS = {
-    "RNN": _Cell(_rnn_step, 1, ("Tanh",)),
-    "GRU": _Cell(_gru_step, 3, ("Sigmoid", "Tanh")),
-    "LSTM": _Cell(_lstm_step, 4, ("Sigmoid", "Tanh", "Tanh"), 2),
+    "RNN": _CellKind(_rnn_step, 1, ("Tanh",)),
+    "GRU": _CellKind(_gru_step, 3, ("Sigmoid", "Tanh")),
+    "LSTM": _CellKind(_lstm_step, 4, ("Sigmoid", "Tanh", "Tanh"), 2),
 }
 
 
-def _activations(cell: _Cell, attrs: dict[str, Any], directions: int, math: Steady) -> list[Function]:
+def _activations(cell: _CellKind, attrs: dict[str, Any], directions: int, math: Steady) -> list[Function]:
     count = len(cell.activations) * directions
     names = attrs["activations"] or cell.activations * directions
     # RNN's own default lists two, whatever the direction.
@@ -137,7 +137,13 @@ def _activations(cell: _Cell, attrs: dict[str, Any], directions: int, math: Stea
 
 
 def _unrolled(
-    cell: _Cell, layer: _Layer, inputs: Callable[[int], Array], states: list[Array], live: Array, y: Array, back: bool
+    cell: _CellKind,
+    layer: _Direction,
+    inputs: Callable[[int], Array],
+    states: list[Array],
+    live: Array,
+    y: Array,
+    back: bool,
 ) -> list[Array]:
     """Runs one direction, filling `y`, and returns its last states. `live` is [steps, batch, 1]."""
     ragged = not live.all()
@@ -188,7 +194,7 @@ def _network(name: str, operands: Sequence[Any], attrs: dict[str, Any], math: St
     live = np.arange(steps)[:, None, None] < lengths[:, None]
     for d in range(directions):
         eyes = None if peepholes is None else peepholes[d].reshape(3, hidden)
-        layer = _Layer(math, r[d].T, bias[d, rows:], eyes, functions[d * each : (d + 1) * each], attrs)
+        layer = _Direction(math, r[d].T, bias[d, rows:], eyes, functions[d * each : (d + 1) * each], attrs)
         inputs, back = _projection(x, w[d].T, bias[d, :rows], math), bool(d) or attrs["direction"] == "reverse"
         ends = _unrolled(cell, layer, inputs, [state[d] for state in starts], live, y[..., d, :, :], back)
         for last, end in zip(lasts, ends):
@@ -219,7 +225,7 @@ def _recurrent_error(call: Call) -> list[Loss]:
     ]
 
 
-def _draw_activations(d: Draw, cell: _Cell, directions: int) -> dict[str, Any]:
+def _draw_activations(d: Draw, cell: _CellKind, directions: int) -> dict[str, Any]:
     gates = ("Sigmoid", "HardSigmoid")
     names = [d.choice(gates if default == "Sigmoid" else list(_CURVES)) for default in cell.activations * directions]
     counts = [sum(len(_CURVES[name].defaults) > i for name in names) for i in (0, 1)]

@@ -27,6 +27,8 @@ from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 
 Ordered = Annotated[Array, NUMBERS | types("bool")]
+_STORED_SUM = 4
+"""A margin, in narrow roundings of 1, for ReduceLogSumExp's stored exponentials and their sum."""
 
 
 def reduced_axes(data: Array | Value, axes: Array | Ints | None, noop: int = 0) -> Axes:
@@ -98,7 +100,7 @@ def _extreme(pick: np.ufunc, data: Array, axes: Axes, keepdims: int) -> Array:
 
 
 def _carried_sizes(call: Call) -> Loss:
-    """What an op that rises with each element's absolute value carries."""
+    """The inherited error of an op that is non-decreasing in each element's absolute value."""
     if 0 not in call.inexact:
         return None
     low, high = call.operand(0).span()
@@ -219,7 +221,7 @@ def _log_sum_exp_error(call: Call) -> Loss:
     relative = exponential_sum_error(call, x - top, axes).reshape(call.result.shape)
     logarithm = call.result - top.reshape(call.result.shape)
     loss = relative + ulps(call, 2) + ulps(call, 3, logarithm) + narrow(call, logarithm)
-    return widen(carried, loss + 4 * narrow(call, np.ones(())) * (_count(x, axes) > 1))
+    return widen(carried, loss + _STORED_SUM * narrow(call, np.ones(())) * (_count(x, axes) > 1))
 
 
 def _extreme_error(call: Call) -> Loss:
@@ -234,7 +236,7 @@ def _extreme_error(call: Call) -> Loss:
 
 
 def product_error(call: Call, count: Array | int, strays: Array) -> Loss:
-    """For a product of `count` factors, of which some run of neighbours leaves the range where `strays`."""
+    """For a product of `count` factors. `strays` marks where some partial product leaves the type's range."""
     size, loss = np.abs(call.result), None
     if (radius := call.radius(0)) is not None:
         loss = call.rerun([np.abs(call.inputs[0]) + radius, *call.inputs[1:]])[0] - size

@@ -26,6 +26,8 @@ from vxcheck.tensor.dtypes import FLOAT32, Array
 from vxcheck.tensor.quant import REAL_RULES
 
 _LEGACY = {"coordinate_transformation_mode": "output_half_pixel"}
+_COORDINATE_ROUNDINGS = 5
+"""A margin, for the float32 steps from a region's corners to a sample's coordinate."""
 
 
 class Bins(NamedTuple):
@@ -61,7 +63,7 @@ def _bins(rois: Array, axis: int, attrs: Mapping[str, Any], work: Any = np.float
     allocatable((len(rois), bins, int(np.fmin(samples.max(initial=0), 2.0**62)), 2))
     step = extent / bins / np.maximum(samples, 1)
     sharp = (np.float32(step) * 256 % 1 == 0) & (step * 256 % 1 == 0) & (start * 256 % 1 == 0)
-    slack = 5 * FLOAT32.unit * (np.abs(start) + np.abs(extent) + 1)
+    slack = _COORDINATE_ROUNDINGS * FLOAT32.unit * (np.abs(start) + np.abs(extent) + 1)
     return Bins(bins, start, extent, samples.astype(np.int64), slack, sharp)
 
 
@@ -185,12 +187,12 @@ def _average_limits(call: Call, sample: Sampler, rows: Bins, columns: Bins) -> L
 
 def _maximum_limits(call: Call, sample: Sampler) -> Loss:
     limits = sampling.interpolation_limits(call, sample, (2, 3), (2, 3), 1)
-    # A maximum may pass over a NaN, and a weight of nothing may make one.
+    # A maximum may pass over a NaN, and a zero weight times an infinity may make one.
     return opened(call, limits, np.isnan(limits.also[0][0])) if limits.also else limits
 
 
 def _align_loss(call: Call) -> Loss:
-    """That of interpolating at float32 coordinates. Where rounding decides which samples count, either way."""
+    """The error of interpolating at float32 coordinates. Where rounding decides if a sample counts, both pass."""
     attrs, found = _LEGACY | call.attrs, []
     for rows, columns in itertools.product(_bin_variants(call, 2, attrs), _bin_variants(call, 3, attrs)):
         sample = partial(_align, rows, columns, call.inputs[2], attrs["mode"])

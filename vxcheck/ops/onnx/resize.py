@@ -49,6 +49,8 @@ _NEAREST: dict[str, Callable[[Array], Array]] = {
     "ceil": np.ceil,
 }
 _UPSAMPLE = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+_CUBIC_CARRY = 0.75
+"""A margin, in steps: an axis's rounding of half a step, through a cubic filter whose |weights| add up past 1."""
 
 
 def _nearest(stretch: Stretch, x: Array, nearest_mode: str) -> Array:
@@ -159,7 +161,7 @@ def _interpolated_limits(call: Call, plan: Plan, attrs: Mapping[str, Any], sprea
     if call.dtype.is_float or not (cubic or attrs.get("antialias")) or len(plan) < 2:
         return limits
     # Kernels with long filters may round to integers after each axis.
-    reach = 0.5 + (len(plan) - 1) * (0.75 if cubic else 0.5)
+    reach = 0.5 + (len(plan) - 1) * (_CUBIC_CARRY if cubic else 0.5)
     ends = np.ceil(real.low - reach), np.floor(real.high + reach)
     return sampling.either(limits, Bound(saturate(ends[0], call.dtype), saturate(ends[1], call.dtype)))
 

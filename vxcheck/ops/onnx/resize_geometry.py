@@ -14,6 +14,8 @@ from vxcheck.ir.signature import Ints
 from vxcheck.tensor.dtypes import FLOAT32, Array
 
 CROP = "tf_crop_and_resize"
+_COORDINATE_ROUNDINGS = 4
+"""A margin, for the float32 steps that make a coordinate."""
 
 
 class Stretch(NamedTuple):
@@ -107,7 +109,12 @@ def spread(stretch: Stretch) -> Spread:
     for other in _in_float32(stretch):
         low, high = np.minimum(low, other), np.maximum(high, other)
     shift, symmetric = _terms(stretch)[3], stretch.transform == "half_pixel_symmetric"
-    slack = 4 * FLOAT32.unit * (np.abs(x - shift) + (stretch.length if symmetric else abs(shift))) * (low != high).any()
+    slack = (
+        _COORDINATE_ROUNDINGS
+        * FLOAT32.unit
+        * (np.abs(x - shift) + (stretch.length if symmetric else abs(shift)))
+        * (low != high).any()
+    )
     if (symmetric and shift != -0.5) or (stretch.start, stretch.end) != (0, 1):
         # These origins are themselves rounded, in too many ways to list.
         low, high = np.minimum(low, x - slack), np.maximum(high, x + slack)

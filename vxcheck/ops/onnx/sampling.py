@@ -22,6 +22,8 @@ Image = Annotated[Array, NUMBERS | types("bool")]
 _RUN = 32
 _STEP = 2.0**-20
 """Small enough that adding it to every weight measures a first derivative."""
+_LINEAR_WEIGHT, _CUBIC_WEIGHT = 0.25, 4.5
+"""Margins for a weight's absolute error, as a magnitude under the summation bound, which takes 4 roundings of it."""
 
 
 class Taps(NamedTuple):
@@ -61,7 +63,7 @@ def filter_taps(x: Array, cubic: float | None = None, stretch: float = 1.0) -> T
     if cubic is None:
         weight = np.maximum(1 - t, 0)
     else:
-        # In factors, so that a tap at a whole distance weighs exactly nothing.
+        # In factors, so that a tap at a whole distance has a weight of exactly 0.
         inner, outer = (t - 1) * (((cubic + 2) * t - 1) * t - 1), cubic * (t - 1) * (t - 2) ** 2
         weight = np.where(t <= 1, inner, np.where(t < 2, outer, 0.0))
     return Taps(base.astype(np.int64) + offsets, weight)
@@ -73,13 +75,13 @@ def clamped(taps: Taps, length: int) -> Taps:
 
 
 def zeroed(taps: Taps, length: int) -> Taps:
-    """Taps outside the axis weigh nothing."""
+    """Taps outside the axis have a weight of 0."""
     inside = clamped(taps, length).pixel
     return Taps(inside, taps.weight * (inside == taps.pixel))
 
 
 def _weighted(values: Array, weight: Array, finite: bool) -> Array:
-    """The product, in place. A pixel that weighs nothing adds nothing, whatever it holds."""
+    """The product, in place. A pixel of weight 0 adds nothing, even if it is NaN or infinite."""
     values *= weight
     return values if finite else np.where(weight == 0, 0.0, values)
 
@@ -139,10 +141,10 @@ def interpolation_radius(
     magnitude = sample(size, Probe(lift=0.0))
     # A weight is off by some roundings of 1, however small it is; a cubic's polynomial has terms of about 6.
     reach = (sample(size, Probe(lift=_STEP)) - magnitude) / _STEP
-    radius = summation(call, magnitude + (4.5 if cubic else 0.25) * reach, terms, centre)
+    radius = summation(call, magnitude + (_CUBIC_WEIGHT if cubic else _LINEAR_WEIGHT) * reach, terms, centre)
     if call.dtype.is_float and call.dtype.bits < 32:
         # Narrow kernels store their weights, and what one axis hands to the next, in the tensor's type.
-        radius = radius + call.dtype.unit * (2 * magnitude + 0.25 * reach)
+        radius = radius + call.dtype.unit * (2 * magnitude + _LINEAR_WEIGHT * reach)
     for axis in loose:
         radius = radius + np.maximum(*(np.abs(sample(x, Probe(axis, sign)) - centre) for sign in (-1, 1)))
     carried = call.radius(0)
@@ -161,7 +163,7 @@ def interpolation_limits(
 ) -> Bound:
     """The real limits of `sample` on the first operand, which it interpolates along `axes`.
 
-    Kernels differ on whether a pixel that weighs nothing is read, so next to one that is not finite the result may be
+    Kernels differ on whether a pixel of weight 0 is read, so next to one that is not finite the result may be
     NaN or infinite; under one, it must be.
     """
     x = call.inputs[0].astype(np.float64, copy=False)

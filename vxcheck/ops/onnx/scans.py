@@ -20,6 +20,9 @@ from vxcheck.ir.traits import Trait
 from vxcheck.ops.onnx.reduction import product_error, straying
 from vxcheck.tensor.dtypes import INT32, INT64, Array
 
+_STEP_ROUNDINGS = 4
+"""A margin, in roundings of 1, for the exponential and the logarithm of each step of a running log-sum-exp."""
+
 
 def _scan(run: Callable[[Array], Array], x: Array, axis: Array, exclusive: int, reverse: int, start: int = 0) -> Array:
     """`run`, which works forward along the last axis, applied as the attributes say."""
@@ -84,7 +87,7 @@ def CumProd(x: Numeric, axis: Index, *, exclusive: Flag = 0, reverse: Flag = 0) 
 def _log_sum_error(call: Call) -> Loss:
     """Each step rounds its result, and later steps keep that error in proportion to the share of the sum so far."""
     y, axis = call.result, call.attrs["axis"]
-    steps = np.log(np.where(np.isfinite(y), working(call).unit * (np.abs(y) + 4), 0))
+    steps = np.log(np.where(np.isfinite(y), working(call).unit * (np.abs(y) + _STEP_ROUNDINGS), 0))
     kept = np.exp(np.logaddexp.accumulate(np.where(np.isfinite(y), y + steps, -np.inf), axis) - y)
     return widen(first(exact(call)), kept + ulps(call, 2) + narrow(call))
 

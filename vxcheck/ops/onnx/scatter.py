@@ -27,6 +27,8 @@ from vxcheck.tensor.tensor import Tensor
 Reduction = Literal["none", "add", "mul", "max", "min", "mean"]
 _REDUCTIONS_ADDED = {"reduction": 16, "reduction=max": 18, "reduction=min": 18}
 _UFUNCS: dict[str, np.ufunc] = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
+_OF_ROOT = 3
+"""n roundings lose at most this times sqrt(n): 5 standard deviations of uniform errors."""
 
 
 def _scattered(data: Array, offsets: Array, updates: Array, reduction: str) -> Array:
@@ -89,7 +91,7 @@ def _accumulation_loss(call: Call, offsets: Array, counts: Array, carried: Loss)
     data, updates = np.abs(call.inputs[0]), np.abs(call.inputs[2])
     # The last rounding of a sum or product is the output's own.
     roundings = np.where(counts > 0, counts + (1 if reduction == "mean" else -1), 0)
-    roundings = np.minimum(roundings, 3 * np.sqrt(roundings))
+    roundings = np.minimum(roundings, _OF_ROOT * np.sqrt(roundings))
     if reduction == "mul":
         peak = _scattered(np.maximum(data, 1), offsets, np.maximum(updates, 1), "mul")
         loss = roundings * dtype.unit * (np.abs(call.result) + peak * dtype.tiny)

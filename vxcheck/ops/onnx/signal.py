@@ -22,6 +22,14 @@ from vxcheck.tensor.tensor import Tensor
 
 _ROW = 2048
 Hertz = Annotated[Array, FLOATS.apart()]
+_ANGLE_ROUNDINGS = 12
+"""Roundings of 1 that a window's cosine loses: about one rounding of an angle of 4 pi."""
+_FFT_STAGE, _BLUESTEIN = 6, 20
+"""Margins, in roundings of the signal's norm: for each stage, and for each sample if the length is no power of two."""
+_WINDOWED_DEVIATIONS = 4
+"""A margin: the windowed samples' roundings add up to at most this many times their root sum of squares."""
+_MEL_CORNER = 32
+"""A margin, in float32 roundings, for the logarithms and powers that place a band's corner."""
 
 
 def _count(x: Array, name: str, least: int = 1) -> int:
@@ -58,7 +66,7 @@ def _window_error(call: Call) -> Loss:
     window = call.rerun(call.inputs, output_datatype=FLOAT64)[0]
     height = abs(call.attrs.get("alpha", 0.5)) + abs(call.attrs.get("beta", 0.5))
     undefined = np.full(window.shape, len(window) == 1 and not call.attrs["periodic"])
-    return opened(call, _within(call, window, 12 * FLOAT32.unit * height), undefined)
+    return opened(call, _within(call, window, _ANGLE_ROUNDINGS * FLOAT32.unit * height), undefined)
 
 
 def _draw_window(d: Draw) -> Sample:
@@ -113,11 +121,11 @@ def _transform_loss(call: Call, sizes: Array, carried: Array | None, length: int
     energy = gain * np.sqrt((sizes * sizes).sum(axis, keepdims=True))[..., None]
     modulus = np.sqrt((call.result**2).sum(-1, keepdims=True))
     # Where the length is no power of two, kernels round angles that grow to pi times it, thrice over.
-    roundings = 6 * np.log2(2 * length) + (20 * length if length & length - 1 else 0)
+    roundings = _FFT_STAGE * np.log2(2 * length) + (_BLUESTEIN * length if length & length - 1 else 0)
     loss = summation(call, magnitude, length, modulus) + roundings * call.accumulator.unit * energy
     if call.dtype.bits < call.accumulator.bits:
         # A narrow kernel may round the windowed samples.
-        loss = loss + call.dtype.unit * np.minimum(magnitude, 4 * energy) * (call.op.name == "STFT")
+        loss = loss + call.dtype.unit * np.minimum(magnitude, _WINDOWED_DEVIATIONS * energy) * (call.op.name == "STFT")
     return loss if carried is None else loss + gain * carried.sum(axis, keepdims=True)[..., None]
 
 
@@ -256,7 +264,7 @@ def _mel_error(call: Call) -> Loss:
     """Two float32 ULP. A band with a corner that float32 could round down to another bin is open."""
     _, length, rate, lower, _ = call.inputs
     edges = _mel_edges(*call.inputs)
-    slack = 32 * FLOAT32.unit * (edges + 700 * (length.item() + 1) / rate.item())
+    slack = _MEL_CORNER * FLOAT32.unit * (edges + 700 * (length.item() + 1) / rate.item())
     unsure = (np.floor(edges - slack) != np.floor(edges + slack)) & ((edges > 0) | (lower.item() > 0))
     weights = call.rerun(call.inputs, output_datatype=FLOAT64)[0]
     limits = _within(call, weights, 4 * FLOAT32.unit * weights * (weights < 1))

@@ -9,7 +9,19 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from vxcheck.bounds import drift, noise
-from vxcheck.bounds.rules import hull, narrow, narrow_noise, opened, rerounded, together, ulps, widen, working
+from vxcheck.bounds.rules import (
+    EXP_REACH,
+    EXP_ROUNDINGS,
+    hull,
+    narrow,
+    narrow_noise,
+    opened,
+    rerounded,
+    together,
+    ulps,
+    widen,
+    working,
+)
 from vxcheck.bounds.sums import least_summed, merely_rounded, sum_noise, summed
 from vxcheck.ir.call import Call, Loss, Noise
 from vxcheck.ir.declare import FRACTION, op
@@ -116,7 +128,9 @@ def _softmax_error(call: Call) -> Loss:
         return None
     axes, y = _axes(call), call.result
     shifted = _shifted(call.inputs[0], axes)
-    relative = exponential_sum_error(call, shifted, axes) + working(call).unit * (6 - 2 * np.maximum(shifted, -1000))
+    relative = exponential_sum_error(call, shifted, axes) + working(call).unit * (
+        EXP_ROUNDINGS - 2 * np.maximum(shifted, -EXP_REACH)
+    )
     loss = y * relative + _least_exponential(call)
     if call.dtype.bits < 32:
         # A narrow kernel may store the exponentials before it divides them.
@@ -132,7 +146,7 @@ def _divisor_floor(call: Call) -> float:
 
 
 def _softmax_floor(call: Call) -> Array:
-    return call.result * (_divisor_floor(call) + 6 * working(call).unit)
+    return call.result * (_divisor_floor(call) + EXP_ROUNDINGS * working(call).unit)
 
 
 def _log_softmax_floor(call: Call) -> Array:
@@ -143,7 +157,7 @@ def _softmax_noise(call: Call) -> Noise:
     """Each row shares the error of its divisor. An exponential's own grows with its argument."""
     axes, y, unit = _axes(call), call.result, working(call).unit
     shifted = _shifted(call.inputs[0], axes)
-    terms, depth = np.exp(shifted), np.minimum(-shifted, 1000)
+    terms, depth = np.exp(shifted), np.minimum(-shifted, EXP_REACH)
     total = terms.sum(axes, keepdims=True)
     size, shared = sum_noise(call, terms, axes)
     own = unit * np.hypot(noise.FUNCTION, depth * noise.RELATIVE * 2)
@@ -178,7 +192,7 @@ def _log_softmax_error(call: Call) -> Loss:
 
 
 def _without_answer(call: Call, loss: Loss, axes: Axes) -> Loss:
-    """Open the slices that hold +inf or only -inf, where the formula is inf / inf or 0 / 0."""
+    """Accept any value in the slices that hold +inf or only -inf, where the formula is inf / inf or 0 / 0."""
     return opened(call, loss, np.isinf(call.inputs[0].max(axes, keepdims=True)))
 
 

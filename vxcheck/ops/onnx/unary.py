@@ -9,7 +9,19 @@ from typing import Annotated
 import numpy as np
 
 from vxcheck.bounds.intervals import function_noise
-from vxcheck.bounds.rules import corners, exact, first, narrow, opened, pointwise, turning, ulps, working
+from vxcheck.bounds.rules import (
+    EXP_ARGUMENT,
+    EXP_REACH,
+    corners,
+    exact,
+    first,
+    narrow,
+    opened,
+    pointwise,
+    turning,
+    ulps,
+    working,
+)
 from vxcheck.ir.call import Call, Loss, Rule
 from vxcheck.ir.declare import POSITIVE, UNIT, op
 from vxcheck.ir.draw import Draw, Drawer, Sample, elementwise
@@ -21,6 +33,8 @@ from vxcheck.reference.integer_kernel import borrowed
 from vxcheck.tensor.dtypes import Array
 
 Signed = Annotated[Array, FLOATS | SIGNED]
+_UNDERFLOW = 256
+"""A margin, in least normal numbers, for a polynomial whose terms underflow."""
 
 
 def at(*points: float) -> Rule:
@@ -44,9 +58,9 @@ def ranged(low: float | None, high: float | None, **attrs: Sequence[object]) -> 
 
 def _exponential(call: Call) -> Array:
     """3 ULP, and one rounding of the argument, which kernels scale to base 2."""
-    size = np.minimum(np.abs(call.inputs[0]), 1000)
+    size = np.minimum(np.abs(call.inputs[0]), EXP_REACH)
     slope = np.abs(call.result + 1) if call.op.name == "Expm1" else np.abs(call.result)
-    return ulps(call, 3) + 1.25 * working(call).unit * size * slope + narrow(call)
+    return ulps(call, 3) + EXP_ARGUMENT * working(call).unit * size * slope + narrow(call)
 
 
 def _logarithmic(call: Call) -> Array:
@@ -63,7 +77,7 @@ def _periodic(call: Call) -> Array:
 def polynomial(call: Call) -> Array:
     """8 ULP; near the least normal number, a polynomial's terms may underflow."""
     work = working(call)
-    return ulps(call, 8) + 256 * work.tiny * (work.bits >= 32) + narrow(call)
+    return ulps(call, 8) + _UNDERFLOW * work.tiny * (work.bits >= 32) + narrow(call)
 
 
 def _crests(offset: float) -> Rule:

@@ -30,6 +30,8 @@ Grid = Annotated[Array, FLOATS.apart()]
 Padding = Literal["zeros", "border", "reflection"]
 _FAR = 2.0**40
 """Outside every image, and still an integer index."""
+_COORDINATE_ROUNDINGS = 3
+"""A margin, for the steps from a grid's value to a pixel coordinate, and again for those of a reflection."""
 
 
 def _within_reach(x: Array) -> Array:
@@ -106,10 +108,10 @@ def _grid_slack(call: Call, places: list[Array]) -> list[Array]:
     slack = []
     for g, place, length, drift in zip(_by_axis(grid), places, x.shape[2:], carried):
         sharp = (g * 2 ** max(20 - length.bit_length(), 0) % 1 == 0) & (np.abs(g) <= 4) & (unit <= FLOAT32.unit)
-        own = np.where(sharp, 0.0, 3 * unit * (np.abs(place) + length / 2))
+        own = np.where(sharp, 0.0, _COORDINATE_ROUNDINGS * unit * (np.abs(place) + length / 2))
         if call.attrs["padding_mode"] == "reflection":
             # Kernels reflect before or after they round, and reflect with a division.
-            own = own + 3 * unit * (np.abs(place) + length) * ((place < 0) | (place > length - 1))
+            own = own + _COORDINATE_ROUNDINGS * unit * (np.abs(place) + length) * ((place < 0) | (place > length - 1))
         slack.append(own + drift * length / 2)
     return slack
 
@@ -191,7 +193,7 @@ def _draw_affine(d: Draw) -> Sample:
 
 
 def _affine_loss(call: Call) -> Loss:
-    """That of a sum of products, with positions rounded to the type. One aligned pixel may be at -1, 0 or 1."""
+    """The bound of a sum of products, with positions rounded to the type. One aligned pixel may be at -1, 0 or 1."""
     theta, size = call.inputs
     spread, linear = (len(theta), *(1,) * theta.shape[1], theta.shape[1]), theta[..., :-1]
     loss = summation(call, np.abs(theta).sum(axis=2).reshape(spread), theta.shape[2])
@@ -254,7 +256,7 @@ def _filtered(patches: Array, w: Array, bias: Array | None, mask: Array | None, 
 
 
 def _deform_loss(call: Call) -> Loss:
-    """That of each interpolated sample, through a sum of products. An offset that is not finite is open."""
+    """The error of each interpolated sample, through a sum of products. An offset that is not finite is open."""
     x, w, offset, bias, _ = call.inputs
     groups = call.attrs["offset_group"]
     window = windows.window_of(call.op.name, call.attrs, [x.shape, w.shape])
