@@ -36,6 +36,17 @@ def _own_environment(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
 def cli(tmp_path):
     """Run a command in its own process, in `tmp_path`. Commands that have `--json` get it."""
 

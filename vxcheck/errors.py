@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Where(NamedTuple):
@@ -47,6 +50,20 @@ class InputErrors(InputError):
 
     def __reduce__(self) -> tuple[type, tuple[list[InputError]]]:
         return InputErrors, (self.errors,)
+
+
+def read_all(read: Callable[[T], R], items: Iterable[T], where: Callable[[T], Where] | None = None) -> list[R]:
+    """`read` of each item. The errors of all are raised together, each placed at `where` of its item."""
+    found: list[R] = []
+    errors: list[InputError] = []
+    for item in items:
+        try:
+            found.append(read(item))
+        except InputError as error:
+            errors += [each.at(where(item)) if where else each for each in error.each()]
+    if errors:
+        raise InputErrors(errors)
+    return found
 
 
 class Unsupported(Exception):

@@ -20,12 +20,7 @@ GOLDEN = np.random.default_rng(0).normal(size=(1, 3, 4, 5)).astype(np.float32)
 NHWC = GOLDEN.transpose(0, 2, 3, 1)
 STEPS = (np.rint(GOLDEN * 16) + 3).astype(np.int8)
 QUANT = "--quant scale=0.0625,zero_point=3"
-
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 def diff(words):

@@ -18,12 +18,7 @@ pytest.importorskip("onnxruntime")
 LAYERS = ["/stem/Conv:0", "norm", "relu", "conv", "add", "out", "pool", "flat", "fc"]
 ENDS = ["relu", "out", "fc"]
 FAULTS = ["/stem/Conv:0", "conv"]
-
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 def saved(nodes, constants, shape=("batch", 3, 6, 5), outputs=None):

@@ -13,9 +13,7 @@ A, B = np.random.default_rng(0).normal(size=(2, 48, 48)).astype(np.float32)
 
 
 @pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+def operands(in_scratch):
     np.save("a.npy", A), np.save("b.npy", B)
 
 

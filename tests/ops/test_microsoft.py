@@ -4,11 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from draws import drawn_runs
 
-from vxcheck.engines import registry as engines
-from vxcheck.errors import Unsupported
 from vxcheck.ir import registry
-from vxcheck.ir.draw import Draw, as_graph, opset_for
 from vxcheck.ir.graph import Graph, Node
 from vxcheck.reference.evaluate import evaluate
 from vxcheck.spec.case import NO_MARGIN
@@ -44,16 +42,9 @@ def test_every_op_has_a_shipped_case():
 @pytest.mark.parametrize("name", NAMES)
 def test_onnxruntimes_own_kernel_passes(name):
     pytest.importorskip("onnxruntime")
-    engine, op, ran = engines.load("onnxruntime"), registry.lookup(name), 0
-    for seed in range(5):
-        graph, inputs = as_graph(op, op.draw(Draw(op, seed)), opset_for(op))
-        reference = evaluate(graph._replace(profile=engines.profile_of("onnxruntime")), inputs, bounds=True)
-        try:
-            given = engine.prepare(reference.graph)(inputs)
-        except Unsupported:
-            continue
-        ran += 1
-        assert all(passes(value, data) for value, data in zip(reference.outputs, given, strict=True)), seed
+    ran = list(drawn_runs(name, 5, "onnxruntime", "onnxruntime", bounds=True))
+    for seed, outputs in ran:
+        assert all(passes(value, data) for value, data in outputs), seed
     assert ran
 
 

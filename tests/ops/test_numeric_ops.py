@@ -15,7 +15,8 @@ from vxcheck.runner.task import Watch
 from vxcheck.tensor.dtypes import FLOAT32
 from vxcheck.tensor.tensor import Tensor
 
-FAMILIES = "activation arithmetic lengths logic matrix normalisation ranking reduction scans softmax unary"
+FAMILIES = """activation arithmetic batch_normalisation logic lp_norm_and_lrn matrix normalisation ranking reduction
+scans softmax unary"""
 OPS = [
     registry.versions(name)[-1]
     for name in registry.names()

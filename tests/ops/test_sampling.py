@@ -15,11 +15,6 @@ ROUNDINGS = ["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
 single = np.float32
 
 
-@pytest.fixture
-def torch():
-    return pytest.importorskip("torch")
-
-
 def close(ours, theirs):
     assert ours.shape == theirs.shape
     np.testing.assert_allclose(ours, theirs.numpy(), rtol=1e-11, atol=1e-11)

@@ -2,12 +2,9 @@
 
 import numpy as np
 import pytest
+from draws import drawn_runs
 
-from vxcheck.engines import registry as engines
-from vxcheck.errors import Unsupported
 from vxcheck.ir import registry
-from vxcheck.ir.draw import Draw, as_graph, opset_for
-from vxcheck.reference.evaluate import evaluate
 
 FAMILIES = tuple(f"vxcheck.ops.tflite.{family}" for family in ("movement", "layout", "indexing"))
 
@@ -15,16 +12,9 @@ FAMILIES = tuple(f"vxcheck.ops.tflite.{family}" for family in ("movement", "layo
 @pytest.mark.parametrize("name", [name for name in registry.names() if registry.module_of(name) in FAMILIES])
 def test_litert_gives_the_same_bits(name):
     pytest.importorskip("ai_edge_litert")
-    engine, op, ran = engines.load("litert:reference"), registry.lookup(name), 0
-    for seed in range(12):
-        graph, inputs = as_graph(op, op.draw(Draw(op, seed)), opset_for(op))
-        reference = evaluate(graph._replace(profile=engines.profile_of("tflite-micro")), inputs)
-        try:
-            given = engine.prepare(reference.graph)(inputs)
-        except Unsupported:
-            continue
-        ran += 1
-        for value, data in zip(reference.outputs, given, strict=True):
+    ran = list(drawn_runs(name, 12, "litert:reference", "tflite-micro"))
+    for seed, outputs in ran:
+        for value, data in outputs:
             assert np.array_equal(value.tensor().data, data), seed
     assert ran
 

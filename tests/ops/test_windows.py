@@ -11,11 +11,6 @@ from vxcheck.ops.onnx.pooling import average_pool_whole_window
 from vxcheck.ops.onnx.windows import explicit_attrs
 
 
-@pytest.fixture
-def torch():
-    return pytest.importorskip("torch")
-
-
 def close(ours, theirs):
     assert ours.shape == theirs.shape
     np.testing.assert_allclose(ours, theirs.numpy(), rtol=1e-12, atol=1e-12)

@@ -10,7 +10,7 @@ import click
 
 from vxcheck.cli import options
 from vxcheck.cli.reporting import present, report_options
-from vxcheck.errors import InputError, InputErrors, Where
+from vxcheck.errors import InputError, Where, read_all
 
 if TYPE_CHECKING:
     from vxcheck.diff.form import Form
@@ -138,14 +138,7 @@ def diff(
 def _listings(*arguments: str) -> list[Listing]:
     from vxcheck.diff.listing import list_dumps
 
-    listings, errors = [], []
-    for argument in arguments:
-        try:
-            listings.append(list_dumps(argument))
-        except InputError as error:
-            errors.append(error)
-    if errors:
-        raise InputErrors(errors)
+    listings = read_all(list_dumps, arguments)
     if not any(listing.dumps for listing in listings):
         raise InputError(f"there is no tensor in {' or '.join(arguments)}, so nothing is compared; check the path")
     return listings

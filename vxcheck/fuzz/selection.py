@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from vxcheck.errors import InputError, InputErrors
+from vxcheck.errors import InputError, read_all
 from vxcheck.fuzz.drawn import Version
 from vxcheck.ir import registry
 from vxcheck.ir.declare import Op
@@ -16,15 +16,7 @@ from vxcheck.tensor import dtypes
 
 def select_ops(words: Sequence[str], only: Filter = Filter()) -> list[Version]:  # noqa: B008
     """Every version of each op that a word names. A word is an op, a dialect or a pattern; no word means all."""
-    chosen: set[str] = set()
-    errors = []
-    for word in words or ["*"]:
-        try:
-            chosen.update(_named(word))
-        except InputError as error:
-            errors.append(error)
-    if errors:
-        raise InputErrors(errors)
+    chosen = {name for names in read_all(_named, words or ["*"]) for name in names}
     ops = [op for name in registry.names() if name in chosen for op in registry.versions(name)]
     only.check_names((Node(op.name, (), (), dict.fromkeys(op.attributes)), op.since) for op in ops)
     return [Version(op.name, op.since) for op in ops if not only.dtypes or _may_take(op, only.dtypes)]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from string import digits
 from typing import Any, TypeVar
 
-from vxcheck.errors import InputError, InputErrors, Where
+from vxcheck.errors import InputError, Where, read_all
 from vxcheck.ir import registry
 from vxcheck.ir.declare import Op
 from vxcheck.ir.graph import DEFAULT_OPSET, Node
@@ -28,15 +28,7 @@ class Layers(Seq):
 
 def _all(places: Iterable[tuple[Any, Where]], parse: Callable[[Any], T]) -> list[T]:
     """Parse each item, and raise the errors of all together."""
-    parsed, errors = [], []
-    for item, where in places:
-        try:
-            parsed.append(parse(item))
-        except InputError as error:
-            errors += [each.at(where) for each in error.each()]
-    if errors:
-        raise InputErrors(errors)
-    return parsed
+    return read_all(lambda pair: parse(pair[0]), places, lambda pair: pair[1])
 
 
 def read_attrs(node: Any, op: Op | None, opset: int, folder: str) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from vxcheck.ops.timvx.convolution import dense
 from vxcheck.ops.timvx.family import Number, either, real
 from vxcheck.ops.timvx.sequences import (
     Activation,
-    Network,
+    NetworkDraw,
     activate,
     activations,
     one_direction,
@@ -161,7 +161,7 @@ def _by_position(x: Value, operands: Operands, count: int) -> Operands:
     return [x, *operands, *[None] * (count - 1 - len(operands))]
 
 
-def _draw_direction(d: Draw, n: Network) -> tuple[list[Tensor | None], ...]:
+def _draw_direction(d: Draw, n: NetworkDraw) -> tuple[list[Tensor | None], ...]:
     """The states, the weights and the layer norms."""
     coupled, peeps, projects, normed = (d.flag(0.25) for _ in range(4))
     units = n.units + 2 * normed
@@ -176,7 +176,7 @@ def _draw_direction(d: Draw, n: Network) -> tuple[list[Tensor | None], ...]:
 
 
 def _draw_lstm(d: Draw) -> Sample:
-    n, attrs = Network(d), d.options("time_major", "return_sequences")
+    n, attrs = NetworkDraw(d), d.options("time_major", "return_sequences")
     attrs |= {name: d.choice([0.0, 0.0, 0.5]) for name in ("cell_clip", "proj_clip", "forget_bias")}
     attrs["recurrent_act_type"] = d.choice([None, "hardsigmoid"])
     x, (states, weights, norms) = n.sequence(attrs.get("time_major", False)), _draw_direction(d, n)

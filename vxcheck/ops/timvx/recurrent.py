@@ -18,7 +18,7 @@ from vxcheck.ops.timvx.convolution import dense
 from vxcheck.ops.timvx.family import Number, real, widened
 from vxcheck.ops.timvx.sequences import (
     Activation,
-    Network,
+    NetworkDraw,
     activations,
     one_direction,
     or_zeros,
@@ -56,7 +56,7 @@ def _rnn(ops: Builder, x: Value, operands: Operands, act_type: str, time_major: 
 
 
 def _draw_cell(d: Draw) -> Sample:
-    n = Network(d)
+    n = NetworkDraw(d)
     inputs = [n.values(n.batch, n.width), n.weights(n.units, n.width), n.values(n.units), n.values(n.batch, n.units)]
     return Sample([*inputs, n.weights(n.units, n.units)], d.options("activation"), 2)
 
@@ -72,7 +72,7 @@ def RNNCell(
 
 
 def _draw_rnn(d: Draw) -> Sample:
-    both, n = "merge_outputs" in d.op.attributes, Network(d)
+    both, n = "merge_outputs" in d.op.attributes, NetworkDraw(d)
     attrs = d.options(*d.op.attributes)
     inputs: list[Any] = [n.sequence(attrs.get("time_major", False))]
     for _ in range(1 + both):
@@ -141,7 +141,7 @@ def _packed_rnn(ops: Builder, x: Value, operands: Operands, act_type: str, direc
 
 
 def _draw_packed(d: Draw) -> Sample:
-    n, ways = Network(d), 1 + ("Bidirectional" in d.op.name)
+    n, ways = NetworkDraw(d), 1 + ("Bidirectional" in d.op.name)
     weights = [n.weights(ways, n.units, n.width), n.weights(ways, n.units, n.units)]
     rest = [n.maybe(ways, 2 * n.units), n.maybe(ways, n.batch, n.units)]
     return Sample([n.sequence(True), *weights, *rest], d.options("act_type"))
@@ -201,7 +201,7 @@ def _gru(
 
 
 def _draw_gru(d: Draw) -> Sample:
-    n, attrs = Network(d), d.options(*(name for name in d.op.attributes if name != "num_units"))
+    n, attrs = NetworkDraw(d), d.options(*(name for name in d.op.attributes if name != "num_units"))
     attrs |= {"num_units": n.units, "recurrent_activation": d.choice([None, "hardsigmoid"])}
     x = n.sequence(attrs.get("time_major", True)) if "time_major" in d.op.attributes else n.values(n.batch, n.width)
     weights = [n.weights(n.units, size) for size in (n.width, n.units) for _ in range(3)]
@@ -253,7 +253,7 @@ def UnidirectionalSequenceGRU(
 
 
 def _draw_svdf(d: Draw) -> Sample:
-    n, rank = Network(d), d.integer(1, 3)
+    n, rank = NetworkDraw(d), d.integer(1, 3)
     filters, memory = rank * n.units, n.steps
     inputs = [n.values(n.batch, n.width), n.values(n.batch, filters * memory), n.values(filters, n.width)]
     attrs = {"rank": rank, "num_units": n.units, "spectrogram_length": memory}

@@ -88,7 +88,7 @@ def one_direction(ops: Builder, outputs: Sequence[Value]) -> list[Value]:
 def unroll(ops: Builder, step: Step, x: Value, states: Sequence[Value], backward: bool) -> list[Value]:
     """The first state at every time step, and the last states, for cells that ONNX has no op for."""
     inputs = [reshape(ops, part, x.shape[1:]) for part in ops.Split(x, [1] * x.shape[0], axis=0, outputs=x.shape[0])]
-    advance = _Drift(step, states) if ops.bounds else step
+    advance = _RecurrentStep(step, states) if ops.bounds else step
     history = []
     for each in reversed(inputs) if backward else inputs:
         states = advance(ops, each, states)
@@ -96,7 +96,7 @@ def unroll(ops: Builder, step: Step, x: Value, states: Sequence[Value], backward
     return [ops.Concat(*(history[::-1] if backward else history), axis=0), *states]
 
 
-class _Drift:
+class _RecurrentStep:
     """A step whose bounds stay tight over a long sequence, where intervals would grow exponentially.
 
     Each step is bounded as if its states were exact. What the states carry is statistical: four times the RMS change
@@ -132,7 +132,7 @@ def _radius(x: Value) -> Array:
     return np.asarray(np.maximum(high - x.data, x.data - low))
 
 
-class Network:
+class NetworkDraw:
     """Draws the sizes of a network, and tensors that keep it stable."""
 
     def __init__(self, d: Draw) -> None:
