@@ -61,7 +61,7 @@ BUILT_IN = {
     "onnx": _own("user.backend:BackendEngine", "onnx:FILE_OR_MODULE, your runtime's Backend API", "onnx", "onnx"),
     "python": _own("user.python:PythonEngine", "python:FILE_OR_MODULE, your functions, one an op"),
     "lib": _own("user.library:LibraryEngine", "lib:PATH, your shared library, built against vxcheck.h"),
-    "exec": _own("user.command:CommandEngine", "exec:COMMAND, your program, run on a case folder"),
+    "exec": _own("user.command:CommandEngine", "exec:COMMAND, your program, here or on a board"),
 }
 PROFILES = {
     "litert": "xnnpack",
