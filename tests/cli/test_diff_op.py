@@ -90,3 +90,9 @@ def test_bad_input(words, message):
     B.tofile("b.bin")
     ran = diff(A, f"y.npy {words}")
     assert (ran.exit_code, message in ran.output) == (2, True), ran.output
+
+
+@pytest.mark.parametrize(("operands_as", "gain", "code"), [("f2", 1, 0), ("f4", 1, 0), ("f4", 1.002, 1)])
+def test_a_narrow_result_may_come_from_wide_operands(operands_as, gain, code):
+    a, b = (x.astype(operands_as).astype(np.float32) for x in (A, B))
+    assert diff((a @ b * gain).astype(np.float16), "y.npy --op MatMul --input a.npy b.npy").exit_code == code

@@ -17,7 +17,7 @@ from vxcheck.spec.tolerance import Tolerance
 from vxcheck.spec.write import case_of
 from vxcheck.tensor.dtypes import DType
 from vxcheck.tensor.tensor import Tensor, TensorType
-from vxcheck.verdict.result import Finding, Result
+from vxcheck.verdict.result import Finding, Result, Status
 from vxcheck.verdict.trial import Trial, prepare, targets
 
 _PARAMETERS = 8
@@ -59,8 +59,21 @@ def trial_for(
         with suppress(InputError):
             trial = prepared(graph._replace(types=types), {**inputs, **rounded})
             if all(trial.graph.types[name].dtype is held for name, held in narrow.items()):
-                return trial
+                if _status(trial, outputs) != "fail":
+                    return trial
+                # A device may also read wide operands, and narrow only its result.
+                mixed = prepared(_with_rounded_outputs(graph, narrow), inputs)
+                return mixed if _status(mixed, outputs) == "pass" else trial
     return prepared(_with_rounded_outputs(graph, narrow), inputs)
+
+
+def _ran(trial: Trial, outputs: Mapping[str, Output]) -> Ran:
+    return Ran([outputs[name].held.data if name in outputs else None for name in trial.graph.outputs], [])
+
+
+def _status(trial: Trial, outputs: Mapping[str, Output]) -> Status:
+    conclude(result := Result("", "", "", "error"), trial, targets(trial), _ran(trial, outputs), False)
+    return result.status
 
 
 def _with_rounded_outputs(graph: Graph, narrow: Mapping[str, DType]) -> Graph:
@@ -77,8 +90,7 @@ def _with_rounded_outputs(graph: Graph, narrow: Mapping[str, DType]) -> Graph:
 def decide(result: Result, trial: Trial, outputs: Mapping[str, Output], judge: Judge) -> None:
     """Fill in `result`, with the causes of a failure."""
     wanted, explain = targets(trial), judge.failures < EXPLAINED
-    given = [outputs[name].held.data if name in outputs else None for name in trial.graph.outputs]
-    conclude(result, trial, wanted, Ran(given, []), explain)
+    conclude(result, trial, wanted, _ran(trial, outputs), explain)
     checked = zip(filter(None, wanted), result.outputs)
     if failing := next(((target.expected, stats) for target, stats in checked if not stats.passed), None):
         expected, stats = failing
