@@ -1,0 +1,2 @@
+# It fails no case of the shipped suite.
+opencv:
