@@ -1,5 +1,14 @@
 # What LiteRT 2.4.1 fails in specs/. Each reason is a case of docs/engine-faults.md, or a fault that it describes.
 "litert:reference":
+  - reason: micro_div_small_quotient
+    cases: ["faults/tflite_micro::micro_div_small_quotient"]
+  - reason: micro_log_softmax_long_row
+    cases: ["faults/tflite_micro::micro_log_softmax_long_row"]
+  - reason: micro_softmax_long_row
+    expect: crash
+    cases: ["faults/tflite_micro::micro_softmax_long_row"]
+  - reason: micro_bilinear_reads_past_the_image
+    cases: ["faults/tflite_micro::micro_bilinear_reads_past_the_image"]
   - reason: litert_quantize_ties
     cases:
       - "faults/acl::quantize_vector_tie_with_odd_zero_point"
@@ -55,6 +64,10 @@
       - "faults/litert::litert_quantises_nan"
       - "quantisation/types::saturates_and_takes_nan_to_the_zero_point"
 "litert:optimised":
+  - reason: micro_div_small_quotient
+    cases: ["faults/tflite_micro::micro_div_small_quotient"]
+  - reason: micro_bilinear_reads_past_the_image
+    cases: ["faults/tflite_micro::micro_bilinear_reads_past_the_image"]
   - reason: litert_quantize_ties
     cases:
       - "faults/layout::quantize_tie_with_odd_zero_point"
@@ -108,6 +121,10 @@
       - "tflite/depthwise::int8_no_bias[*"
       - "tflite/depthwise::int4_no_bias[*"
 "litert:xnnpack":
+  - reason: micro_div_small_quotient
+    cases: ["faults/tflite_micro::micro_div_small_quotient"]
+  - reason: averagepool_of_nan
+    cases: ["faults/onnx_reference::averagepool_of_nan"]
   - reason: litert_quantises_nan
     cases:
       - "faults/litert::litert_quantises_nan"
