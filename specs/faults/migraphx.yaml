@@ -3,13 +3,15 @@ tags: [faults]
 cases:
   # WRONG: MIGraphX gives 0 for NaN, as do Max, Min, Clip, Celu and HardSigmoid.
   # Text: as NumPy's maximum, which keeps a NaN.
-  - {name: relu_of_nan, op: Relu, inputs: [[.nan, 1]], golden: [.nan, 1]}
+  - {name: relu_of_nan, lint: {copy: it shows one engine's fault},
+     op: Relu, inputs: [[.nan, 1]], golden: [.nan, 1]}
 
   # WRONG: MIGraphX gives false (it compares floats by their distance, which is NaN for two infinities).
   - {name: equal_infinities, op: Equal, inputs: [[.inf], [.inf]], golden: {dtype: bool, data: [1]}}
 
   # WRONG: MIGraphX gives true (it computes not less, and LessOrEqual as not greater). Text: Greater or Equal.
-  - {name: nan_is_not_greater_or_equal, op: GreaterOrEqual, inputs: [[.nan], [1]], golden: {dtype: bool, data: [0]}}
+  - {name: nan_is_not_greater_or_equal, lint: {zeros: it shows one engine's fault},
+     op: GreaterOrEqual, inputs: [[.nan], [1]], golden: {dtype: bool, data: [0]}}
 
   # WRONG: MIGraphX gives false (it converts to an integer first). Text: all but zero is true.
   - {name: cast_fraction_to_bool, op: Cast, attrs: {to: bool}, inputs: [[0.25]], golden: {data: [1]}}
@@ -18,10 +20,12 @@ cases:
   - {name: cast_infinity_to_float16, op: Cast, attrs: {to: float16}, inputs: [[.inf]], golden: {data: [.inf]}}
 
   # WRONG: MIGraphX gives inf (it computes log(1 + exp(x)) as written; ReduceLogSumExp overflows likewise).
-  - {name: softplus_overflows, op: Softplus, inputs: [[100]], golden: [100]}
+  - {name: softplus_overflows, lint: {copy: it shows one engine's fault},
+     op: Softplus, inputs: [[100]], golden: [100]}
 
   # WRONG: MIGraphX gives -inf (it takes the logarithm of a softmax that has underflowed).
-  - {name: logsoftmax_underflows, op: LogSoftmax, inputs: [[0, -200]], golden: [0, -200]}
+  - {name: logsoftmax_underflows, lint: {copy: it shows one engine's fault},
+     op: LogSoftmax, inputs: [[0, -200]], golden: [0, -200]}
 
   # WRONG: MIGraphX gives 0 (it adds and subtracts alpha exp(x), which swamps x; its default constants also have only
   # six digits). Text: gamma x, for x above 0.
@@ -35,6 +39,7 @@ cases:
 
   # WRONG: MIGraphX gives 9007199254740992 (integers pass through float64, as they do in Mod).
   - name: matmul_int64_above_2_pow_53
+    lint: {copy: it shows one engine's fault}
     op: MatMul
     inputs: [{dtype: int64, data: [[9007199254740993]]}, {dtype: int64, data: [[1]]}]
     golden: {dtype: int64, data: [[9007199254740993]]}
@@ -96,6 +101,7 @@ cases:
 
   # WRONG: MIGraphX gives one output, from the running statistics (training_mode has no effect).
   - name: batchnorm_training_mode
+    lint: {fault: it shows one engine's fault}
     op: BatchNormalization
     attrs: {training_mode: 1, epsilon: 0, momentum: 0}
     inputs: [[[1], [3]], [1], [0], [0], [4]]
@@ -103,6 +109,7 @@ cases:
 
   # WRONG: MIGraphX refuses a scale of lower rank than the normalised axes. Text: it need only broadcast to X.
   - name: layernorm_scale_broadcasts
+    lint: {fault: it shows one engine's fault}
     op: LayerNormalization
     attrs: {axis: 1, epsilon: 0}
     inputs: [[[[1, 3], [1, 3], [1, 3]]], [1, 2]]
@@ -110,6 +117,7 @@ cases:
 
   # WRONG: MIGraphX refuses it. Text: in opset 18 the scale and the bias have one value for each group.
   - name: groupnorm_18_scale_by_group
+    lint: {fault: it shows one engine's fault}
     op: GroupNormalization
     opset: 18
     attrs: {num_groups: 1, epsilon: 0}
@@ -161,6 +169,7 @@ cases:
   # WRONG: MIGraphX refuses it, or aborts (it adds a window that lies wholly in the padding, with ceil_mode or by making
   # uneven pads even). Text: a window must begin before the trailing pad.
   - name: averagepool_adds_an_empty_window
+    lint: {fault: it shows one engine's fault}
     op: AveragePool
     attrs: {kernel_shape: [2], strides: [4], pads: [0, 1], ceil_mode: 1}
     inputs: [[[[1, 3, 5, 7]]]]
@@ -172,6 +181,7 @@ cases:
   # WRONG: MIGraphX gives 0 for the last element (it crops the pad, and then appends output_padding as zeros).
   # Text: output_padding lengthens the result, here by what the pad took.
   - name: convtranspose_output_padding_is_computed
+    lint: {copy: it shows one engine's fault}
     op: ConvTranspose
     attrs: {strides: [1, 2], pads: [0, 0, 0, 1], output_padding: [0, 1]}
     inputs: [[[[[1]]]], [[[[2, 3]]]]]
@@ -196,7 +206,8 @@ cases:
   - {name: gather_out_of_range, op: Gather, inputs: [[1, 2], [3]], golden: rejected}
 
   # WRONG: MIGraphX refuses it; with other pads it hangs, or writes outside its output. Text: a negative pad crops.
-  - {name: pad_crops, op: Pad, attrs: {mode: reflect}, inputs: [[1, 2, 3], [-1, 0]], golden: [2, 3]}
+  - {name: pad_crops, lint: {fault: it shows one engine's fault},
+     op: Pad, attrs: {mode: reflect}, inputs: [[1, 2, 3], [-1, 0]], golden: [2, 3]}
 
   # WRONG: MIGraphX refuses it (it looks for axes by the number of operands, and takes the value for them).
   - name: pad_reflect_with_a_value
@@ -207,6 +218,7 @@ cases:
 
   # WRONG: MIGraphX gives -1 (it folds the Pad into the pool, whose padding does not count). The pad is a 0.
   - name: pad_into_maxpool
+    lint: {zeros: it shows one engine's fault}
     inputs: {x: [[[[-1]]]], pads: {dtype: int64, data: [0, 0, 1, 1, 0, 0, 1, 1], const: true}}
     graph:
       - {op: Pad, inputs: [x, pads], outputs: [padded]}
@@ -230,6 +242,7 @@ cases:
 
   # WRONG: MIGraphX gives [0, 0, 8] (its weights have the operand's type).
   - name: resize_linear_uint8
+    lint: {fault: it shows one engine's fault}
     op: Resize
     attrs: {mode: linear, coordinate_transformation_mode: align_corners}
     inputs: {X: {dtype: uint8, data: [0, 8]}, sizes: [3]}
@@ -240,6 +253,7 @@ cases:
 
   # WRONG: MIGraphX refuses cubic with two channels. Text: X is N x C x H x W.
   - name: gridsample_cubic_channels
+    lint: {fault: it shows one engine's fault}
     op: GridSample
     attrs: {mode: cubic, align_corners: 1}
     inputs: [[[[[1, 2]], [[3, 4]]]], [[[[1, 0]]]]]
@@ -253,6 +267,7 @@ cases:
 
   # WRONG: MIGraphX gives 1 (it widens a region to one pixel). Text: only output_half_pixel does that.
   - name: roialign_tiny_region
+    lint: {fault: it shows one engine's fault}
     op: RoiAlign
     attrs: {sampling_ratio: 1}
     inputs: [[[[[0, 2]]]], [[0.5, 0, 1, 1]], [0]]
@@ -260,6 +275,7 @@ cases:
 
   # WRONG: MIGraphX gives 0.10000002 (it computes float64 coordinates in float32).
   - name: roialign_float64
+    lint: {fault: it shows one engine's fault}
     op: RoiAlign
     attrs: {sampling_ratio: 1}
     inputs: [{dtype: float64, data: [[[[0, 1]]]]}, {dtype: float64, data: [[0.1, 0, 1.1, 1]]}, [0]]
@@ -300,7 +316,8 @@ cases:
     golden: [[[[2, 3]]]]
 
   # WRONG: MIGraphX gives 5.2e-5 (it keeps the top bits of a subnormal float32, whatever the new exponent).
-  - {name: cast_subnormal_to_float16, op: Cast, attrs: {to: float16}, inputs: [[1.0e-38]], golden: {data: [0]}}
+  - {name: cast_subnormal_to_float16, lint: {zeros: it shows one engine's fault},
+     op: Cast, attrs: {to: float16}, inputs: [[1.0e-38]], golden: {data: [0]}}
 
   # WRONG: MIGraphX gives 0 (it truncates each product to bfloat16). The sum is 1.0625 * 1.0625 - 1.125 = 1 / 256.
   - name: conv_bfloat16_products
@@ -318,20 +335,24 @@ cases:
     golden: [{dtype: float16, data: [[0, 0]]}, {data: [[0]]}, {data: [[3.1622777]]}]
 
   # WRONG: MIGraphX gives 64 (it reads an unsigned operand as signed).
-  - {name: abs_uint8, op: Abs, inputs: [{dtype: uint8, data: [192]}], golden: {dtype: uint8, data: [192]}}
+  - {name: abs_uint8, lint: {copy: it shows one engine's fault},
+     op: Abs, inputs: [{dtype: uint8, data: [192]}], golden: {dtype: uint8, data: [192]}}
 
   # WRONG: MIGraphX gives true (floats one step apart count as equal).
-  - {name: equal_neighbours, op: Equal, inputs: [[1], [0.99999994]], golden: {dtype: bool, data: [0]}}
+  - {name: equal_neighbours, lint: {zeros: it shows one engine's fault},
+     op: Equal, inputs: [[1], [0.99999994]], golden: {dtype: bool, data: [0]}}
 
   # WRONG: MIGraphX gives float32. Text: Y has the type of X, whatever that of the parameters.
   - name: batchnorm_mixed_types
+    lint: {fault: it shows one engine's fault}
     op: BatchNormalization
     attrs: {epsilon: 0}
     inputs: [{dtype: float16, data: [[3]]}, [1], [0], [1], [4]]
     golden: {dtype: float16, data: [[1]]}
 
   # WRONG: MIGraphX refuses it. Text: k may be any diagonal, and all other elements are 0.
-  - {name: eyelike_diagonal_outside, op: EyeLike, attrs: {k: 1}, inputs: [[[5]]], golden: [[0]]}
+  - {name: eyelike_diagonal_outside, lint: {zeros: it shows one engine's fault},
+     op: EyeLike, attrs: {k: 1}, inputs: [[[5]]], golden: [[0]]}
 
   # WRONG: MIGraphX refuses it. Text: X may have any rank.
   - {name: layernorm_rank_1, op: LayerNormalization, attrs: {epsilon: 0}, inputs: [[1, 3], [1, 1]], golden: [-1, 1]}
@@ -351,7 +372,8 @@ cases:
 
   # WRONG: MIGraphX refuses it, and with other shapes rounds the result (it adds the divisor, and reduces again).
   # Text: from opset 28, fmod 0 takes floats.
-  - {name: mod_of_floats, op: Mod, opset: 28, inputs: [1, 2], golden: {data: 1}}
+  - {name: mod_of_floats, lint: {copy: it shows one engine's fault},
+     op: Mod, opset: 28, inputs: [1, 2], golden: {data: 1}}
 
   # WRONG: MIGraphX aborts on an ignore_index outside the classes, as it does in SoftmaxCrossEntropyLoss.
   - name: nll_ignore_index_outside
@@ -362,6 +384,7 @@ cases:
 
   # WRONG: MIGraphX gives -2147483648 (each step is done in the integer type, as in ReduceLogSum, so exp(-3) is 0).
   - name: reducelogsumexp_int32
+    lint: {copy: it shows one engine's fault}
     op: ReduceLogSumExp
     inputs: [{dtype: int32, data: [-3]}]
     golden: {dtype: int32, data: [-3]}

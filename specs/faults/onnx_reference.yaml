@@ -37,6 +37,7 @@ cases:
 
   # WRONG: onnx.reference gives tanh(2) / 2 (input_forget is ignored). Text: the forget gate is 1 - i, here 0.
   - name: lstm_input_forget
+    lint: {zeros: it shows one engine's fault}
     op: LSTM
     attrs: {hidden_size: 1, input_forget: 1}
     inputs: [[[[1]]], [[[100], [100], [0], [0]]], [[[0], [0], [0], [0]]], null, null, null, [[[2]]]]
@@ -45,6 +46,7 @@ cases:
   # WRONG: onnx.reference gives 0 (it clamps the coordinate, and not each tap). Right: onnxruntime, torch.
   # The taps at -2, -1, 0 and 1 read 0, 0, 0 and 32, and the last has the weight -3/32.
   - name: gridsample_cubic_border
+    lint: {fault: it shows one engine's fault}
     op: GridSample
     attrs: {mode: cubic, padding_mode: border, align_corners: 1}
     inputs: [[[[[0, 32]]]], [[[[-2, 0]]]]]
@@ -81,6 +83,7 @@ cases:
 
   # WRONG: onnx.reference gives 0.5 (it shifts by half a pixel). Text: opset 10 has no shift, so the sample is at 1.
   - name: roialign_10_has_no_shift
+    lint: {fault: it shows one engine's fault}
     op: RoiAlign
     opset: 10
     attrs: {sampling_ratio: 1}

@@ -31,6 +31,7 @@ cases:
 
   # WRONG: OpenVINO refuses it (its alpha is a float32). Text: from opset 28, Celu takes float16.
   - name: celu_float16
+    lint: {copy: it shows one engine's fault}
     op: Celu
     opset: 28
     inputs: [{dtype: float16, data: [1]}]
@@ -116,6 +117,7 @@ cases:
   # WRONG: OpenVINO gives 2 (it takes the largest of the interpolated samples). Text: as onnxruntime and ONNX's reference
   # have it, the largest of the weighted corners.
   - name: roialign_max
+    lint: {fault: it shows one engine's fault}
     op: RoiAlign
     attrs: {mode: max, sampling_ratio: 1}
     inputs: [[[[[1, 3]]]], [[0.5, 0, 1.5, 1]], [0]]
@@ -143,12 +145,14 @@ cases:
 
   # WRONG: OpenVINO gives 0 (it adds 32768 in float32 before it rounds, which also moves ties).
   - name: quantize_int16_near_a_tie
+    lint: {ties: it shows one engine's fault}
     op: QuantizeLinear
     inputs: [[0.501], 1, {dtype: int16, data: 0}]
     golden: {dtype: int16, data: [1]}
 
   # WRONG: OpenVINO gives 5 (it moves the limit onto the stored integers, and truncates it). The nearest to 5.75 is 6.
   - name: clip_quantised_limit
+    lint: {ties: it shows one engine's fault}
     op: Clip
     inputs: [{dtype: uint8, quant: {scale: 1}, data: [9]}, {data: 0, const: true}, {data: 5.75, const: true}]
     golden: {dtype: uint8, quant: {scale: 1}, data: [6]}
@@ -196,7 +200,8 @@ cases:
     golden: {y: [[1, 7]]}
 
   # WRONG: OpenVINO gives about 0.1 (it adds an epsilon to the norm). Text: there is none.
-  - {name: lpnormalization_of_tiny_values, op: LpNormalization, attrs: {p: 1}, inputs: [[1.0e-8]], golden: [1]}
+  - {name: lpnormalization_of_tiny_values, lint: {fault: it shows one engine's fault},
+     op: LpNormalization, attrs: {p: 1}, inputs: [[1.0e-8]], golden: [1]}
 
   # WRONG: OpenVINO gives [1, 1, 2, 3, 3]. Text: nearest takes the pixel at floor(x / scale).
   - {name: upsample_rounds_down, op: Upsample, opset: 9, inputs: [[[[[1, 2, 3]]]], [1, 1, 1, 1.7]], golden: [[[[1, 1, 2, 2, 3]]]]}

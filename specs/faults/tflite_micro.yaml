@@ -20,6 +20,7 @@ cases:
   # WRONG: TFLite Micro gives 127 (a small quotient needs a right shift past 31 bits, which C leaves undefined).
   # 1 / 117 is 0.14 steps.
   - name: micro_div_small_quotient
+    lint: {zeros: it shows one engine's fault, ties: it shows one engine's fault}
     op: tflite.DIV
     inputs:
       - {dtype: int8, quant: {scale: 0.03125}, data: [1]}
@@ -35,6 +36,7 @@ cases:
 
   # WRONG: TFLite Micro aborts once a row's exponentials add up to 512. 1 / 600 is 0.43 steps.
   - name: micro_softmax_long_row
+    lint: {zeros: it shows one engine's fault}
     op: tflite.SOFTMAX
     inputs: [{dtype: int8, shape: [600], quant: {scale: 0.125}, fill: 0}]
     golden: {dtype: int8, shape: [600], quant: {scale: 0.00390625, zero_point: -128}, fill: -128}
@@ -48,6 +50,7 @@ cases:
   # WRONG: TFLite Micro's new state is 92 (it clamps before it adds the state's zero point, and the sum wraps).
   # -100 steps from -64 saturate. The time weight of 0 keeps the state out of the output.
   - name: micro_svdf_state_wraps
+    lint: {saturation: it shows one engine's fault}
     op: tflite.SVDF
     attrs: {rank: 1}
     inputs:
@@ -74,6 +77,7 @@ cases:
 
   # WRONG: TFLite Micro gives a stored 0, which stands for 64.
   - name: micro_zeros_like_zero_point
+    lint: {zeros: it shows one engine's fault}
     op: tflite.ZEROS_LIKE
     inputs: [{dtype: int8, quant: {scale: 1, zero_point: -64}, data: [1]}]
     golden: {dtype: int8, quant: {scale: 1, zero_point: -64}, data: [-64]}
