@@ -224,14 +224,17 @@ class Product(NamedTuple):
 
     def narrowing(self, call: Call, to: DType | None) -> tuple[Array | float, Array | float]:
         """What rounding or truncating the operands to a narrower type loses: a standard deviation, and a gain."""
-        values, variance, shared = self.operands(call), 0.0, 0.0
+        values = self.operands(call)
+        variance: Array | float = 0.0
+        shared: Array | float = 0.0
         for slot, position in enumerate(self.data if to and len(values) > 1 else ()):
             assert to
             x = values[slot]
             if to.unit > call.operand(position).dtype.unit:
                 step = np.where((to.round(x) == x) & (position not in call.inexact), 0, to.ulp(x))
-                variance += self.linear([step**2 if i == slot else y**2 for i, y in enumerate(values)])
-                shared += np.abs(self.linear([np.copysign(step, x) if i == slot else y for i, y in enumerate(values)]))
+                variance = variance + self.linear([step**2 if i == slot else y**2 for i, y in enumerate(values)])
+                gain = self.linear([np.copysign(step, x) if i == slot else y for i, y in enumerate(values)])
+                shared = shared + np.abs(gain)
         return noise.ROUNDING * np.sqrt(variance) * abs(self.gain), shared * abs(self.gain)
 
     def loss(self, call: Call) -> Array:

@@ -71,7 +71,9 @@ class Blocks:
 
     def part(self, box: Tile) -> Call:
         call, grid = self.call, self.split.grid
-        operands = [value and value.part(index) for value, index in zip(call.operands, self._operand_indexes(box))]
+        operands = [
+            value and value.part((*index, ...)) for value, index in zip(call.operands, self._operand_indexes(box))
+        ]
         results = [x[self._index(box, x.shape, follows)] for x, follows in zip(call.results, self.split.results)]
         box = tuple(slice(each.start, min(each.stop, n)) for each, n in zip(box, grid))
         return replace(call, operands=operands, results=results, block=Block(box, grid))

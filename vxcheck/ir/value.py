@@ -90,16 +90,16 @@ class Value:
     def tensor(self) -> Tensor:
         return Tensor(self.dtype.store(self.data)) if self.stored is None else self.stored
 
-    def part(self, index: tuple[slice, ...]) -> Value:
-        """Some elements of a value that is not quantised."""
+    def part(self, index: Any) -> Value:
+        """The elements that an index of slices picks from a value that is not quantised."""
 
         def cut(x: Array) -> Array:
-            return np.broadcast_to(x, self.shape)[*index, ...]
+            return np.broadcast_to(x, self.shape)[index]
 
         bound = self.bound and Bound(
             cut(self.bound.low), cut(self.bound.high), tuple((cut(low), cut(high)) for low, high in self.bound.also)
         )
-        return replace(self, data=self.data[*index, ...], bound=bound, stored=None, copies=None)
+        return replace(self, data=self.data[index], bound=bound, stored=None, copies=None)
 
     def span(self) -> tuple[Array, Array]:
         """What the next op may be given: rounded to the dtype or, in a fused kernel, not."""

@@ -61,7 +61,8 @@ def evaluate(graph: Graph, inputs: Mapping[str, Tensor], bounds: bool = False) -
     values = {name: deferred(tensor) for name, tensor in {**graph.constants, **inputs}.items()}
     # A profile's choice among sound results is made by the error rules.
     bounds = bounds or graph.profile.chooses
-    nodes, steps, converts = [], [], False
+    nodes: list[Node] = []
+    steps, converts = [], False
     last_reader = {name: i for i, node in enumerate(graph.nodes) for name in node.inputs if name not in graph.outputs}
     with np.errstate(all="ignore"):
         for node in graph.nodes:

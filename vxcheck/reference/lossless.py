@@ -32,8 +32,8 @@ class _Unwidened(Value):
     def shape(self) -> tuple[int, ...]:
         return self.tensor().shape
 
-    def part(self, index: tuple[slice, ...]) -> Value:
-        return Value.of(Tensor(self.tensor().data[*index, ...]))
+    def part(self, index: Any) -> Value:
+        return Value.of(Tensor(self.tensor().data[index]))
 
 
 def deferred(tensor: Tensor) -> Value:

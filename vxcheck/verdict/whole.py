@@ -30,7 +30,7 @@ _LONG_CHAIN = 3
 class WholeLimits(NamedTuple):
     """All that the test needs, as plain data."""
 
-    index: Array
+    places: Array
     """The sampled elements of the flattened output."""
     exact: Array
     """Their real values, with nothing rounded on the way."""
@@ -138,7 +138,7 @@ def excess(actual: Tensor, test: WholeTest) -> str:
     """For an output whose elements all pass: words for what is wrong with its errors as a whole; empty if nothing."""
     if (limits := test()) is None:
         return ""
-    errors = (_real(actual, limits.index) - limits.exact) / limits.scale
+    errors = (_real(actual, limits.places) - limits.exact) / limits.scale
     return whole.excess(whole.averages(errors, np.sign(limits.exact)), limits.most)
 
 
