@@ -35,7 +35,7 @@ class Operand(NamedTuple):
     variadic: bool
 
 
-class Options(TypedDict, total=False):
+class OpOptions(TypedDict, total=False):
     """What a declaration may add; `Op` explains each."""
 
     since: int
@@ -80,7 +80,7 @@ class Op:
     lossless: bool = False
     """The body rounds nothing and exact operands give no bound, so it may be given float32 and float16 as they are."""
     unwidened: bool = False
-    """The body's results round to the same values if it is given them so, which is done where no bound is wanted."""
+    """The body's results round to the same values on operands as stored, so it gets those when no bound is wanted."""
     traits: Trait = Trait.NONE
     """A composite also has those of its lowering; see `Evaluation.traits`."""
     weights: int | None = None
@@ -199,7 +199,7 @@ def _types(annotation: Any) -> Types | None:
     return next(filter(None, map(_types, get_args(annotation))), None)
 
 
-def _register(body: Body, dialect: str, draw: Drawer, error: Rule | None, options: Options) -> Body:
+def _register(body: Body, dialect: str, draw: Drawer, error: Rule | None, options: OpOptions) -> Body:
     name = re.sub(r"_\d+$", "", body.__name__)
     declared = Op(f"{dialect}.{name}" if dialect else name, body, draw, error, **options)
     versions = DECLARED.setdefault(declared.name, [])
@@ -208,7 +208,7 @@ def _register(body: Body, dialect: str, draw: Drawer, error: Rule | None, option
     return body
 
 
-def op(dialect: str = "", *, error: Rule, draw: Drawer, **options: Unpack[Options]) -> Callable[[Body], Body]:
+def op(dialect: str = "", *, error: Rule, draw: Drawer, **options: Unpack[OpOptions]) -> Callable[[Body], Body]:
     """Declare an op with a NumPy body. An older version of `Softmax` is a function `Softmax_11`.
 
     Floats arrive as float64 and leave unrounded; integers and booleans keep their type. The body returns an array,
@@ -218,6 +218,6 @@ def op(dialect: str = "", *, error: Rule, draw: Drawer, **options: Unpack[Option
     return lambda body: _register(body, dialect, draw, error, options)
 
 
-def composite(dialect: str = "", *, draw: Drawer, **options: Unpack[Options]) -> Callable[[Body], Body]:
+def composite(dialect: str = "", *, draw: Drawer, **options: Unpack[OpOptions]) -> Callable[[Body], Body]:
     """Declare an op as a function over ONNX ops. Its first parameter is the `Builder`."""
     return lambda body: _register(body, dialect, draw, None, options)

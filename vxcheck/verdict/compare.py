@@ -16,7 +16,7 @@ from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.tensor.tiles import Tile
 from vxcheck.verdict import compare_limits
-from vxcheck.verdict.compare_errors import DOUBLE, SINGLE, Block, Measures
+from vxcheck.verdict.compare_errors import DOUBLE, SINGLE, BlockErrors, Measures
 from vxcheck.verdict.compare_limits import Intervals
 from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.result import Element, Stats
@@ -50,7 +50,7 @@ def compare(actual: Tensor, expected: Expected) -> Stats:
 
 def tally_of(got: Array, expected: Expected) -> Tally:
     """For stored values of the right type and shape."""
-    return _Pair(got, expected).tally()
+    return _Compared(got, expected).tally()
 
 
 def _blank(expected: Expected, problem: str = "") -> Stats:
@@ -105,7 +105,7 @@ def mismatches(actual: Tensor, expected: Expected) -> Array:
     want = expected.value.data
     found = np.full(want.shape, bool(problem := _type_problem(actual.data, want)))
     if not problem and expected.source != "any" and want.size:
-        _Pair(actual.data, expected).mark(found)
+        _Compared(actual.data, expected).mark(found)
     return found
 
 
@@ -154,8 +154,8 @@ class Tally:
         return fails, -1.0 if fails and len(worst) < WORST else error
 
 
-class _Pair:
-    """An output and all that it is held against, cut into blocks. The tile None is the whole of a small one."""
+class _Compared:
+    """An output and all that it is compared with, cut into blocks. The tile None is the whole of a small one."""
 
     def __init__(self, got: Array, expected: Expected) -> None:
         value, bound = expected.value, expected.accepted
@@ -216,7 +216,7 @@ class _Pair:
         flat = (array if tile is None else array[tile]).ravel()
         return flat if flat.dtype.isnative else flat.astype(flat.dtype.newbyteorder("="))
 
-    def _judge(self, tile: Tile | None) -> tuple[Block, Intervals, Array | None]:
+    def _judge(self, tile: Tile | None) -> tuple[BlockErrors, Intervals, Array | None]:
         cut = self._cut
         counted = None if self.counted is None else cut(np.asarray(self.counted, bool), tile)
         intervals = [(cut(np.asarray(low), tile), cut(np.asarray(high), tile)) for low, high in self.intervals]
@@ -226,7 +226,7 @@ class _Pair:
         if self.quant:
             scale, zero = self.quant
             quant = (cut(scale, tile) if scale.ndim else scale, cut(zero, tile) if zero.ndim else zero)
-        block = Block(cut(self.got, tile), cut(self.want, tile), self.dtype, counted, quant, self.work)
+        block = BlockErrors(cut(self.got, tile), cut(self.want, tile), self.dtype, counted, quant, self.work)
         missed = compare_limits.outside(block, intervals) if intervals else compare_limits.misses(block, self.limits)
         return block, intervals, missed
 
@@ -251,7 +251,7 @@ class _Pair:
                 tally.worst.append((False, measures.max_abs, self._element(block, intervals, tile, block.largest)))
         return tally
 
-    def _element(self, block: Block, intervals: Intervals, tile: Tile | None, at: int) -> Element:
+    def _element(self, block: BlockErrors, intervals: Intervals, tile: Tile | None, at: int) -> Element:
         index, rest = [], at
         for length in reversed(self.got.shape if tile is None else self.got[tile].shape):
             rest, place = divmod(rest, length)
@@ -271,7 +271,7 @@ def _within(box: Tile, shape: tuple[int, ...], tile: Tile) -> Tile:
     return tuple(slice(b.start + t.start, b.start + min(t.stop, n)) for b, n, t in zip(box, shape, tile))
 
 
-def _worst_misses(block: Block, missed: Array, count: int) -> Iterator[tuple[int, float]]:
+def _worst_misses(block: BlockErrors, missed: Array, count: int) -> Iterator[tuple[int, float]]:
     """The index and error of the failing elements with the largest errors. A wrong NaN or infinity outranks all."""
     score = np.where(missed, block.size if block.measures.differing else 0.0, -1.0)
     if block.unmatched is not None:

@@ -57,7 +57,7 @@ class Measures:
         self.max_steps = max(self.max_steps, other.max_steps)
 
 
-class Block:
+class BlockErrors:
     """Two flat arrays of stored values, and their errors.
 
     `steps`, `error`, `size`, `real_got` and `real_want` are zero where an element is not counted or not finite.

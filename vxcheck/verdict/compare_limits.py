@@ -12,10 +12,10 @@ import numpy as np
 from vxcheck.ir.value import Bound
 from vxcheck.spec.tolerance import Tolerance
 from vxcheck.tensor.dtypes import BOOL, FLOAT64, Array, DType
-from vxcheck.verdict.compare_errors import DOUBLE, UNSIGNED, Block, values
+from vxcheck.verdict.compare_errors import DOUBLE, UNSIGNED, BlockErrors, values
 
 Intervals = Sequence[tuple[Array, Array]]
-# Maxima found in float32 settle a block only when they clear the limit by more than their own rounding.
+# Maxima found in float32 decide a block only when they clear the limit by more than their own rounding.
 _CLEAR = 1 - 2.0**-20
 
 
@@ -57,7 +57,7 @@ def limits_of(tolerance: Tolerance, dtype: DType) -> Limits:
     return Limits(text, tolerance.steps, tolerance.wrap, real)
 
 
-def misses(block: Block, limits: Limits) -> Array | None:
+def misses(block: BlockErrors, limits: Limits) -> Array | None:
     """Where counted elements miss the limits; None if none does."""
     if limits.bitwise:
         return _other_bits(block)
@@ -75,7 +75,7 @@ def misses(block: Block, limits: Limits) -> Array | None:
     return found
 
 
-def far_misses(block: Block, limits: Limits, slack: float) -> Array | None:
+def far_misses(block: BlockErrors, limits: Limits, slack: float) -> Array | None:
     """Where elements miss the limits by more than `slack`, in real values: too far to count as outliers."""
     found = block.unmatched
     if not block.measures.differing:
@@ -98,26 +98,26 @@ def _either(found: Array | None, more: Array) -> Array:
     return more if found is None else found | more
 
 
-def _steps(block: Block, limits: Limits) -> Array:
+def _steps(block: BlockErrors, limits: Limits) -> Array:
     if not limits.wrap:
         return block.steps
     return np.minimum(block.steps, -block.steps & ((1 << block.dtype.bits) - 1))
 
 
-def _other_bits(block: Block) -> Array:
+def _other_bits(block: BlockErrors) -> Array:
     unsigned = UNSIGNED[block.dtype.itemsize]
     other = (block.got.view(unsigned) ^ block.want.view(unsigned)) & ((1 << block.dtype.bits) - 1) != 0
     return other if block.counted is None else other & block.counted
 
 
-def _real_allowance(block: Block, absolute: float, relative: float) -> Array | float:
+def _real_allowance(block: BlockErrors, absolute: float, relative: float) -> Array | float:
     if not relative:
         return absolute
     # Kept finite, or it would cover an error that has overflowed.
     return np.minimum(absolute + float(relative) * np.abs(block.real_want, dtype=DOUBLE), FLOAT64.max)
 
 
-def _beyond(block: Block, allowance: Array | float) -> Array:
+def _beyond(block: BlockErrors, allowance: Array | float) -> Array:
     if block.dtype.is_float or block.scale is not None:
         if block.size.itemsize < 8:
             return np.abs(np.subtract(block.real_got, block.real_want, dtype=DOUBLE)) > allowance
@@ -142,7 +142,7 @@ def left_open(intervals: Intervals, dtype: DType) -> Array | None:
     return found
 
 
-def outside(block: Block, intervals: Intervals) -> Array | None:
+def outside(block: BlockErrors, intervals: Intervals) -> Array | None:
     """Where counted elements neither equal the golden nor lie in an interval; None if none does."""
     if not block.measures.differing and block.unmatched is None:
         return None
@@ -158,7 +158,7 @@ def outside(block: Block, intervals: Intervals) -> Array | None:
     return _either(block.unmatched, block.steps != 0) & ~inside
 
 
-def share_used(block: Block, intervals: Intervals) -> float:
+def share_used(block: BlockErrors, intervals: Intervals) -> float:
     """The largest error, as a share of the way from the golden to the farthest accepted value on its side."""
     if not block.measures.differing:
         return 0.0

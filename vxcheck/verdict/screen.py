@@ -22,7 +22,7 @@ from vxcheck.tensor.tensor import Tensor
 from vxcheck.tensor.tiles import Tile
 from vxcheck.verdict import whole
 from vxcheck.verdict.compare import Tally, filled, tally_of, why_inconclusive
-from vxcheck.verdict.compare_errors import DOUBLE, SINGLE, Block, values
+from vxcheck.verdict.compare_errors import DOUBLE, SINGLE, BlockErrors, values
 from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.result import Element, Stats
 
@@ -96,7 +96,7 @@ def _cheaply(got: Array, call: Call, sampled: Array, places: Array) -> _Part | N
     if result.store != "nearest":
         return None
     work = SINGLE if dtype.is_float and dtype.bits <= 32 else DOUBLE
-    block = Block(got.reshape(-1), dtype.store(exact), dtype, None, None, work)
+    block = BlockErrors(got.reshape(-1), dtype.store(exact), dtype, None, None, work)
     if block.nonfinite:
         return None
     tally = Tally(block.measures, block.measures.count)

@@ -1,4 +1,4 @@
-"""Getting a case ready to run: its inputs, its settled graph, and what each output is held against."""
+"""Getting a case ready to run: its inputs, its settled graph, and what each output is compared with."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 class Trial(NamedTuple):
     case: Case
     graph: Graph
-    """Settled."""
+    """With every name and type resolved; see `Graph`."""
     inputs: dict[str, Tensor]
     reference: Evaluation | None
     """None for a custom op, and for a case that the reference refuses."""
@@ -142,7 +142,7 @@ def _completed(case: Case, graph: Graph, settled: Graph) -> Graph:
 def targets(
     trial: Trial, oracle: Oracle | None = None, digests: Mapping[str, Digest] | None = None
 ) -> list[Target | None]:
-    """What each output is held against; None where it is not checked. `digests` stand in for the frozen file."""
+    """What each output is compared with; None where it is not checked. `digests` stand in for the frozen file."""
     case, names = trial.case, trial.graph.outputs
     goldens = [case.golden(name) for name in names]
     sources = [golden and golden.recipe.source for golden in goldens]

@@ -15,7 +15,7 @@ from typing import Annotated, Any, Unpack
 import numpy as np
 
 from vxcheck.ir.call import Call
-from vxcheck.ir.declare import Body, Options, composite
+from vxcheck.ir.declare import Body, OpOptions, composite
 from vxcheck.ir.draw import Draw, Drawer
 from vxcheck.ir.signature import INTEGERS, Types, types
 from vxcheck.ir.value import Bound, Value
@@ -125,7 +125,7 @@ def _natural(ops: Builder, y: Value, common: DType) -> Value:
     return saturated(ops, y, common) if y.dtype is INT64 else y
 
 
-def _declare(working: Working, draw: Drawer, **options: Unpack[Options]) -> Callable[[Body], Body]:
+def _declare(working: Working, draw: Drawer, **options: Unpack[OpOptions]) -> Callable[[Body], Body]:
     def declare(body: Body) -> Body:
         composite("timvx", draw=draw, **options)(_lowering(body, working))
         return body
