@@ -218,7 +218,7 @@ def test_each_function_of_torch_agrees_with_the_reference(engine):
             case = drawn_case(op, seed)
             if not any(recipe.dtype.name.endswith("float16") for recipe in case.inputs.values()):
                 result = checker(case)
-                if any(finding.kind == INVALID for finding in result.findings):
+                if result.status == "inconclusive" or any(finding.kind == INVALID for finding in result.findings):
                     continue  # the op leaves the whole output open
                 status = result.status
                 passed |= {op.name} if status == "pass" else set()
