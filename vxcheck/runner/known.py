@@ -173,7 +173,7 @@ def _entry_for(result: Result, reason: str) -> KnownFailure:
     seen = size._replace(max_error=float(f"{size.max_error:.3g}")) if steady else None
     if found == ["unwritten"] and size.wrong:
         # What the memory held decides the errors, but not how many elements are left.
-        seen = Size(size.wrong, math.inf, math.inf)
+        seen = Size._make((size.wrong, math.inf, math.inf))
     return KnownFailure(result.engine, result.id, ", ".join(found), reason, seen=seen)
 
 
