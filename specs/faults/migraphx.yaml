@@ -10,7 +10,7 @@ cases:
   - {name: equal_infinities, op: Equal, inputs: [[.inf], [.inf]], golden: {dtype: bool, data: [1]}}
 
   # WRONG: MIGraphX gives true (it computes not less, and LessOrEqual as not greater). Text: Greater or Equal.
-  - {name: nan_is_not_greater_or_equal, lint: {zeros: it shows one engine's fault},
+  - {name: nan_is_not_greater_or_equal, lint: {fault: it shows one engine's fault, zeros: it shows one engine's fault},
      op: GreaterOrEqual, inputs: [[.nan], [1]], golden: {dtype: bool, data: [0]}}
 
   # WRONG: MIGraphX gives false (it converts to an integer first). Text: all but zero is true.
@@ -39,7 +39,7 @@ cases:
 
   # WRONG: MIGraphX gives 9007199254740992 (integers pass through float64, as they do in Mod).
   - name: matmul_int64_above_2_pow_53
-    lint: {copy: it shows one engine's fault}
+    lint: {fault: it shows one engine's fault, copy: it shows one engine's fault}
     op: MatMul
     inputs: [{dtype: int64, data: [[9007199254740993]]}, {dtype: int64, data: [[1]]}]
     golden: {dtype: int64, data: [[9007199254740993]]}
