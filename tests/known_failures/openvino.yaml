@@ -117,9 +117,6 @@ openvino:
       - "faults/fuzzed::div_int32_above_2_pow_24"
       - "onnx/arithmetic::large_dividends[op=Div,dtype=int32]"
       - "onnx/logic::shift[direction=RIGHT,dtype=int32,most=31,opset=28]"
-  - reason: dynamic_quantize_zeros
-    expect: values
-    cases: ["faults/migraphx::dynamic_quantize_zeros"]
   - reason: einsum_trace
     expect: rejected
     cases:

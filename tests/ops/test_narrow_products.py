@@ -52,3 +52,17 @@ def test_a_sum_near_a_tie_may_round_to_either_neighbour_before_its_bias(check, w
     for answer, status in (("0", "pass"), ("2**-10", "pass"), ("2**-10 + 2**-20", "fail")):
         kernel = write(f"import numpy as np\ndef Gemm(a, b, c): return np.float16([[{answer}], [4]])", "k.py")
         assert check(spec, f"python:{kernel}")["case"].status == status
+
+
+def test_parts_of_a_sum_over_long_runs_may_be_stored(check, write):
+    spec = """
+        op: MatMul
+        inputs:
+          - {dtype: bfloat16, shape: [1, 1024], data: $runs}
+          - {dtype: bfloat16, shape: [1024, 1], fill: 1}
+        golden: reference
+        """.replace("$runs", str([3.015625] * 256 + [-3] * 256 + [-2.5] * 256 + [2.5625] * 256))
+    # The exact sum is 20, and its parts of about 770 and 650 may each lose 2.
+    for answer, status in ((23, "pass"), (34, "fail")):
+        kernel = write(f"def MatMul(a, b): return a[:, :1] * 0 + a.dtype.type({answer})", f"k{answer}.py")
+        assert check(spec, f"python:{kernel}", profile=load("cuda"), explain=False)["case"].status == status

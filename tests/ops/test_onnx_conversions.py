@@ -115,3 +115,8 @@ def test_gguf_formats_agree_with_onnx_on_any_bytes(format):
             None, {"x": x}
         )
     np.testing.assert_array_equal(result("DequantizePacked", x, **attrs), want, strict=True)
+
+
+def test_dynamically_quantised_zeros_have_a_scale_of_one_or_zero():
+    scale = apply("DynamicQuantizeLinear", np.zeros(3, np.float32), outputs=3)[1]
+    assert [bool(accepted(scale, np.float32(x))) for x in (0, 0.5, 1)] == [True, False, True]

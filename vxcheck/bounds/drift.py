@@ -46,6 +46,13 @@ def as_rows(x: Array, axes: Sequence[int]) -> Array:
     return np.moveaxis(x, sorted(axes), range(-len(axes), 0)).reshape(-1, math.prod(x.shape[axis] for axis in axes))
 
 
+def run_length(x: Array) -> Array:
+    """For each row, the length of the run of equal, nonzero values that a typical element lies in."""
+    changes = np.count_nonzero((x[..., 1:] != x[..., :-1]) | (x[..., 1:] == 0), -1, keepdims=True)
+    # Where lengths vary, more elements lie in the longer runs.
+    return np.asarray(np.minimum(2 * x.shape[-1] / (changes + 1) - 1, x.shape[-1]))
+
+
 def residue(terms: Array, step: Array) -> Array:
     """What each term loses when added to a multiple of `step`."""
     return terms - np.rint(terms / step) * step

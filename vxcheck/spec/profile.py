@@ -72,7 +72,9 @@ def parse(top: Any, name: str, depth: int = 0) -> Profile:
     if errors := top.unknown(_KEYS, "a profile"):
         raise InputErrors(errors)
     if top.get("vxcheck", FORMAT_VERSION) != FORMAT_VERSION:
-        raise InputError(f"this profile has format {show(top['vxcheck'])}; upgrade vxcheck", top.at("vxcheck"))
+        raise InputError(
+            f"this profile has format {show(top['vxcheck'])}; write vxcheck: 1, or upgrade vxcheck", top.at("vxcheck")
+        )
     base = _base(top, depth) if "extends" in top else DEFAULT
     over_read, rules = top.get("over_read", base.over_read), top.get("rules") or Seq(top.where)
     if type(over_read) is not int or not 0 <= over_read <= _MOST_OVER_READ:

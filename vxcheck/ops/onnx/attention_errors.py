@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 
 from vxcheck.bounds import noise
+from vxcheck.bounds.drift import run_length
 from vxcheck.bounds.rules import opened, stored_noise
 from vxcheck.bounds.sums import random_loss, summation
 from vxcheck.ir.call import Call, Loss, Noise
@@ -102,12 +103,6 @@ def _copies(parts: Heads) -> Array:
 
 def _repeats(parts: Heads) -> Array | float:
     """How many neighbouring terms of a score may be equal, and so round alike: the shorter of Q's and K's runs."""
-
-    def run_length(x: Array) -> Array:
-        changes = np.count_nonzero((x[..., 1:] != x[..., :-1]) | (x[..., 1:] == 0), -1, keepdims=True)
-        # Where lengths vary, more terms lie in the longer runs.
-        return np.minimum(2 * x.shape[3] / (changes + 1) - 1, x.shape[3])
-
     queries, keys = run_length(parts.q), run_length(parts.k)
     if min(queries.max(initial=0), keys.max(initial=0)) < _SHORTEST_RUN:
         return 1.0

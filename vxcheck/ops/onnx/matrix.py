@@ -10,6 +10,7 @@ from typing import Annotated
 import numpy as np
 
 from vxcheck import limits
+from vxcheck.bounds.drift import run_length
 from vxcheck.bounds.products import Product, product_floor
 from vxcheck.bounds.rules import exact, first, narrow, opened, ulps
 from vxcheck.errors import require
@@ -78,7 +79,9 @@ def _as_product(
         whole = call.result if start is None else call.result - start
         half = gain * linear([_first_half(call.inputs[0], factors[0], terms), *call.inputs[1 : len(factors)]])
         size = np.abs(half) + np.abs(whole - half)
-        return call.dtype.unit * (size + _PARTS * np.maximum(magnitude - size, 0) / math.sqrt(terms))
+        # A run of equal terms counts as one.
+        independent = terms / min(float(run_length(np.atleast_1d(x)).max(initial=1)) for x in factors)
+        return call.dtype.unit * (size + np.maximum(magnitude - size, 0) * min(1, _PARTS / math.sqrt(independent)))
 
     return Product(linear, range(len(factors)), terms, factors, start, gain, stored_parts)
 

@@ -314,7 +314,9 @@ def _dynamic_error(call: Call) -> list[Loss]:
     scales = (scale, scale) if sure else ((most[0] - least[1]) / 255 - slack, width / 255 + slack)
     zeros = hull([encoded(np.asarray(-bottom / s), 0, UINT8) for bottom in least for s in scales])
     ends = [encoded(x / s, zero, UINT8) for x, zero in ((low, zeros.low), (high, zeros.high)) for s in scales]
-    return [hull([call.result, *ends]), hull([np.asarray(s) for s in (scale, *scales)]), zeros]
+    # For an input of zeros the operator text gives a scale of 0, and onnxruntime 1.
+    also = ((np.zeros(()), np.zeros(())),) if width == 0 else ()
+    return [hull([call.result, *ends]), hull([np.asarray(s) for s in (scale, *scales)])._replace(also=also), zeros]
 
 
 def _draw_dynamic(d: Draw) -> Sample:
@@ -324,7 +326,7 @@ def _draw_dynamic(d: Draw) -> Sample:
 
 @op(error=_dynamic_error, draw=_draw_dynamic, since=11, outputs="y y_scale y_zero_point", stored=True, unwidened=True)
 def DynamicQuantizeLinear(x: Annotated[Array, types("float32")]) -> tuple[Array, Array, Array]:
-    """Quantises to uint8 over the input's own range, widened to hold 0. An input of zeros has scale 1."""
+    """Quantises to uint8 over the input's own range, widened to hold 0. An input of zeros has scale 1, or 0."""
     x = x.astype(np.float32, copy=False)
     least = x.min(initial=0)
     width = x.max(initial=0) - least
