@@ -72,8 +72,8 @@ def attention_split(call: Call) -> Split | None:
     of_queries, of_keys = ((0, 1, 2), (0, 1)) if blank[0].ndim == 4 else ((0, 2, 1), (0, None, 1))
     mask = () if blank[3] is None else (0, 1, 2)[4 - blank[3].ndim :]
     operands = [of_queries, of_keys, of_keys, mask, (0, 1), (0, 1), (0,)]
-    # With fewer queries than this, a block would spend its time reading K and V.
-    weight = min(keys * (q.shape[1] // k.shape[1] + k.shape[3] / steps), BLOCK / min(steps, 64))
+    # Scores count double, since the rule keeps many stages. With fewer queries, a block would mostly read K and V.
+    weight = min(2 * keys * (q.shape[1] // k.shape[1] + k.shape[3] / steps), BLOCK / min(steps, 32))
     return Split((len(q), k.shape[1], steps), operands, [of_queries, (0, 1), (0, 1), (0, 1, 2)], weight)
 
 
