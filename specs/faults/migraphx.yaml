@@ -395,6 +395,7 @@ cases:
   # WRONG: MIGraphX divides by a scale of 0, and gives codes of 255. Right: onnxruntime.
   # Text: its formula is 0 / 0 here, so this golden is the convention of onnxruntime.
   - name: dynamic_quantize_zeros
+    lint: {zeros: the input is zeros}
     op: DynamicQuantizeLinear
     inputs: [[0]]
     golden: [{dtype: uint8, data: [0]}, {data: 1}, {dtype: uint8, data: 0}]
