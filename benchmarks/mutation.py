@@ -55,10 +55,9 @@ TARGETS: dict[str, tuple[list[str], list[str]]] = {
     "vxcheck/runner/excuse.py": (JUDGING, []),
     "vxcheck/runner/known.py": (JUDGING, ["is_for", "matches", "objection", "covers", "about", "apply"]),
     "vxcheck/ir/value.py": (BOUNDING, []),
-    "vxcheck/reference/apply.py": (
-        BOUNDING,
-        ["constant", "bound_of", "_around", "_integer_limits", "_probe_undefined"],
-    ),
+    "vxcheck/reference/apply.py": (BOUNDING, ["constant", "_probe_undefined"]),
+    "vxcheck/bounds/intervals.py": (BOUNDING, ["bound_of", "_around", "_integer_limits"]),
+    "vxcheck/bounds/products.py": (BOUNDING, []),
     "vxcheck/bounds/rules.py": (BOUNDING, []),
     "vxcheck/bounds/sums.py": (BOUNDING, []),
     "vxcheck/reference/quantised.py": ([*BOUNDING, "tests/ops/test_quantised.py"], []),
