@@ -69,7 +69,7 @@ def function_noise(stored: Callable[[Call], Array] = lambda call: call.result) -
     """
 
     def noise(call: Call) -> Noise | None:
-        stated = call.arithmetic.ulp is not None or call.arithmetic.abs is not None
+        stated = call.arithmetic.states_accuracy
         if call.dtype.bits >= 32 or call.accumulator.bits < 32 or stated or call.arithmetic.store != "nearest":
             return None
         wide = own_radius(replace(call, arithmetic=call.arithmetic._replace(intermediates="wide")))
@@ -136,7 +136,7 @@ def _within(bound: Bound, least: float, most: float) -> Bound:
 def _with_accuracy(call: Call, loss: Loss) -> Loss:
     """A stated accuracy takes the place of a function's own loss. It adds to a sum's, and to what operands carry."""
     count, absolute, result, dtype = call.arithmetic.ulp, call.arithmetic.abs, call.result, call.dtype
-    if (count is None and absolute is None) or not dtype.is_float or Trait.MOVES in call.op.traits:
+    if not call.arithmetic.states_accuracy or not dtype.is_float or Trait.MOVES in call.op.traits:
         return loss
     radius = np.where(np.isfinite(result), np.maximum((count or 0) * dtype.ulp(result), absolute or 0), 0)
     if call.inexact or Trait.SUMS in call.op.traits or count is None or isinstance(loss, Bound):

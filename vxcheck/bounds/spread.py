@@ -190,8 +190,7 @@ class Copies:
             # Copies may all miss a pole that an operand's interval holds.
             radius = np.where(np.isfinite(self._bound.high - self._bound.low) | ~np.isfinite(result), radius, np.nan)
         # A limit is about two standard deviations of a rounding. A stated accuracy may be all bias.
-        stated = call.arithmetic.ulp is not None or call.arithmetic.abs is not None
-        return Noise([(radius / 2, result)], radius if stated else radius / 2)
+        return Noise([(radius / 2, result)], radius if call.arithmetic.states_accuracy else radius / 2)
 
     @cached_property
     def _rounded(self) -> list[int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from vxcheck.tensor.dtypes import DType
@@ -41,6 +42,10 @@ class Arithmetic(NamedTuple):
     """A spec's `Tolerance`, which takes the place of `auto`."""
 
     @property
+    def states_accuracy(self) -> bool:
+        return self.ulp is not None or self.abs is not None
+
+    @property
     def chooses(self) -> bool:
         """Whether it picks one of several correct results, which need not be the reference's usual one."""
         return self.intermediates == "narrow" or self.ties != "either" or self.nan in ("propagate", "ignore")
@@ -74,7 +79,7 @@ class Profile:
     def __hash__(self) -> int:
         return hash(self.name)
 
-    @property
+    @cached_property
     def chooses(self) -> bool:
         return any(Arithmetic(**clause.settings).chooses for clause in self.clauses)
 

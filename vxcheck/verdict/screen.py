@@ -89,7 +89,7 @@ def _in_full(got: Array, expected: Expected, sampled: Array, places: Array) -> _
 def _cheaply(got: Array, call: Call, sampled: Array, places: Array) -> _Part | None:
     """A block all of whose elements equal the reference's or lie within the cheap radius; else None."""
     promised = call.arithmetic
-    if promised.chooses or promised.ulp is not None or promised.abs is not None:
+    if promised.chooses or promised.states_accuracy:
         return None
     result = Builder(profile=call.profile).apply(call)[0]
     dtype, exact = result.dtype, result.data.reshape(-1)
