@@ -4,6 +4,7 @@ The errors are stated here and not taken from the rules, so that a rule cannot b
 """
 
 from fnmatch import fnmatchcase
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -60,15 +61,26 @@ def results(op, dtype):
             yield value
 
 
+def inexact(value):
+    """Where the rule allows a limited error on both sides. The far side of a jump, as of a floor, is no rounding."""
+    low, high = value.bound[:2] if value.bound else (value.data, value.data)
+    return np.asarray((low < value.data) & (value.data < high) & np.isfinite(high - low))
+
+
 @pytest.mark.parametrize("name", registry.names())
 @np.errstate(all="ignore")
 def test_a_kernel_a_few_times_worse_than_the_rule_fails(name):
     for dtype in (FLOAT32, FLOAT16):
-        caught = []
-        for _, value in zip(range(5), results(registry.versions(name)[-1], dtype)):
-            size = np.maximum(np.abs(value.data), np.sqrt(np.mean(value.data**2)))
-            expected = derived(value, AUTO, None, "reference", "")
-            for sign in (1, -1):
-                wrong = Tensor(dtype.store(value.data + sign * error_for(name, dtype) * np.maximum(size, dtype.tiny)))
-                caught.append(mismatches(wrong, expected).mean())
-        assert not caught or np.median(caught) > 0.5, f"{dtype}: the shares of the elements that fail are {caught}"
+        values = list(islice(results(registry.versions(name)[-1], dtype), 12))
+        # Exact elements fail under any rule, and where they are the most they would hide a widened one.
+        for chosen in ([(value, ...) for value in values], [(v, inexact(v)) for v in values if inexact(v).any()]):
+            caught = []
+            for value, counted in chosen[:5]:
+                size = np.maximum(np.abs(value.data), np.sqrt(np.mean(value.data**2)))
+                error, expected = (
+                    error_for(name, dtype) * np.maximum(size, dtype.tiny),
+                    derived(value, AUTO, None, "", ""),
+                )
+                for wrong in (value.data + error, value.data - error):
+                    caught.append(mismatches(Tensor(dtype.store(wrong)), expected)[counted].mean())
+            assert not caught or np.median(caught) > 0.5, f"{dtype}: the shares of the elements that fail are {caught}"
