@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
@@ -78,12 +78,12 @@ class Blocks:
         box = tuple(slice(each.start, min(each.stop, n)) for each, n in zip(box, grid))
         return replace(call, operands=operands, results=results, block=Block(box, grid))
 
-    def each(self, work: Callable[[Tile], R], boxes: Iterable[Tile] | None = None) -> Generator[R, None, None]:
-        """`work` of each box, in order."""
+    def each(self, work: Callable[[Any], R], items: Iterable[Any] | None = None) -> Generator[R, None, None]:
+        """`work` of each item, by default of each box, in order."""
         tiles.keep_heap()
         # The cores are taken, so BLAS must start no threads of its own.
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            yield from tiles.on_all_cores(np.errstate(all="ignore")(work), self.boxes if boxes is None else boxes)
+        with blas_threads(1):
+            yield from tiles.on_all_cores(np.errstate(all="ignore")(work), self.boxes if items is None else items)
 
     def joined(self, work: Callable[[Tile], Sequence[Any]], positions: Sequence[int] | None = None) -> list[Array]:
         """Whole arrays, from the parts that `work` gives. Each has the shape of the result at its position."""
@@ -107,6 +107,10 @@ class Blocks:
             for whole, part, position in zip(found, parts, positions, strict=True):
                 _insert(whole, part, self.place(box, position))
         return found
+
+
+def blas_threads(count: int) -> AbstractContextManager[Any]:
+    return _thread_pools().limit(limits=count, user_api="blas")
 
 
 @cache

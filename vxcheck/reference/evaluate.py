@@ -133,6 +133,15 @@ def _blocked(graph: Graph, node: Node, call: Call, bounds: bool) -> list[Value] 
     return [Blocked(blocks, position, value, settle, bounds) for position, value in enumerate(like)]
 
 
+def is_blocked(graph: Graph, inputs: Mapping[str, Tensor]) -> bool:
+    """Whether the graph is one large call, which `evaluate` leaves to be computed a block at a time."""
+    node = graph.nodes[0]
+    if len(graph.nodes) > 1 or registry.is_custom(node.op) or not inputs.keys() >= set(filter(None, node.inputs)):
+        return False
+    call, real = bind_node(graph, node, {name: deferred(tensor) for name, tensor in inputs.items()})
+    return not real and _blocked(graph, node, call, False) is not None
+
+
 def _is_scaled(graph: Graph, node: Node) -> bool:
     readers = (each for each in graph.nodes if node.outputs[0] in each.inputs and not registry.is_custom(each.op))
     return any(Trait.SCALES in registry.lookup(reader.op, graph.opset).traits for reader in readers)

@@ -6,7 +6,7 @@ import contextlib
 import os
 import time
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from vxcheck.engines import registry
@@ -14,6 +14,7 @@ from vxcheck.engines.base import Crashed, Failed, Faulty, Outputs
 from vxcheck.engines.vary import Variation, variations
 from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.ir.traits import Trait
+from vxcheck.runner import head_start
 from vxcheck.runner.driver import Driver, Options, Ran, difference
 from vxcheck.runner.excuse import Size, expect_failure, failure_kinds
 from vxcheck.runner.task import Lost, Watch
@@ -53,10 +54,12 @@ class Checker(Driver):
         super().__init__(name, options)
         self.profile = options.profile or registry.profile_of(name)
         self.oracle: Oracle | None = None
+        self._scratch: str | None = None
         self.experiments = name != "reference"
         """Whether to call the engine again in order to explain a failure."""
 
     def start(self, watch: Watch) -> str:
+        self._scratch = watch.scratch
         self.own_goldens = _same_engine(self.name, self.options.against or "reference")
         if self.options.against not in (None, "reference"):
             from vxcheck.runner.against import oracle
@@ -79,7 +82,9 @@ class Checker(Driver):
 
     def begin(self, case: Case) -> Attempt:
         """Make the inputs, and the expected outputs."""
-        attempt = Attempt(with_tolerance(with_profile(case, self.profile), self.options.tolerance), self.blank(case))
+        attempt = Attempt(self._as_judged(case), self.blank(case))
+        # Only a worker's first case can have a head start.
+        folder, self._scratch = self._scratch, None
         if (skip := reason_for(case.skip, self.name)) is not None:
             attempt.result.status, attempt.result.reason, attempt.ended = "skip", skip, True
             return attempt
@@ -87,12 +92,23 @@ class Checker(Driver):
             if self._ends_by_shortcut(attempt):
                 return attempt
             bounds = not self.own_goldens or any(g.recipe.source != "reference" for g in case.goldens.values())
-            trial = prepare(attempt.case, bounds)
+            ahead = head_start.HeadStart(case, folder) if folder else None
+            trial = prepare(attempt.case, bounds, ahead.inputs if ahead else {})
             if self.name == "reference" and isinstance(trial.refusal, Unsupported):
                 raise trial.refusal
             attempt.wanted = targets(trial, self.oracle)
+            if ahead:
+                ahead.give_blocks(attempt.wanted)
             attempt.trial = with_golden_types(trial, attempt.wanted)
         return attempt
+
+    def _as_judged(self, case: Case) -> Case:
+        return with_tolerance(with_profile(case, self.profile), self.options.tolerance)
+
+    def head_start(self, case: Case, folder: str) -> Generator[bool, None, None]:
+        """Runs in the parent; see `Task`."""
+        if reason_for(case.skip, self.name) is None:
+            yield from head_start.write(self._as_judged(case), folder)
 
     def _ends_by_shortcut(self, attempt: Attempt) -> bool:
         """Try `Options.shortcut`. If it gives no verdict, the engine may still have run, and that run is judged."""

@@ -63,6 +63,10 @@ class _Indexed:
     def __call__(self, item: tuple[int, Any]) -> Any:
         return self.task(item[1])
 
+    def head_start(self, item: tuple[int, Any], folder: str) -> Generator[bool, None, None]:
+        if hasattr(self.task, "head_start"):
+            yield from self.task.head_start(item[1], folder)
+
     def begin(self, item: tuple[int, Any]) -> Any:
         return self.task.begin(item[1])
 

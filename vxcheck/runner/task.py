@@ -25,6 +25,8 @@ class Watch:
     isolated = False
     """Whether this is a worker process."""
     timeout: float | None = None
+    scratch: str | None = None
+    """A worker's temporary folder."""
 
     def __enter__(self) -> None:
         pass
@@ -46,6 +48,9 @@ class Task(Protocol):
 
     If it has a true `interleaves`, a worker takes groups of items through three steps instead:
     `state = begin(item)`; `advance(state)`, which it may leave out; and `finish(state)`, which gives the answer.
+
+    If it has `head_start(item, folder)`, the parent steps through that generator until a lone worker has started.
+    It gets the worker's first item, and its `Watch.scratch`.
     """
 
     def start(self, watch: Watch) -> Any: ...

@@ -113,7 +113,7 @@ def serve(channels: Channels, threads: int) -> None:
 
         # The parent removes this folder, which a killed worker could not.
         task, scratch, watch.timeout = receive()
-        tempfile.tempdir = scratch
+        tempfile.tempdir = watch.scratch = scratch
         system.end_with_parent(channels.lifeline, scratch)
         answer(task.start, watch)
         watch.printed()

@@ -14,7 +14,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from vxcheck.engines.signals import describe_exit
 from vxcheck.errors import InputError
@@ -61,7 +61,7 @@ class _Worker:
             os.close(descriptor)
         self.buffer = bytearray()
         self.pending: deque[Any] = deque()
-        self.started = self.idle = False
+        self.started = self.idle = self.waited_for = False
         self.batch_size = 1
         self.sent_at = time.monotonic()
         self.done: deque[Any] = deque(maxlen=_REMEMBERED)
@@ -124,6 +124,8 @@ class Workers:
         self.environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
         self.threads = threads or max(1, cores() // jobs)
         self.fork = fork and sys.platform == "linux" and threading.current_thread() is threading.main_thread()
+        # An engine in this process could have changed its floating-point environment, and so the reference.
+        self._starts_ahead = fork and self.jobs == 1 < cores() and hasattr(task, "head_start")
         self.greeting: Any = None
         """What the task's `start` returned."""
         self.earlier: Sequence[Any] = ()
@@ -162,6 +164,8 @@ class Workers:
                     if each.idle:
                         each.give(waiting())
                 rung = system.readable([each.bell for each in self._workers], _TICK)
+                if returned and not rung and self._starts_ahead and not self._workers[0].waited_for:
+                    self._give_head_start(self._workers[0], returned[0])
                 for each in list(self._workers):
                     yield from self._attend(each, each.bell in rung, returned)
         except KeyboardInterrupt:
@@ -169,6 +173,13 @@ class Workers:
                 each.process.kill()
                 yield from self._answers(each)
             raise
+
+    def _give_head_start(self, each: _Worker, item: Any) -> None:
+        each.waited_for = True
+        if not each.started:
+            with contextlib.closing(cast(Any, self.task).head_start(item, each.scratch)) as steps:
+                while not system.readable([each.bell], 0) and next(steps, False):
+                    pass
 
     def settle(self) -> None:
         """Between two answers of `map`, wait until no worker is using the engine."""

@@ -62,8 +62,9 @@ class Case(NamedTuple):
         """The id without its file."""
         return self.id.split("::", 1)[-1]
 
-    def make_inputs(self) -> dict[str, Tensor]:
-        return {name: recipe.make(self.seed, name) for name, recipe in self.inputs.items()}
+    def make_inputs(self, made: Mapping[str, Tensor] = {}) -> dict[str, Tensor]:
+        """`made` has those that exist already."""
+        return {name: made.get(name) or recipe.make(self.seed, name) for name, recipe in self.inputs.items()}
 
     def golden(self, output: str) -> Golden | None:
         if output in self.goldens:

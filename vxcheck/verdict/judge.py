@@ -67,7 +67,7 @@ def _judge_output(trial: Trial, target: Target, output: Array | None, explain: b
     if isinstance(target, BlockedTarget) and output is not None:
         from vxcheck.verdict.screen import screen
 
-        if passed := screen(output, target.value, target.name):
+        if passed := screen(output, target.value, target.name, target.limits):
             return passed, []
     expected = target.expected
     if output is None:

@@ -6,6 +6,7 @@ judged again as a whole, so it never decides a failure.
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
@@ -13,13 +14,15 @@ import numpy as np
 
 from vxcheck.bounds.rules import first
 from vxcheck.ir.call import Call
+from vxcheck.ir.declare import Op
 from vxcheck.ir.value import Bound, Value
 from vxcheck.reference.apply import Builder
 from vxcheck.reference.blocked import Blocked
 from vxcheck.spec.tolerance import AUTO, EXACT
+from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import Array, DType
 from vxcheck.tensor.tensor import Tensor
-from vxcheck.tensor.tiles import Tile
+from vxcheck.tensor.tiles import release
 from vxcheck.verdict import whole
 from vxcheck.verdict.compare import Tally, filled, tally_of, why_inconclusive
 from vxcheck.verdict.compare_errors import DOUBLE, SINGLE, BlockErrors, values
@@ -39,8 +42,11 @@ class _Part(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def screen(output: Array, value: Blocked, name: str) -> Stats | None:
-    """The statistics of an output that passes under `auto`; None if it may not."""
+def screen(output: Array, value: Blocked, name: str, ahead: Sequence[tuple[Array, Array]] = ()) -> Stats | None:
+    """The statistics of an output that passes under `auto`; None if it may not.
+
+    `ahead` has the `cheap_limits` of the first blocks.
+    """
     if (output.shape, output.dtype) != (value.shape, value.dtype.numpy) or not output.size:
         return None
     blocks, index = value.blocks, whole.sample(output.size)
@@ -50,13 +56,24 @@ def screen(output: Array, value: Blocked, name: str) -> Stats | None:
         accepted = block.accepted()
         return Expected(block.tensor(), AUTO if accepted else EXACT, accepted, None, "reference", name)
 
-    def judged(box: Tile) -> _Part:
-        got = output[value.place(box)]
-        cheaply = not value.position and _cheaply(got, blocks.part(box), *located(box))
-        return cheaply or _in_full(got, expecting(value.block(box)), *located(box))
+    def cheaply(got: Array, number: int) -> _Part | None:
+        box = blocks.boxes[number]
+        if number < len(ahead):
+            exact, radius = ahead[number]
+            part = _cheaply(got, exact, lambda: radius, blocks.call.op, *located(box))
+            release(exact)
+            release(radius)
+            return part
+        if value.position or not _computed(call := blocks.part(box)):
+            return None
+        return _cheaply(got, call.result.reshape(-1), lambda: _cheap_radius(call), call.op, *located(box))
+
+    def judged(number: int) -> _Part:
+        got = output[value.place(box := blocks.boxes[number])]
+        return cheaply(got, number) or _in_full(got, expecting(value.block(box)), *located(box))
 
     parts: list[_Part] = []
-    with closing(blocks.each(judged)) as found:
+    with closing(blocks.each(judged, range(len(blocks.boxes)))) as found:
         for part in found:
             if part.tally.mismatched:
                 return None
@@ -86,15 +103,25 @@ def _in_full(got: Array, expected: Expected, sampled: Array, places: Array) -> _
     return _Part(tally, sampled, expected.value.data.flat[places], width, tally.bound_used or 0.0)
 
 
-def _cheaply(got: Array, call: Call, sampled: Array, places: Array) -> _Part | None:
+@np.errstate(all="ignore")
+def cheap_limits(call: Call) -> tuple[Array, Array] | None:
+    """A block's exact result and cheap radius, both flat; None unless it has both."""
+    radius = _cheap_radius(call) if _computed(call) else None
+    return None if radius is None else (call.result.reshape(-1), radius.astype(np.float64, copy=False))
+
+
+def _computed(call: Call) -> bool:
+    """Compute a block. False under a profile that moves the intervals, and does not merely widen them."""
+    if call.arithmetic.chooses or call.arithmetic.states_accuracy:
+        return False
+    return Builder(profile=call.profile).apply(call)[0].store == "nearest"
+
+
+def _cheaply(
+    got: Array, exact: Array, cheap_radius: Callable[[], Array | None], op: Op, sampled: Array, places: Array
+) -> _Part | None:
     """A block all of whose elements equal the reference's or lie within the cheap radius; else None."""
-    promised = call.arithmetic
-    if promised.chooses or promised.states_accuracy:
-        return None
-    result = Builder(profile=call.profile).apply(call)[0]
-    dtype, exact = result.dtype, result.data.reshape(-1)
-    if result.store != "nearest":
-        return None
+    dtype = dtypes.of(got.dtype)
     work = SINGLE if dtype.is_float and dtype.bits <= 32 else DOUBLE
     block = BlockErrors(got.reshape(-1), dtype.store(exact), dtype, None, None, work)
     if block.nonfinite:
@@ -102,11 +129,10 @@ def _cheaply(got: Array, call: Call, sampled: Array, places: Array) -> _Part | N
     tally = Tally(block.measures, block.measures.count)
     if not block.measures.differing:
         return _Part(tally, sampled, block.want[places], np.zeros(places.shape))
-    radius = _cheap_radius(call) if dtype.is_float else None
-    if radius is None:
+    if (radius := cheap_radius()) is None:
         return None
     real = values(block.got, dtype)
-    if call.op.range and not call.op.range[0] <= real.min() <= real.max() <= call.op.range[1]:
+    if op.range and not op.range[0] <= real.min() <= real.max() <= op.range[1]:
         return None
     shares = np.abs(real - exact)
     shares /= radius
@@ -127,6 +153,8 @@ def _cheaply(got: Array, call: Call, sampled: Array, places: Array) -> _Part | N
 def _cheap_radius(call: Call) -> Array | None:
     """Flat: the op's floor, or else the radius that fits in its rule's loss; None unless it is finite."""
     assert call.op.error
+    if not call.dtype.is_float:
+        return None
     radius = call.op.floor(call) if call.op.floor else first(call.op.error(call))
     if isinstance(radius, Bound):
         radius = np.minimum(radius.high - call.result, call.result - radius.low)

@@ -56,6 +56,8 @@ class BlockedTarget(Target):
 
     def __init__(self, value: Blocked, name: str) -> None:
         self.value, self.name = value, name
+        self.limits: list[tuple[Array, Array]] = []
+        """`screen.cheap_limits` of the first blocks, if they were computed ahead."""
 
     @cached_property
     def expected(self) -> Expected:  # type: ignore[override]
@@ -80,9 +82,9 @@ def with_profile(case: Case, profile: Profile) -> Case:
     return case if profile is case.graph.profile else case._replace(graph=case.graph._replace(profile=profile))
 
 
-def prepare(case: Case, bounds: bool = True) -> Trial:
+def prepare(case: Case, bounds: bool = True, made: Mapping[str, Tensor] = {}) -> Trial:
     """Bounds are derived only if `bounds` is set and some output's tolerance is `auto`."""
-    inputs = case.make_inputs()
+    inputs = case.make_inputs(made)
     if case.graph.profile.clauses:
         case = _with_promised_tolerance(case, inputs)
     constants = {name: inputs[name] for name, recipe in case.inputs.items() if recipe.const}
