@@ -64,5 +64,5 @@ def test_parts_of_a_sum_over_long_runs_may_be_stored(check, write):
         """.replace("$runs", str([3.015625] * 256 + [-3] * 256 + [-2.5] * 256 + [2.5625] * 256))
     # The exact sum is 20, and its parts of about 770 and 650 may each lose 2.
     for answer, status in ((23, "pass"), (34, "fail")):
-        kernel = write(f"def MatMul(a, b): return a[:, :1] * 0 + a.dtype.type({answer})", f"k{answer}.py")
+        kernel = write(f"def MatMul(a, b): return (a[:, :1] * 0 + {answer}).astype(a.dtype)", f"k{answer}.py")
         assert check(spec, f"python:{kernel}", profile=load("cuda"), explain=False)["case"].status == status

@@ -42,9 +42,12 @@ def test_a_signal_to_the_parent_ends_every_process(write, tmp_path, number):
     write(HANGS_WITH_A_CHILD, "k.py")
     command = [sys.executable, "-m", "vxcheck", "run", "-e", "python:k.py", "-j", "1", "--json", "r.json"]
     (scratch := tmp_path / "scratch").mkdir()
+    # Under nohup, the child would inherit an ignored SIGHUP.
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)
     run = subprocess.Popen(
         command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, env=os.environ | {"TMPDIR": str(scratch)}
     )
+    signal.signal(signal.SIGHUP, inherited)
     assert soon((tmp_path / "pids").exists)
     run.send_signal(number)
     printed = run.communicate(timeout=60)[0]

@@ -12,6 +12,7 @@ from torch import nn
 
 import vxcheck
 from vxcheck.cli import vxcheck as commands
+from vxcheck.errors import InputError
 
 
 def failure(kernel, reference, *args, **options):
@@ -212,3 +213,17 @@ def test_under_the_callers_modes(mode):
         layer, x = nn.Linear(16, 16), torch.randn(8, 16)
         vxcheck.check(layer, layer, x)
         assert "gain" in failure(lambda x: layer(x) * 1.1, layer, x)
+
+
+@pytest.mark.parametrize("warmed_up", [False, True])
+def test_a_compiled_kernel_is_never_replaced_by_eager_pytorch(warmed_up):
+    def miscompile(graph, inputs):
+        return lambda *args: [1.5 * y for y in graph(*args)]
+
+    torch.compiler.reset()
+    kernel, x = torch.compile(lambda x: x.sin(), backend=miscompile), torch.randn(6, 8)
+    if warmed_up:
+        kernel(x)
+    can_compile = torch.__version__ >= "2.11"
+    with pytest.raises(AssertionError if can_compile else (AssertionError, InputError), match=r"differ|2\.11 or later"):
+        vxcheck.check(kernel, torch.sin, x)

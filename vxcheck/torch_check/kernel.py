@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.utils._python_dispatch import TorchDispatchMode
 
-from vxcheck.errors import InputError
 from vxcheck.ir.profile import Profile
 from vxcheck.torch_check import memory
 from vxcheck.torch_check.calls import UPSTREAM, CheckArguments, Function, NoGradient
@@ -39,8 +37,6 @@ class Check:
 
     @torch.inference_mode(False)
     def __init__(self, reference: Function, args: Sequence[Any], grad: bool, profile: Profile) -> None:
-        if not hasattr(TorchDispatchMode, "ignore_compile_internals"):
-            raise InputError(f"checking a kernel needs a newer PyTorch than {torch.__version__}; install 2.11 or later")
         self.call, self.profile = CheckArguments(reference, args, grad), profile
         self.expected = _expectation(self.call, profile)
 
@@ -102,7 +98,7 @@ class Check:
         before = {name: each.inside.clone() for name, each in placed.items() if name not in self.call.written}
         inputs = {name: each.tensor for name, each in placed.items()}
         with _buffers_kept(self.kernel, self.call.reference), self.watch:
-            with Allocations(empty) as allocations:
+            with memory.no_eager_fallback(), Allocations(empty) as allocations:
                 outputs = self.call.of_kernel(self.kernel, inputs, upstream)
             for device in {x.device for x in inputs.values() if x.is_cuda}:
                 torch.cuda.synchronize(device)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from vxcheck.errors import InputError
 from vxcheck.torch_check import aten
 
 POISON = 0xFF
@@ -62,6 +64,22 @@ class Guarded:
             if len(changed := (band != self.band).nonzero()):
                 return f"up to {int(changed[-1]) + 1:,} bytes {words}"
         return ""
+
+
+@contextmanager
+def no_eager_fallback() -> Iterator[None]:
+    """Under `Allocations`, an older `torch.compile` would silently run eager PyTorch in the kernel's place."""
+    if hasattr(TorchDispatchMode, "ignore_compile_internals"):
+        yield
+        return
+    try:
+        with torch.compiler.set_stance("fail_on_recompile"):
+            yield
+    except RuntimeError as error:
+        if "fail_on_recompile" not in str(error):
+            raise
+        problem = f"a kernel that uses torch.compile cannot be checked on PyTorch {torch.__version__}"
+        raise InputError(f"{problem}; install 2.11 or later, or judge its outputs with vxcheck.expect") from None
 
 
 class Allocations(TorchDispatchMode):
