@@ -45,7 +45,7 @@ def bound_of(value: Value, loss: Loss, subnormals: str = "flush_results") -> Bou
     if not dtype.is_float:
         return loss if isinstance(loss, Bound) else _integer_limits(data, dtype, loss)
     low, high, also = loss if isinstance(loss, Bound) else _around(data, loss)
-    if may_flush(dtype, subnormals) and (flushed := _subnormal(data, dtype)).any():
+    if may_flush(dtype, subnormals) and _reaches_zero(data, dtype) and (flushed := _subnormal(data, dtype)).any():
         low, high = np.where(flushed, np.minimum(low, 0), low), np.where(flushed, np.maximum(high, 0), high)
     return Bound(low, high, also)
 
@@ -86,6 +86,12 @@ def may_flush(dtype: DType, subnormals: str) -> bool:
     return subnormals == "flush" or (subnormals == "flush_results" and dtype.emin <= FLOAT32.emin)
 
 
+def _reaches_zero(data: Array, dtype: DType) -> bool:
+    """False only if every value is a normal number or infinite. It is a quicker test than `_subnormal`."""
+    sizes = np.abs(data)
+    return bool(sizes.size) and not sizes.item(sizes.argmin()) >= dtype.tiny
+
+
 def _subnormal(data: Array, dtype: DType) -> Array:
     return np.asarray((np.abs(data) < dtype.tiny) & (data != 0))
 
@@ -109,6 +115,9 @@ def _plain(value: Value) -> Value:
 
 
 def _around(data: Array, radius: Array | float) -> Bound:
+    if isinstance(radius, float) and not radius:
+        # The sum turns -0 into 0, so that the next op may get either.
+        return Bound(data, np.asarray(data + radius))
     low, high = np.asarray(data - radius), np.asarray(data + radius)
     if np.isfinite(high.sum()):
         return Bound(low, high)

@@ -57,7 +57,7 @@ LAST_OPSET = {"Scatter": 10, "Upsample": 9}
 def require_plain(graph: Graph, own: str = "") -> None:
     """Decline what is not ONNX as it stands, or of the runtime's `own` dialect, so that its lowering is offered."""
     others = tuple(node for node in graph.nodes if node.dialect.name != own)
-    if not is_plain(graph._replace(nodes=others)):
+    if not is_plain(graph if len(others) == len(graph.nodes) else graph._replace(nodes=others)):
         foreign = next((node.op for node in others if not node.dialect.is_onnx), None)
         raise Unsupported(f"{foreign} is not an ONNX op" if foreign else "ONNX tensors convert only through its ops")
 
@@ -71,7 +71,7 @@ def onnx_form(graph: Graph, own: str = "") -> Graph:
         for position, wanted in _index_casts(graph, node):
             inputs[position] = f"%cast{len(nodes)}"
             nodes.append(Node("Cast", (node.inputs[position],), (inputs[position],), {"to": wanted}))
-        nodes.append(node._replace(inputs=tuple(inputs)))
+        nodes.append(node if tuple(inputs) == node.inputs else node._replace(inputs=tuple(inputs)))
     return graph if len(nodes) == len(graph.nodes) else graph._replace(nodes=tuple(nodes))
 
 

@@ -119,7 +119,7 @@ class OnnxRuntime(Engine):
         """A session at the graph's opset or, where the runtime lacks that, at one with the same meaning."""
         gap = None
         for opset in opsets(graph) if self._relabels else [graph.opset]:
-            model = model_bytes(onnx_form(graph._replace(opset=opset), _OWN_DIALECT))
+            model = model_bytes(onnx_form(graph if opset == graph.opset else graph._replace(opset=opset), _OWN_DIALECT))
             try:
                 session = self._ort.InferenceSession(
                     model, self._settings[level], [self._provider], [self._provider_options], enable_fallback=0

@@ -32,7 +32,8 @@ def _broadcasting(call: Call, rank: int) -> list[Follows]:
 
 
 def by_element(call: Call) -> Split:
-    grid = np.broadcast_shapes(*(x.shape for x in call.operands if x))
+    shapes = {x.shape for x in call.operands if x}
+    grid = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
     return Split(grid, _broadcasting(call, len(grid)), [tuple(range(len(grid)))], 1)
 
 

@@ -85,7 +85,7 @@ def evaluate(graph: Graph, inputs: Mapping[str, Tensor], bounds: bool = False) -
             for name in node.inputs:
                 if name and last_reader.get(name) == len(nodes):
                     values[name].copies = None
-            nodes.append(node._replace(outputs=names))
+            nodes.append(node if names == node.outputs else node._replace(outputs=names))
             steps.append(builder.applied or [call.op])
     types = {name: value.type for name, value in values.items()}
     outputs = _expand(graph.outputs, values)

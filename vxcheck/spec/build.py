@@ -70,10 +70,10 @@ class CaseBuilder:
 
     def _once(self, parse: Callable[..., T], node: Any, *context: Hashable) -> T:
         key = (parse, id(node), context)
-        if key not in self._parsed:
+        if (found := self._parsed.get(key)) is None:
             # Holding the node keeps its id from being reused.
-            self._parsed[key] = (node, parse(node, *context))
-        parsed: T = self._parsed[key][1]
+            found = self._parsed[key] = (node, parse(node, *context))
+        parsed: T = found[1]
         return parsed
 
     def _key(self, keys: Map, key: str, parse: Callable[..., T], *context: Hashable) -> T | None:
@@ -107,7 +107,8 @@ class CaseBuilder:
                 graph.types[name].quant,
             ):
                 raise InputError(f"types and golden give '{name}' different types; keep one", keys.at("types"))
-        graph = graph._replace(types={**declared, **graph.types} if graph.types else declared)
+        if declared:
+            graph = graph._replace(types={**declared, **graph.types} if graph.types else declared)
         return graph, with_bias_scales(graph, inputs), goldens
 
     def _single(self, keys: Map, opset: int | None, rejected: bool) -> tuple[Graph, Named, Named, bool]:
@@ -163,7 +164,7 @@ class CaseBuilder:
         stated = {
             name: self._attempt(node.where, tensors.stated_dtype, node, self.folder)
             for name, node in given.items()
-            if node.get("quant") is None
+            if node.get("quant") is None and ("dtype" in node or "file" in node)
         }
         for op_name, names in reversed(readers):
             op = None if registry.is_custom(op_name) else registry.lookup(op_name, opset)

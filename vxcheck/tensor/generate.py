@@ -28,6 +28,7 @@ _BLOCK = 1 << 15
 _OCTAVES = 20
 """How far `magnitudes` reach below the larger end of a stated range that holds zero."""
 _GAMMA, _MIX_1, _MIX_2 = (np.uint64(n) for n in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
+_STEPS = np.arange(_BLOCK, dtype=np.uint64) * _GAMMA
 _11, _27, _30, _31 = (np.uint64(n) for n in (11, 27, 30, 31))
 
 
@@ -49,10 +50,8 @@ def seed_of(*parts: object) -> int:
 
 def words(seed: int, count: int, start: int = 0) -> Array:
     """Words `start` to `start + count` of the stream."""
-    z = np.arange(start + 1, start + count + 1, dtype=np.uint64)
-    z *= _GAMMA
-    z += np.uint64(seed)
-    return _mixed(z)
+    steps = _STEPS[:count] if count <= _STEPS.size else np.arange(count, dtype=np.uint64) * _GAMMA
+    return _mixed(steps + np.uint64((seed + (start + 1) * int(_GAMMA)) % (1 << 64)))
 
 
 def _mixed(z: Array) -> Array:
