@@ -88,7 +88,8 @@ def test_a_lost_worker_and_a_crash_lose_no_result(cli, write, tmp_path, cluster)
     assert sorted(worker.poll() is None for worker in workers) == [False, True]
 
 
-def test_a_run_ends_when_its_last_worker_has_gone(write, cluster, monkeypatch):
+@pytest.mark.parametrize("pause", [0, 1.5], ids=["running", "with results not yet fetched"])
+def test_a_run_ends_when_its_last_worker_has_gone(write, cluster, monkeypatch, pause):
     address, workers = cluster
     engine = f"python:{write('import time' + chr(10) + 'def Add(a, b): time.sleep(0.2); return a + b', 'k.py')}"
     results = remote.check_on_cluster(
@@ -96,6 +97,7 @@ def test_a_run_ends_when_its_last_worker_has_gone(write, cluster, monkeypatch):
     )
     assert next(results)[1].status == "pass"
     monkeypatch.setattr(remote, "_WAIT_SECONDS", 1)
+    time.sleep(pause)
     for worker in workers:
         worker.kill()
     with pytest.raises(InputError, match="no worker for 1 s"):

@@ -200,4 +200,4 @@ def test_float64_zeros_have_no_share_in_the_averages():
     x = np.concatenate([normal(40).astype(float), np.full(40, -1000.0)])
     (value,) = apply("Softmax", x)
     assert judged(np.where(value.data > 0, np.nextafter(value.data, 1), 0), value).passed
-    assert (derived(value, AUTO, None, "reference", "").whole().scale > 0).all()
+    assert (derived(value, AUTO, None, "reference", "").whole.limits.scale > 0).all()

@@ -50,7 +50,7 @@ def range_loss(call: Call, loss: Array, magnitude: Array, terms: Array | float, 
     # Wide types may flush to zero; narrow ones keep their subnormals.
     least = accumulator.tiny if accumulator.emin <= FLOAT32.emin else accumulator.tiny * accumulator.unit
     loss = loss + np.minimum(magnitude, terms * least)
-    if np.max(magnitude, initial=0) <= accumulator.max:
+    if np.maximum.reduce(magnitude, None, initial=0) <= accumulator.max:
         return loss
     # The terms of one sign may overflow in one order and not in another.
     return np.where((magnitude / 2 + size / 2 > accumulator.max) & (magnitude > size), np.inf, loss)

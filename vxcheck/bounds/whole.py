@@ -32,7 +32,10 @@ class Averages(NamedTuple):
 
 def averages(errors: Any, signs: Any) -> Averages:
     """`signs` are those of the exact result."""
-    return Averages(float((errors * errors).mean()) ** 0.5, float(errors.mean()), float((errors * signs).mean()))
+    # NumPy's `mean` costs three times what `sum` does on a small array.
+    count = math.prod(errors.shape) or math.nan
+    squares, total, away = (float(x.sum()) / count for x in (errors * errors, errors, errors * signs))
+    return Averages(squares**0.5, total, away)
 
 
 def student(quantile: float, freedom: int) -> float:

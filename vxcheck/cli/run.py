@@ -90,6 +90,7 @@ def run(
     report = Report(options=_rerun_options(plan, tags))
     report.notes += plan.known.unmatched([case.id for case in every], names)
     cases = select(every, keyword, tags)
+    del every
     if cases:
         only.check_names((node, case.graph.opset) for case in cases for node in case.graph.nodes)
     if not (cases := list(filter(only.admits, cases))):

@@ -53,9 +53,9 @@ def allocatable(shape: Sequence[int], itemsize: int = 8) -> tuple[int, ...]:
     """A shape that came from a case's values, checked before anything of that size is made."""
     if len(shape) > limits.RANK:
         raise Rejected(f"the result would have rank {len(shape)}, past the limit of {limits.RANK}")
-    if any(n < 0 for n in shape):
+    if min(shape, default=0) < 0:
         raise Rejected(f"the result's sizes cannot be negative, as in {list(shape)}")
     # An empty result may still need index arrays as long as its other axes.
-    if math.prod(max(n, 1) for n in shape) * itemsize > limits.TENSOR_BYTES:
+    if math.prod(filter(None, shape)) * itemsize > limits.TENSOR_BYTES:
         raise Rejected(f"a result of shape {list(shape)} is past the limit of {limits.TENSOR_BYTES >> 30} GiB")
     return tuple(shape)

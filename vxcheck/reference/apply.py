@@ -25,6 +25,8 @@ from vxcheck.tensor import dtypes
 from vxcheck.tensor.dtypes import FLOAT32, INT64, Array, DType
 from vxcheck.tensor.tensor import Tensor, TensorType
 
+_KEEPS_FLOAT8 = Trait.CONVERTS | Trait.MOVES | Trait.SCALES
+
 
 @dataclass(slots=True)
 class Recording:
@@ -208,7 +210,7 @@ def _obey_profile(call: Call, values: list[Value]) -> None:
     for value in values:
         value.store = call.arithmetic_for(value.dtype).store
     leading = call.operands[0] if call.operands else None
-    if leading and values and (call.op.stored or call.op.traits & (Trait.CONVERTS | Trait.MOVES | Trait.SCALES)):
+    if leading and values and (call.op.stored or call.op.traits & _KEEPS_FLOAT8):
         held = leading.widened_from or leading.type.dtype
         values[0].widened_from = held if held.is_float and held.bits == 8 else None
 

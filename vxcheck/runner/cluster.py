@@ -10,7 +10,8 @@ import tempfile
 import threading
 import time
 import uuid
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -71,10 +72,11 @@ def check_on_cluster(
                         future.add_done_callback(done.put)
                 if not batches:
                     return
-                future = _next_done(client, done)
+                future = _wait(client, partial(done.get, timeout=1))
                 batch = batches.pop(future)
                 try:
-                    versions[engine], results, seconds = future.result()
+                    # A result stays on its worker until it is fetched, and is computed again if that worker is lost.
+                    versions[engine], results, seconds = _wait(client, partial(future.result, _WAIT_SECONDS))
                     size = max(1, min(size * 2, int(len(batch) * _BATCH_SECONDS / seconds), 500))
                 except KilledWorker:
                     lost = Lost("error", "every Dask worker that took this case's batch was lost", "")
@@ -90,15 +92,15 @@ def check_on_cluster(
                 client.run(_close_station, job.token, on_error="ignore")
 
 
-def _next_done(client: Any, done: queue.SimpleQueue[Any]) -> Any:
+def _wait(client: Any, get: Callable[[], Any]) -> Any:
     """A case may take any time, so only the lack of workers ends the wait."""
-    manned = time.monotonic()
+    seen = time.monotonic()
     while True:
-        with contextlib.suppress(queue.Empty):
-            return done.get(timeout=1)
+        with contextlib.suppress(queue.Empty, TimeoutError):
+            return get()
         if client.nthreads():
-            manned = time.monotonic()
-        elif time.monotonic() - manned > _WAIT_SECONDS:
+            seen = time.monotonic()
+        elif time.monotonic() - seen > _WAIT_SECONDS:
             raise InputError(f"the cluster has had no worker for {_WAIT_SECONDS} s; start one, and run again")
 
 

@@ -62,8 +62,11 @@ def profile_record(profile: Profile) -> dict[str, Any]:
     return {"name": profile.name, "content": plain(profile)}
 
 
-def execute(cases: Sequence[Case], plan: Plan, report: Report) -> Generator[Result, None, None]:
-    """Yield results as they finish, for the caller to add to `report`. At the end they are put in the cases' order."""
+def execute(cases: list[Any], plan: Plan, report: Report) -> Generator[Result, None, None]:
+    """Yield results as they finish, for the caller to add to `report`. At the end they are put in the cases' order.
+
+    `cases` is used up: each is replaced by None after its last result, so that a large sweep does not hold both.
+    """
     report.engines = dict.fromkeys(plan.engines, "")
     report.profiles = {name: profile_record(plan.options.profile or registry.profile_of(name)) for name in plan.engines}
     report.vary = list(plan.options.vary)
@@ -84,6 +87,8 @@ def execute(cases: Sequence[Case], plan: Plan, report: Report) -> Generator[Resu
                     if failures > picture.KEPT or (len(order) > _IN_FULL and result.status == "pass"):
                         _lighten(result)
                     result.id = cases[index].id
+                    if name == plan.engines[-1]:
+                        cases[index] = None
                     order.append(index * len(plan.engines) + position)
                     yield plan.known.apply(result)
                     if plan.exit_first and result.status in BAD:

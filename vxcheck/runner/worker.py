@@ -23,7 +23,7 @@ LENGTH = struct.Struct("<Q")
 CLOCK = struct.Struct("<dQ240p")
 """When the running call into the engine began, or 0; for which pending item; and what `Watch.doing` says of it."""
 LOG_BYTES = 4000
-_GROUP, _GROUP_SECONDS = 32, 0.01
+_GROUP, _GROUP_SECONDS = 128, 0.03
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 

@@ -25,7 +25,7 @@ from vxcheck.tensor.tiles import cores
 
 T = TypeVar("T")
 _TICK = 0.05
-_BATCH_SECONDS = 0.04
+_BATCH_SECONDS = 0.08
 _START_SECONDS = 120
 _LOG_LIMIT = 16 << 20
 _REMEMBERED = 2000

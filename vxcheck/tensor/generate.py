@@ -71,15 +71,19 @@ def generate(random: Random, seed: int, dtype: DType, shape: tuple[int, ...], qu
     if random.kind == "runs":
         return in_runs(generate(random._replace(kind="uniform"), seed, dtype, shape), seed)
     draw = _uniform if dtype is BOOL else _DRAWS[random.kind]
-    out = np.empty(count, dtype.numpy)
+
+    def block(start: int) -> Array:
+        drawn = draw(random, seed, dtype, min(count - start, _BLOCK), start)
+        return drawn if dtype.native else dtype.store(drawn)
+
+    if count <= _BLOCK:
+        return block(0).astype(dtype.numpy).reshape(shape)
+    out, starts = np.empty(count, dtype.numpy), range(0, count, _BLOCK)
 
     def fill(start: int) -> None:
-        block = draw(random, seed, dtype, min(count - start, _BLOCK), start)
-        out[start : start + block.size] = block if dtype.native else dtype.store(block)
+        out[start : start + _BLOCK] = block(start)
 
-    starts = range(0, count, _BLOCK)
-    if len(starts) > 1:
-        tiles.keep_heap()
+    tiles.keep_heap()
     for _ in (tiles.on_all_cores if len(starts) > 4 else map)(fill, starts):
         pass
     return out.reshape(shape)

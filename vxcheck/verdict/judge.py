@@ -73,7 +73,7 @@ def _judge_output(trial: Trial, target: Target, output: Array | None, explain: b
     if output is None:
         stats = Stats(expected.name, False, "the output is missing", source=expected.source)
         return stats, [Finding("missing", f"{expected.name} is missing: the engine gave none")]
-    if output.dtype.name not in BY_NAME:
+    if output.dtype != expected.value.data.dtype and output.dtype.name not in BY_NAME:
         return Stats(expected.name, False, f"dtype is {output.dtype.name}, want {expected.value.dtype}"), []
     actual = Tensor(output, expected.value.quant)
     stats = compare(actual, expected)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -39,8 +39,15 @@ class WholeLimits(NamedTuple):
     most: Averages
 
 
-WholeTest = Callable[[], WholeLimits | None]
-"""The limits cost more than the intervals, so they are derived when an output needs them."""
+class WholeTest:
+    """Gives the limits. They cost more than the intervals, so they are derived when an output first needs them."""
+
+    def __init__(self, value: Value, counted: Array | None) -> None:
+        self._value, self._counted = value, counted
+
+    @cached_property
+    def limits(self) -> WholeLimits | None:
+        return _limits(self._value, self._counted)
 
 
 def test_of(value: Value, counted: Array | None, block: Value | None = None) -> WholeTest | None:
@@ -55,7 +62,7 @@ def test_of(value: Value, counted: Array | None, block: Value | None = None) -> 
         return None
     if not (copies.modelled or copies.steps >= _LONG_CHAIN):
         return None
-    return None if value.quantised and copies.sums < 2 else cache(partial(_limits, value, counted))
+    return None if value.quantised and copies.sums < 2 else WholeTest(value, counted)
 
 
 def sample(size: int) -> Array:
@@ -136,23 +143,24 @@ def _limits(value: Value, counted: Array | None) -> WholeLimits | None:
 @np.errstate(all="ignore")
 def excess(actual: Tensor, test: WholeTest) -> str:
     """For an output whose elements all pass: words for what is wrong with its errors as a whole; empty if nothing."""
-    if (limits := test()) is None:
+    if (limits := test.limits) is None:
         return ""
     errors = (_real(actual, limits.places) - limits.exact) / limits.scale
     return whole.excess(whole.averages(errors, np.sign(limits.exact)), limits.most)
 
 
-@np.errstate(all="ignore")
 def widths(accepted: Bound, shape: tuple[int, ...], index: Array) -> Array:
     return _at(accepted.high, shape, index).astype(np.float64) - _at(accepted.low, shape, index)
 
 
+@np.errstate(all="ignore")
 def sample_is_quiet(got: Array, want: Array, accepted: Bound) -> bool:
+    if want.size <= SAMPLE:
+        return is_quiet(got, want, np.subtract(accepted.high, accepted.low, dtype=np.float64))
     index, shape = sample(want.size), want.shape
     return is_quiet(_at(got, shape, index), _at(want, shape, index), widths(accepted, shape, index))
 
 
-@np.errstate(all="ignore")
 def is_quiet(got: Array, want: Array, width: Array) -> bool:
     """Whether the sampled errors are so small, beside the widths of their intervals, that they meet any limits."""
     want = want.astype(np.float64)
@@ -161,4 +169,4 @@ def is_quiet(got: Array, want: Array, width: Array) -> bool:
     if not math.isfinite(shares.sum()):
         shares = np.where((errors == 0) | ~np.isfinite(errors), 0, shares)
     rms, bias, gain = whole.averages(shares, np.sign(want))
-    return rms <= _QUIET and max(abs(bias), abs(gain)) <= _QUIET * min(1, 5 / len(want) ** 0.5)
+    return rms <= _QUIET and max(abs(bias), abs(gain)) <= _QUIET * min(1, 5 / want.size**0.5)
