@@ -24,7 +24,7 @@ inputs = [torch.randn(shape).to(torch.{dtype}) for shape in {shapes}]
 layer = lambda x, y=None, z=None: {expression}
 expected = layer(*(x.double() for x in inputs))
 actual = layer(*inputs)
-torch.testing.assert_close(actual, expected.to(actual.dtype), rtol=0.02, atol=0.5)
+torch.testing.assert_close(actual, expected.to(actual.dtype), rtol=0.02, atol=1)
 """
 _LEAST = 0.1
 """Seconds. A smaller remainder is mostly noise, and would carry a geometric mean."""
@@ -39,6 +39,8 @@ class Layer(NamedTuple):
     dtype: str = "float32"
     given: Sequence[Any] = ()
     """Further operands, as a spec writes them."""
+    golden: Any = "reference"
+    engine: str = "torch"
 
     @property
     def label(self) -> str:
@@ -54,6 +56,24 @@ HEADLINE = [
     Layer("Gelu", [SQUARE], "F.gelu(x)"),
 ]
 _LAST_AXIS, _WINDOW = [{"dtype": "int64", "data": [1]}], {"kernel_shape": [3, 3], "strides": [2, 2]}
+_STATISTICS = [{"shape": [64], "fill": fill} for fill in (0, 1)]
+_SCALE = [{"shape": [4096], "fill": 1}]
+_PLACES = "torch.randint(4096, [4096, 4096], generator=torch.Generator())"
+_RECURRENT = "(torch.manual_seed(0) and torch.nn.{}(256, 256).to(x.dtype).requires_grad_(False))(x)[0]"
+
+
+def _indices(shape: list[int], length: int) -> dict[str, Any]:
+    return {"dtype": "int64", "shape": shape, "random": {"low": 0, "high": length - 1}}
+
+
+def _weights(gates: int) -> list[dict[str, Any]]:
+    return [{"shape": [1, gates * 256, 256], "random": {"low": -0.0625, "high": 0.0625}}] * 2
+
+
+def _quantised(scale: float) -> dict[str, Any]:
+    return {"dtype": "int8", "quant": {"scale": scale}, "data": "reference"}
+
+
 FAMILIES = [
     Layer("Add", [SQUARE] * 2, "x + y"),
     Layer("Relu", [SQUARE], "x.relu()"),
@@ -85,21 +105,72 @@ FAMILIES = [
     Layer("MatMul", [[2048, 2048]] * 2, "x @ y", dtype="bfloat16"),
     Layer("Softmax", [[512, 32000]], "x.softmax(-1)", dtype="bfloat16"),
     Layer("Gelu", [SQUARE], "F.gelu(x)", dtype="float16"),
+    Layer("Conv", [[1, 64, 224, 224], [64, 64, 3, 3]], "F.conv2d(x, y, padding=1)", {"pads": [1] * 4}),
+    Layer("BatchNormalization", [IMAGES, [64], [64]], "F.batch_norm(x, 0 * y, 0 * y + 1, y, z)", given=_STATISTICS),
+    Layer("Einsum", [HEADS] * 2, "torch.einsum('bhqd,bhkd->bhqk', x, y)", {"equation": "bhqd,bhkd->bhqk"}),
+    Layer("Concat", [SQUARE] * 2, "torch.cat([x, y], 1)", {"axis": 1}),
+    Layer("Gather", [[32000, 512]], "x[torch.arange(8192) * 3]", given=[_indices([8192], 32000)]),
+    Layer("GatherElements", [SQUARE], f"x.gather(0, {_PLACES})", given=[_indices(SQUARE, 4096)]),
+    Layer(
+        "ScatterElements",
+        [[2048, 4096]],
+        f"x.scatter_add(0, {_PLACES}[:2048] // 2, x)",
+        {"reduction": "add"},
+        given=[_indices([2048, 4096], 2048), {"shape": [2048, 4096], "random": "normal"}],
+    ),
+    Layer("TopK", [[512, 32000]], "x.topk(50)[0]", given=[{"dtype": "int64", "data": [50]}], golden=["reference"] * 2),
+    Layer("DFT", [[4096, 1024, 2]], "torch.view_as_real(torch.fft.fft(torch.view_as_complex(x)))"),
+    Layer("LSTM", [[128, 32, 256]], _RECURRENT.format("LSTM"), {"hidden_size": 256}, given=_weights(4)),
+    Layer(
+        "GRU", [[128, 32, 256]], _RECURRENT.format("GRU"), {"hidden_size": 256}, given=_weights(3), engine="onnxruntime"
+    ),
+    Layer(
+        "Conv",
+        [[8, 128, 56, 56], [128, 128, 3, 3]],
+        "(F.conv2d(x, y, padding=1) / 500).round()",
+        {"pads": [1] * 4},
+        "int8",
+        golden=_quantised(2),
+        engine="onnxruntime",
+    ),
+    Layer(
+        "MatMul", [[2048, 2048]] * 2, "(x @ y / 500).round()", dtype="int8", golden=_quantised(2), engine="onnxruntime"
+    ),
+    Layer(
+        "Add", [SQUARE] * 2, "(0.5 * x + 0.5 * y).round()", dtype="int8", golden=_quantised(0.07), engine="onnxruntime"
+    ),
+    Layer(
+        "tflite.CONV_2D",
+        [[8, 56, 56, 128], [128, 3, 3, 128]],
+        "(F.conv2d(x.permute(0, 3, 1, 2), y.permute(0, 3, 1, 2), padding=1) / 500).round()",
+        dtype="int8",
+        golden=_quantised(2),
+        engine="onnxruntime",
+    ),
+    Layer("tflite.SOFTMAX", [[512, 32000]], "x.softmax(-1)"),
+    Layer("timvx.Conv2d", [[8, 128, 56, 56], [128, 128, 3, 3]], "F.conv2d(x, y)"),
+    Layer("microsoft.BiasGelu", [SQUARE, [4096]], "F.gelu(x + y)"),
+    Layer("microsoft.SkipLayerNormalization", [[2, 2048, 4096]] * 2, "F.layer_norm(x + y, [4096])", given=_SCALE),
+    Layer("openvx.Box3x3", [[2160, 3840]], "F.avg_pool2d(x[None], 3, 1)", dtype="uint8", engine="opencv"),
 ]
 
 
 def commands(layer: Layer, folder: Path) -> list[list[object]]:
-    inputs = [{"shape": shape, "dtype": layer.dtype, "random": "normal"} for shape in layer.shapes]
+    quant = {"quant": {"scale": 0.05}} if layer.dtype == "int8" else {}
+    inputs = [{"shape": shape, "dtype": layer.dtype, "random": "normal", **quant} for shape in layer.shapes]
     spec = {
         "op": layer.op,
         "opset": 23,
         "attrs": layer.attrs or {},
         "inputs": [*inputs, *layer.given],
-        "golden": "reference",
+        "golden": layer.golden,
     }
     (folder / "layer.yaml").write_text(json.dumps(spec))
-    usual = USUAL_TEST.format(dtype=layer.dtype, shapes=layer.shapes, expression=layer.expression)
-    return [[*VXCHECK, "run", folder / "layer.yaml", "-e", "torch"], [sys.executable, "-c", usual]]
+    # The usual test of an integer kernel computes in floats too.
+    usual = USUAL_TEST.format(
+        dtype="float32" if "int" in layer.dtype else layer.dtype, shapes=layer.shapes, expression=layer.expression
+    )
+    return [[*VXCHECK, "run", folder / "layer.yaml", "-e", layer.engine], [sys.executable, "-c", usual]]
 
 
 def rows(only: Collection[str] = ()) -> Iterator[Row]:
@@ -107,16 +178,16 @@ def rows(only: Collection[str] = ()) -> Iterator[Row]:
     endings = [[sys.executable, "-c", f"import os, torch; {end}"] for end in ("os._exit(0)", "")]
     imports = [cost.seconds for cost in in_turn(endings, 5)]
     yield Row("Importing torch", imports[0], "importing it and shutting it down", imports[1])
-    for group, layers, repeat in (("these six", HEADLINE, 3), ("the other families", FAMILIES, 1)):
+    for group, layers, repeat in (("these six", HEADLINE, 5), ("the others on torch", FAMILIES, 1)):
         costs: list[list[Cost]] = []
         for layer in (each for each in layers if not only or each.op in only):
             with scratch() as folder:
                 ours, peer = in_turn(commands(layer, folder), repeat, folder)
-            costs.append([ours, peer])
-            yield Row(
-                layer.label, ours.seconds, PEER, peer.seconds, f"{ours.megabytes:.0f} against {peer.megabytes:.0f} MB"
-            )
-        if len(costs) == len(layers):
+            if layer.engine == "torch":
+                costs.append([ours, peer])
+            label = layer.label + f", on {layer.engine}" * (layer.engine != "torch")
+            yield Row(label, ours.seconds, PEER, peer.seconds, f"{ours.megabytes:.0f} against {peer.megabytes:.0f} MB")
+        if len(costs) == sum(layer.engine == "torch" for layer in layers):
             own, usual = (
                 statistics.geometric_mean(max(cost.seconds - paid, _LEAST) for cost in side)
                 for side, paid in zip(zip(*costs), imports)

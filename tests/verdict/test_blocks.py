@@ -16,13 +16,14 @@ from vxcheck.reference.apply import Builder
 from vxcheck.reference.blocked import Blocked
 from vxcheck.reference.evaluate import bind_node, evaluate
 from vxcheck.spec import profile
+from vxcheck.spec.load import load
 from vxcheck.spec.write import case_of
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict.judge import judge
 from vxcheck.verdict.screen import screen
-from vxcheck.verdict.trial import BlockedTarget, prepare, targets
+from vxcheck.verdict.trial import BlockedTarget, prepare, targets, with_profile
 
-OPS = [op for name in registry.names() if "." not in name for op in registry.versions(name)]
+OPS = [op for name in registry.names() for op in registry.versions(name)]
 each_split = pytest.mark.parametrize("op", [op for op in OPS if op.split], ids=lambda op: f"{op.name}-{op.since}")
 
 
@@ -33,6 +34,12 @@ def draws(op, count):
 def cut_finely(patch, inputs):
     patch.setattr(blocks, "BLOCK", max(1, max(tensor.data.size for tensor in inputs.values()) // 3))
     patch.setattr(blocks, "FEWEST", 0)
+
+
+def assert_same_steps(cut, whole):
+    assert np.array_equal(cut.tensor().data, whole.tensor().data) and np.array_equal(cut.data, whole.data)
+    assert (cut.steps is None) == (whole.steps is None)
+    assert not whole.steps or np.array_equal(cut.steps.hull(), whole.steps.hull())
 
 
 def normal(*shape, dtype=np.float32):
@@ -58,6 +65,9 @@ def test_blocks_give_the_results_and_the_intervals_of_the_whole(op):
             cut_finely(patch, inputs)
             for cut, value in zip(evaluate(graph, inputs, True).outputs, whole, strict=True):
                 assert cut.type == value.type
+                if value.quantised:
+                    assert_same_steps(cut, value)
+                    continue
                 size = np.abs(np.nan_to_num(value.data * 1.0, posinf=0, neginf=0)).max(initial=0)
                 np.testing.assert_allclose(cut.data, value.data, rtol=1e-12, atol=1e-13 * size)
                 ours, theirs = cut.accepted(), value.accepted()
@@ -67,6 +77,22 @@ def test_blocks_give_the_results_and_the_intervals_of_the_whole(op):
                     with np.errstate(all="ignore"):
                         widths = [np.broadcast_to(b.high - b.low, value.shape) for b in (ours, theirs)]
                     np.testing.assert_allclose(*widths, rtol=0.3 * (op.weights is not None), atol=3e-7 * size)
+
+
+@pytest.mark.parametrize("name", ["default", "tflite"])
+def test_blocks_give_the_steps_of_the_shipped_quantised_cases(name):
+    cases = [case for case in load(["builtin:quantisation", "builtin:tflite"]) if not case.rejected]
+    were_cut = 0
+    for case in cases[::5]:
+        case = with_profile(case, profile.load(name))
+        whole = prepare(case)
+        with pytest.MonkeyPatch.context() as patch:
+            cut_finely(patch, whole.inputs)
+            for cut, value in zip(prepare(case).reference.outputs, whole.reference.outputs):
+                if value.quantised:
+                    assert_same_steps(cut, value)
+                    were_cut += type(cut) is not type(value)
+    assert were_cut > 40
 
 
 @each_split
@@ -103,7 +129,8 @@ def test_a_floor_is_never_above_its_rule(op, name):
             if result.dtype.is_float and result.data.size and np.isfinite(result.data).all():
                 compared += 1
                 floor = op.floor(call)
-                radius = np.asarray(op.error(call)[0] if op.name.startswith("Layer") else own_radius(call))
+                radius = op.error(call)[0] if op.name.startswith("Layer") else own_radius(call)
+                radius = np.asarray(0 if radius is None else radius)
                 assert (floor <= radius * 1.000001 + 2e-16 * np.abs(result.data)).all()
     assert compared > 5
 
@@ -115,6 +142,10 @@ LAYERS = {
     "MatMul": ({"a": normal(50, 30), "b": normal(30, 70)}, {}),
     "Conv": ({"x": normal(6, 3, 9, 9), "w": normal(4, 3, 3, 3)}, {}),
     "Attention": (dict.fromkeys("qkv", normal(2, 2, 40, 8)), {"is_causal": 1}),
+    "Einsum": ({"a": normal(3, 50, 30), "b": normal(3, 40, 30)}, {"equation": "hqd,hkd->hqk"}),
+    "tflite.SOFTMAX": ({"x": normal(40, 300)}, {"beta": 0.3}),
+    "microsoft.BiasGelu": ({"x": normal(60, 70), "b": normal(70)}, {}),
+    "microsoft.SkipLayerNormalization": ({"x": normal(40, 300), "skip": normal(40, 300), "g": normal(300)}, {}),
     "Sigmoid": ({"x": normal(60, 70, dtype=np.float16)}, {}),
 }
 

@@ -25,20 +25,21 @@ BLOCK = 1 << 17
 FEWEST = 4
 """A call with the work of fewer blocks is not cut."""
 R = TypeVar("R")
+Run = Callable[[Call], Sequence[Any]]
 
 
 class Blocks:
     """A call as independent calls of the same op, one for each box of its grid."""
 
-    def __init__(self, call: Call, split: Split) -> None:
+    def __init__(self, call: Call, split: Split, run: Run) -> None:
         self.call, self.split = call, split
         self.boxes = list(tiles.boxes(split.grid, int(BLOCK / split.weight), split.strides))
         # Two places along an axis show that one operand does not fit another there.
         shared = Counter(axis for x, follows in zip(call.operands, split.operands) if x for axis in follows)
         self.corner = tuple(slice(0, min(n, shared[axis], 2) or 1) for axis, n in enumerate(split.grid))
-        self.trial = (part := self.part(self.corner)).run(part.inputs)
-        """What the body gives for the corner."""
-        shapes = (np.shape(x.data if isinstance(x, Typed) else x) for x in self.trial)
+        self.trial = run(self.part(self.corner))
+        """The results for the corner."""
+        shapes = (np.shape(x.data if isinstance(x, Typed | Value) else x) for x in self.trial)
         self.shapes = [allocatable(self._whole_shape(*pair), 4) for pair in zip(shapes, split.results)]
 
     def _whole_shape(self, corner: tuple[int, ...], follows: Follows) -> tuple[int, ...]:
@@ -134,20 +135,34 @@ def _insert(whole: Value, part: Value, place: Tile) -> None:
         least[place], most[place] = also[i - 1] if 0 < i <= len(also) else (low, high)
 
 
-def blocks_of(call: Call) -> Blocks | None:
-    """None for a call that is small, that cannot be cut, or that is invalid: running it whole then says why."""
+def blocks_of(call: Call, run: Run | None = None) -> Blocks | None:
+    """None for a call that is small, that cannot be cut, or that is invalid: running it whole then says why.
+
+    `run` gives the results of a block. Without it the op's body does, and quantised operands are not cut.
+    """
     operands = call.operands
-    if call.op.split is None or call.block or sum(math.prod(x.shape) for x in operands if x) < BLOCK >> 6:
+    if call.op.split is None or call.block or sum([math.prod(x.shape) for x in operands if x]) < BLOCK >> 6:
         return None
-    if not call.operand(0).dtype.is_float or any(x and (x.quantised or x.undefined is not None) for x in operands):
+    if not call.operand(0).dtype.is_float or not all(
+        _can_be_cut(call, i, run is not None) for i, x in enumerate(operands) if x
+    ):
         return None
     with suppress(Rejected, ValueError, IndexError):
         split = call.op.split(call)
         if split and math.prod(split.grid) > 1 and math.prod(split.grid) * split.weight >= FEWEST * BLOCK:
             lengths = (pair for x, follows in zip(operands, split.operands) if x for pair in zip(x.shape, follows))
             if all(axis is None or n == 1 or (n and n % split.grid[axis] == 0) for n, axis in lengths):
-                return Blocks(call, split)
+                return Blocks(call, split, run or (lambda part: part.run(part.inputs)))
     return None
+
+
+def _can_be_cut(call: Call, position: int, quantised: bool) -> bool:
+    value = call.operand(position)
+    if (quant := value.type.quant) is None or value.undefined is not None:
+        return value.undefined is None
+    # Elsewhere than in a layer's weights and bias, one channel alone would pass for a tensor with one scale.
+    by_channel = call.op.weights is not None and position > 0 and not quant.block
+    return quantised and (quant.axis is None or by_channel)
 
 
 def rerun(call: Call, inputs: Sequence[Any]) -> list[Array]:

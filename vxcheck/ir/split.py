@@ -43,6 +43,11 @@ def along_axis(call: Call) -> Split:
     return across(call, [axis], keepdims=call.attrs.get("keepdims", True))
 
 
+def by_row(call: Call) -> Split:
+    """For an op that works along the last axis."""
+    return across(call, [call.operand(0).ndim - 1])
+
+
 def from_axis(call: Call) -> Split:
     """For an op that works on all the axes from its attribute `axis` on."""
     rank = call.operand(0).ndim

@@ -91,7 +91,9 @@ class Value:
         return Tensor(self.dtype.store(self.data)) if self.stored is None else self.stored
 
     def part(self, index: Any) -> Value:
-        """The elements that an index of slices picks from a value that is not quantised."""
+        """The elements that an index of slices picks. A quantised value must be exact, with no blocks of scales."""
+        if self.stored and (quant := self.stored.quant):
+            return Value.of(Tensor(self.stored.data[index], quant.part(index)))
 
         def cut(x: Array) -> Array:
             return np.broadcast_to(x, self.shape)[index]

@@ -59,6 +59,8 @@ class Builder:
     """Whether results are on their way to a quantised tensor, and so need their accumulators."""
     applied: list[Op] = field(default_factory=list)
     """The ops with a body of their own that have been applied, in order."""
+    calls: list[Call] | None = None
+    """If it is a list, it gains their calls."""
     profile: Profile = DEFAULT
     within: tuple[str, ...] = ()
     """The composites whose steps are being applied."""
@@ -107,13 +109,15 @@ class Builder:
     def apply(self, call: Call) -> list[Value]:
         """The results of `call`, not yet rounded to their types."""
         op = call.op
-        if op.split and not self.quantised and (blocks := blocks_of(call)):
+        if op.split and op.error and not self.quantised and (blocks := blocks_of(call)):
             values = blocks.values(lambda box: self._computed(blocks.part(box)))
             call.results, call.result_dtypes = [v.data for v in values], [v.dtype for v in values]
         else:
             values = self._computed(call)
         if op.error:
             self.applied.append(op)
+            if self.calls is not None:
+                self.calls.append(call)
             if self.bounds:
                 spread.follow(call, values, self.quantised)
         if op.undefined:
@@ -128,7 +132,9 @@ class Builder:
         op = call.op
         try:
             if op.error is None:
-                inner = replace(self, opset=max(DEFAULT_OPSET, op.since), within=(*self.within, op.name))
+                # Recorded steps must suit the opset of the graph that they join.
+                opset = max(self.opset if self.recording else DEFAULT_OPSET, op.since)
+                inner = replace(self, opset=opset, within=(*self.within, op.name))
                 extra = {"call": call} if op.takes_call else {}
                 out = op.body(inner, *call.operands, **call.attrs, **extra)
                 values = [replace(value) for value in (out if isinstance(out, tuple | list) else [out])]

@@ -11,14 +11,14 @@ import numpy as np
 from vxcheck.bounds.intervals import folded_weights
 from vxcheck.errors import InputError, Rejected, Unsupported
 from vxcheck.ir import registry
-from vxcheck.ir.blocks import blocks_of
+from vxcheck.ir.blocks import Blocks, blocks_of
 from vxcheck.ir.call import Call
 from vxcheck.ir.declare import Op
 from vxcheck.ir.graph import Graph, Node
 from vxcheck.ir.profile import BIT_EXACT
 from vxcheck.ir.traits import Trait, inherited
 from vxcheck.ir.value import Bound, Value
-from vxcheck.reference.apply import Builder, bind, result_of
+from vxcheck.reference.apply import Builder, bind
 from vxcheck.reference.blocked import Blocked
 from vxcheck.reference.lossless import apply_stored, deferred, stays
 from vxcheck.reference.quantised import (
@@ -35,6 +35,7 @@ from vxcheck.reference.quantised import (
 from vxcheck.tensor.dtypes import DType
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType
+from vxcheck.tensor.tiles import Tile
 
 _PLAIN = Quant((1.0,))
 
@@ -98,8 +99,8 @@ def _results(graph: Graph, node: Node, call: Call, real: bool, builder: Builder)
     bounds, kernel = builder.bounds, call.op.integer_kernel if real else None
     if settled := apply_stored(call, bounds):
         return settled
-    if call.op.split and not real and (blocked := _blocked(graph, node, call, bounds)):
-        return blocked
+    if call.op.split and (found := (_quantised_in_blocks if real else _blocked)(graph, node, call, builder)):
+        return found
     if kernel and call.arithmetic.rounding == BIT_EXACT and not any(map(carries, call.operands)):
         # The kernel's result is the only right one, so no bound is needed.
         builder.bounds = False
@@ -116,21 +117,50 @@ def _results(graph: Graph, node: Node, call: Call, real: bool, builder: Builder)
     return results if own is None else [with_kernel_result(*pair) for pair in zip(results, own)]
 
 
-def _blocked(graph: Graph, node: Node, call: Call, bounds: bool) -> list[Value] | None:
-    """The results of a large call on exact operands, if no node reads them; they are computed when they are used."""
-    if (blocks := blocks_of(call)) is None or call.inexact:
+def _final_blocks(graph: Graph, node: Node, call: Call, builder: Builder, real: bool) -> Blocks | None:
+    """The blocks of a large call on exact operands, if no node reads its results."""
+
+    def run(part: Call) -> list[Value]:
+        inner = replace(builder, applied=[])
+        results = _results(graph, node, part, real, inner) if real else replace(inner, bounds=False).apply(part)
+        builder.applied = inner.applied
+        return results
+
+    if (blocks := blocks_of(call, run)) is None or any(map(carries, call.operands)):
         return None
     names = _output_names(node, len(blocks.shapes))
-    if any(name in names or name.endswith("*") for each in graph.nodes for name in each.inputs):
+    is_read = any(name in names or name.endswith("*") for each in graph.nodes for name in each.inputs)
+    return None if is_read or any(value.undefined is not None for value in blocks.trial) else blocks
+
+
+def _blocked(graph: Graph, node: Node, call: Call, builder: Builder) -> list[Value] | None:
+    """Float results that are computed when they are used."""
+    if (blocks := _final_blocks(graph, node, call, builder, False)) is None:
         return None
 
     def settle(part: Call, bounds: bool) -> list[Value]:
         return _results(graph, node, part, False, Builder(bounds, graph.accumulator, profile=graph.profile))
 
-    like = [result_of(out, call) for out in blocks.trial]
-    if not all(stays(graph.types.get(name), value) for name, value in zip(names, like)):
+    if not all(map(stays, map(graph.types.get, _output_names(node, len(blocks.shapes))), blocks.trial)):
         return None
-    return [Blocked(blocks, position, value, settle, bounds) for position, value in enumerate(like)]
+    return [Blocked(blocks, position, like, settle, builder.bounds) for position, like in enumerate(blocks.trial)]
+
+
+def _quantised_in_blocks(graph: Graph, node: Node, call: Call, builder: Builder) -> list[Value] | None:
+    """Results with one scale each. Only their stored integers and limits are kept, which are small."""
+    if not call.declared or not all(each and each.quant and each.quant.axis is None for each in call.declared):
+        return None
+    blocks = _final_blocks(graph, node, call, builder, True)
+    # After two sums the errors are tested as a whole, which needs the whole.
+    if blocks is None or any(value.copies and value.copies.sums > 1 for value in blocks.trial):
+        return None
+
+    def stored(box: Tile) -> list[Value]:
+        results = _results(graph, node, blocks.part(box), True, replace(builder, applied=[]))
+        return [Value(value.tensor().data, value.type.dtype, value.steps) for value in results]
+
+    wholes = zip(blocks.values(stored), blocks.trial)
+    return [deferred(Tensor(whole.data, like.type.quant), whole.bound) for whole, like in wholes]
 
 
 def is_blocked(graph: Graph, inputs: Mapping[str, Tensor]) -> bool:
@@ -139,7 +169,7 @@ def is_blocked(graph: Graph, inputs: Mapping[str, Tensor]) -> bool:
     if len(graph.nodes) > 1 or registry.is_custom(node.op) or not inputs.keys() >= set(filter(None, node.inputs)):
         return False
     call, real = bind_node(graph, node, {name: deferred(tensor) for name, tensor in inputs.items()})
-    return not real and _blocked(graph, node, call, False) is not None
+    return not real and _blocked(graph, node, call, Builder(profile=graph.profile)) is not None
 
 
 def _is_scaled(graph: Graph, node: Node) -> bool:

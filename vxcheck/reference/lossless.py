@@ -12,37 +12,42 @@ import numpy as np
 from vxcheck.errors import Rejected
 from vxcheck.ir.call import Call
 from vxcheck.ir.profile import SOUND
-from vxcheck.ir.value import Typed, Value
+from vxcheck.ir.value import Bound, Typed, Value
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32
 from vxcheck.tensor.tensor import Tensor, TensorType
 
 
 class _Unwidened(Value):
-    """A stored float tensor whose `data` is made when it is first read."""
+    """A stored tensor whose `data`, and for a quantised one `bound`, are made when they are first read."""
 
     __slots__ = ()
 
     def __getattr__(self, name: str) -> Any:
-        if name != "data":
-            raise AttributeError(name)
-        self.data = self.tensor().real()
-        return self.data
+        if name == "data":
+            self.data = self.tensor().real()
+        elif name == "bound":
+            quant = self.tensor().quant
+            low, high = map(quant.dequantise, self.steps.hull()) if quant and self.steps else (self.data, self.data)
+            self.bound = Bound(low, high)
+        return object.__getattribute__(self, name)
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.tensor().shape
 
     def part(self, index: Any) -> Value:
-        return Value.of(Tensor(self.tensor().data[index]))
+        return super().part(index) if self.quantised else Value.of(Tensor(self.tensor().data[index]))
 
 
-def deferred(tensor: Tensor) -> Value:
-    """As `Value.of`, but a float tensor is widened only if something reads it so."""
-    dtype = tensor.dtype
-    if tensor.quant or dtype not in (FLOAT32, FLOAT16, BFLOAT16):
+def deferred(tensor: Tensor, steps: Bound | None = None) -> Value:
+    """As `Value.of`, but a float or quantised tensor is widened only if something reads it so."""
+    dtype = FLOAT32 if tensor.quant else tensor.dtype
+    if dtype not in (FLOAT32, FLOAT16, BFLOAT16):
         return Value.of(tensor)
-    value = _Unwidened(tensor.data, dtype, stored=tensor)
+    value = _Unwidened(tensor.data, dtype, stored=tensor, steps=steps)
     del value.data
+    if tensor.quant:
+        del value.bound
     return value
 
 
@@ -58,7 +63,7 @@ def apply_stored(call: Call, bounds: bool) -> list[Value] | None:
         return None
     inputs = []
     for value in call.operands:
-        if value is not None and (value.bound or value.undefined is not None):
+        if value is not None and (value.quantised or value.bound or value.undefined is not None):
             return None
         if value is not None and (
             not value.dtype.native or (value.dtype.is_float and not isinstance(value, _Unwidened))

@@ -10,7 +10,7 @@ import numpy as np
 
 from vxcheck.errors import Unsupported
 from vxcheck.ir import registry
-from vxcheck.ir.graph import Graph, Node
+from vxcheck.ir.graph import DEFAULT_OPSET, Graph, Node
 from vxcheck.ir.value import Value
 from vxcheck.reference.apply import Builder, Recording
 from vxcheck.reference.evaluate import bind_node
@@ -36,7 +36,7 @@ def lower(graph: Graph, inputs: Mapping[str, Tensor], keep_quant: bool = False) 
         return Tensor(data, graph.types[name].quant if keep_quant else None)
 
     recording = Recording()
-    ops = Builder(recording=recording)
+    ops = Builder(recording=recording, opset=max(DEFAULT_OPSET, graph.opset))
     plain = {name: replace(Value.of(held(name, inputs[name].data)), name=name) for name in graph.inputs}
     recording.types.update({name: value.type for name, value in plain.items()})
     with np.errstate(all="ignore"):

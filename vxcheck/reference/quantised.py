@@ -269,10 +269,8 @@ def by_named_rule(call: Call, value: Value, rule: str) -> Value:
 
 def carries(value: Value | None) -> bool:
     """Whether a correct kernel may have been given other values for an operand."""
-    if value is None or value.bound is None:
-        return False
-    if not value.quantised:
-        return True
+    if value is None or not value.quantised:
+        return value is not None and value.bound is not None
     return value.steps is not None and (bool(value.steps.also) or bool((value.steps.low != value.steps.high).any()))
 
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -77,6 +77,13 @@ class Quant:
             return array
 
         return spread(self.scale), spread(self.zero_point)
+
+    def part(self, index: Sequence[slice]) -> Quant:
+        """For the elements that the slices pick, where the scales are per tensor or per channel."""
+        if self.axis is None:
+            return self
+        channels, zero = index[self.axis], self.zero_point
+        return replace(self, scale=self.scale[channels], zero_point=zero if len(zero) == 1 else zero[channels])
 
     def dequantise(self, stored: Array) -> Array:
         scale, zero = self.broadcast(stored.shape)

@@ -14,7 +14,7 @@ import numpy as np
 
 from vxcheck.bounds.rules import first
 from vxcheck.ir.call import Call
-from vxcheck.ir.declare import Op
+from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound, Value
 from vxcheck.reference.apply import Builder
 from vxcheck.reference.blocked import Blocked
@@ -56,17 +56,21 @@ def screen(output: Array, value: Blocked, name: str, ahead: Sequence[tuple[Array
         accepted = block.accepted()
         return Expected(block.tensor(), AUTO if accepted else EXACT, accepted, None, "reference", name)
 
+    last = None if value.position else _last_step(blocks.part(blocks.corner))
+
     def cheaply(got: Array, number: int) -> _Part | None:
         box = blocks.boxes[number]
+        if last is None or not _is_within(got, last.op.range):
+            return None
         if number < len(ahead):
             exact, radius = ahead[number]
-            part = _cheaply(got, exact, lambda: radius, blocks.call.op, *located(box))
+            part = _cheaply(got, exact, lambda: radius, *located(box))
             release(exact)
             release(radius)
             return part
-        if value.position or not _computed(call := blocks.part(box)):
+        if (call := _last_step(blocks.part(box))) is None:
             return None
-        return _cheaply(got, call.result.reshape(-1), lambda: _cheap_radius(call), call.op, *located(box))
+        return _cheaply(got, call.result.reshape(-1), lambda: _cheap_radius(call), *located(box))
 
     def judged(number: int) -> _Part:
         got = output[value.place(box := blocks.boxes[number])]
@@ -106,19 +110,34 @@ def _in_full(got: Array, expected: Expected, sampled: Array, places: Array) -> _
 @np.errstate(all="ignore")
 def cheap_limits(call: Call) -> tuple[Array, Array] | None:
     """A block's exact result and cheap radius, both flat; None unless it has both."""
-    radius = _cheap_radius(call) if _computed(call) else None
-    return None if radius is None else (call.result.reshape(-1), radius.astype(np.float64, copy=False))
+    if (last := _last_step(call)) is None or (radius := _cheap_radius(last)) is None:
+        return None
+    return last.result.reshape(-1), radius.astype(np.float64, copy=False)
 
 
-def _computed(call: Call) -> bool:
-    """Compute a block. False under a profile that moves the intervals, and does not merely widen them."""
-    if call.arithmetic.chooses or call.arithmetic.states_accuracy:
-        return False
-    return Builder(profile=call.profile).apply(call)[0].store == "nearest"
+def _last_step(call: Call) -> Call | None:
+    """Compute a block, and give the call that its result comes from: its own, or the last step of its lowering.
+
+    The block's intervals hold those of that step alone. None where they may not: a second sum narrows them, and some
+    profiles move them.
+    """
+    calls: list[Call] = []
+    result = Builder(accumulator=call.stated_accumulator, profile=call.profile, calls=calls).apply(call)[0]
+    if not calls or calls[-1].result is not result.data or result.store != "nearest":
+        return None
+    is_moved = any(each.arithmetic.chooses or each.arithmetic.states_accuracy for each in (call, *calls))
+    return None if is_moved or sum(Trait.SUMS in each.op.traits for each in calls) > 1 else calls[-1]
+
+
+def _is_within(got: Array, limits: tuple[float, float] | None) -> bool:
+    if limits is None:
+        return True
+    real = values(got, dtypes.of(got.dtype))
+    return bool(limits[0] <= real.min() <= real.max() <= limits[1])
 
 
 def _cheaply(
-    got: Array, exact: Array, cheap_radius: Callable[[], Array | None], op: Op, sampled: Array, places: Array
+    got: Array, exact: Array, cheap_radius: Callable[[], Array | None], sampled: Array, places: Array
 ) -> _Part | None:
     """A block all of whose elements equal the reference's or lie within the cheap radius; else None."""
     dtype = dtypes.of(got.dtype)
@@ -132,8 +151,6 @@ def _cheaply(
     if (radius := cheap_radius()) is None:
         return None
     real = values(block.got, dtype)
-    if op.range and not op.range[0] <= real.min() <= real.max() <= op.range[1]:
-        return None
     shares = np.abs(real - exact)
     shares /= radius
     if not (share := float(shares.max())) <= 1:

@@ -79,10 +79,10 @@ def TopK(x: T, k: T, *, axis: int, largest: int = 1, sorted: int = 1) -> tuple[T
     """A sorted answer is also a valid unsorted one."""
     count = int(k.item())
     need(not x.isnan().any(), "torch ranks NaN above every number")
-    values, indices = torch.sort(x, dim=axis, descending=bool(largest), stable=True)
-    ranked = values.movedim(axis, -1)
+    ranked = torch.topk(x, min(count + 1, x.shape[axis]), axis, bool(largest))[0].movedim(axis, -1)
     if (ranked[..., 1:] == ranked[..., :-1]).any():
         # topk breaks ties in any order, and ONNX by the lower index.
+        values, indices = torch.sort(x, dim=axis, descending=bool(largest), stable=True)
         return values.narrow(axis, 0, count), indices.narrow(axis, 0, count)
     values, indices = torch.topk(x, count, axis, bool(largest))
     return values, indices

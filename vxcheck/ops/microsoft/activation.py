@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.split import by_row
 from vxcheck.ir.value import Value
 from vxcheck.ops.microsoft.family import Real, contrib, draw_float, plus
 from vxcheck.reference.apply import Builder
@@ -14,25 +15,25 @@ def _draw(d: Draw) -> Sample:
     return Sample([x, *biases], {name: d.choice((None, 1.0, 0.5)) for name in d.op.attributes})
 
 
-@contrib(draw=_draw)
+@contrib(split=by_row, draw=_draw)
 def Gelu(ops: Builder, X: Real) -> Value:
     """X * (1 + erf(X / sqrt(2))) / 2."""
     return ops.Gelu(X)
 
 
-@contrib(draw=_draw, outputs="C")
+@contrib(split=by_row, draw=_draw, outputs="C")
 def BiasGelu(ops: Builder, A: Real, B: Real) -> Value:
     """Gelu(A + B), where B lies along the last axis."""
     return ops.Gelu(plus(ops, A, B, "B"))
 
 
-@contrib(draw=_draw)
+@contrib(split=by_row, draw=_draw)
 def FastGelu(ops: Builder, X: Real, bias: Real | None = None) -> Value:
     """Gelu(X + bias) by its tanh approximation."""
     return ops.Gelu(plus(ops, X, bias), approximate="tanh")
 
 
-@contrib(draw=_draw)
+@contrib(split=by_row, draw=_draw)
 def QuickGelu(ops: Builder, X: Real, *, alpha: float = 1.702) -> Value:
     """X * sigmoid(alpha * X). With an `alpha` of 1 it is SiLU."""
     return ops.Mul(X, ops.Sigmoid(X if alpha == 1 else ops.Mul(X, alpha)))

@@ -11,6 +11,7 @@ from vxcheck.ir.call import Call
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import axis_of, shaped
 from vxcheck.ir.signature import Axis, Flag
+from vxcheck.ir.split import by_row, from_axis
 from vxcheck.ir.value import Value
 from vxcheck.ops.microsoft.dynamic import draw_codes
 from vxcheck.ops.microsoft.family import Byte, Float32, Int32, Real, cast, contrib, draw_float
@@ -33,7 +34,7 @@ def _draw_plain(d: Draw) -> Sample:
     return Sample([x, d.tensor(x.shape[axis:], x.dtype, -2, 2)], attrs, d.choice((1, 1, 2)))
 
 
-@contrib(draw=_draw_plain, outputs="Y inv_std_var?")
+@contrib(draw=_draw_plain, split=from_axis, outputs="Y inv_std_var?")
 def SimplifiedLayerNormalization(
     ops: Builder,
     X: Real,
@@ -49,7 +50,7 @@ def SimplifiedLayerNormalization(
     return [y] if call.wanted == 1 else [y, _inverse_rms(ops, X, axis, epsilon)]
 
 
-@contrib(draw=_draw_plain, outputs="Y Mean? InvStdDev?")
+@contrib(draw=_draw_plain, split=from_axis, outputs="Y Mean? InvStdDev?")
 def LayerNormalization(
     ops: Builder,
     X: Real,
@@ -82,7 +83,7 @@ def _draw_skip(d: Draw) -> Sample:
     return Sample([x, skip, *vectors], {"epsilon": d.choice((1e-5, None, 0.01))}, d.choice((1, 1, 4)))
 
 
-@contrib(draw=_draw_skip, outputs=_SKIP_OUTPUTS)
+@contrib(draw=_draw_skip, split=by_row, outputs=_SKIP_OUTPUTS)
 def SkipLayerNormalization(
     ops: Builder,
     input: Real,
@@ -99,7 +100,7 @@ def SkipLayerNormalization(
     return [*ops.LayerNormalization(total, gamma, beta, epsilon=epsilon, outputs=min(call.wanted or 1, 3)), total]
 
 
-@contrib(draw=_draw_skip, outputs=_SKIP_OUTPUTS)
+@contrib(draw=_draw_skip, split=by_row, outputs=_SKIP_OUTPUTS)
 def SkipSimplifiedLayerNormalization(
     ops: Builder, input: Real, skip: Real, gamma: Real, bias: Real | None = None, *, epsilon: float = 1e-12, call: Call
 ) -> list[Value]:

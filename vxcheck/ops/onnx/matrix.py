@@ -340,6 +340,26 @@ def _einsum_error(call: Call) -> Loss:
     return loss
 
 
+def _einsum_split(call: Call) -> Split | None:
+    """By the result's letters, where the equation states them and repeats none within a term."""
+    equation = call.attrs["equation"].replace(" ", "")
+    (terms, summed), (_, arrow, kept) = _summed_letters(equation), equation.partition("->")
+    shapes = [call.operand(i).shape for i in range(len(call.operands))]
+    if not arrow or "." in equation or list(map(len, shapes)) != [len(set(term)) for term in terms]:
+        return None
+    sizes = {c: n for term, shape in zip(terms, shapes) for c, n in zip(term, shape, strict=True) if n != 1}
+    operands = [tuple(kept.index(c) if c in kept else None for c in term) for term in terms]
+    weight = max(1, math.prod(sizes.get(c, 1) for c in summed) / 512)
+    return Split(tuple(sizes.get(c, 1) for c in kept), operands, [tuple(range(len(kept)))], weight)
+
+
+def _einsum_floor(call: Call) -> Array:
+    product, _ = _einsum(call)
+    if len(product.data) != 2:
+        return np.zeros(())
+    return product_floor(call, lambda a, b: call.rerun([a, b])[0], int(product.terms))
+
+
 _EQUATIONS = (
     "ij,jk->ik", "ij->ji", "ij->i", "i,i", "i,j->ij", "bij,bjk->bik", "bhqd,bhkd->bhqk", "ii->i", "ii", "ij,ij->ij",
     "...ij,...jk->...ik", "ij,kj", "ba", "ijk->", "ij,jk,kl->il", "...ii->...i", "aB,Bc", "ijk,jkl->li", "i..., i...",
@@ -359,6 +379,8 @@ def _draw_einsum(d: Draw) -> Sample:
 @op(
     error=_einsum_error,
     noise=_einsum_noise,
+    split=_einsum_split,
+    floor=_einsum_floor,
     draw=_draw_einsum,
     since=12,
     outputs="Output",

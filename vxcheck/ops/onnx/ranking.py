@@ -16,7 +16,7 @@ from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import Axis, Flag, Index, Numeric
-from vxcheck.ir.split import along_axis
+from vxcheck.ir.split import across, along_axis
 from vxcheck.ir.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, Array
 
@@ -99,6 +99,17 @@ def _order(x: Array, axis: int, largest: int) -> Array:
     return x.shape[axis] - 1 - np.flip(np.argsort(np.flip(x, axis), axis, kind="stable"), axis)
 
 
+def _top(x: Array, axis: int, largest: int, count: int) -> Array:
+    """The first `count` of `_order`. A partition finds them without sorting the rest, unless a tie or NaN decides."""
+    if 0 < count < x.shape[axis] // 2:
+        keys = np.moveaxis(_reversed_order(x) if largest else x, axis, -1)
+        chosen = keys <= np.partition(keys, count - 1)[..., count - 1 : count]
+        if (chosen.sum(-1) == count).all() and not np.isnan(x).any():
+            places = np.moveaxis(chosen.nonzero()[-1].reshape(*keys.shape[:-1], count), -1, axis)
+            return np.take_along_axis(places, _order(np.take_along_axis(x, places, axis), axis, largest), axis)
+    return np.take(_order(x, axis, largest), np.arange(count), axis)
+
+
 def _top_error(call: Call) -> list[Loss]:
     """Exact, ties included, but inexact values that overlap may come in any order. A slice with NaN is open."""
     x, axis = call.inputs[0], call.attrs["axis"]
@@ -155,10 +166,11 @@ def _draw_top(d: Draw) -> Sample:
     outputs="Values Indices",
     added={"largest": 11, "sorted": 11},
     canonical=_ranked,
+    split=lambda call: across(call, [normalize_axis_index(call.attrs["axis"], call.operand(0).ndim)], ()),
 )
 def TopK(X: Numeric, K: Index, *, axis: Axis = -1, largest: Flag = 1, sorted: Flag = 1) -> tuple[Array, Array]:
     """The K largest or smallest values and their indices, equal values by index. Unless `sorted`, any order passes."""
     size = X.shape[normalize_axis_index(axis, X.ndim)]
     require(K.size == 1 and 0 <= K.item() <= size, f"K must be one number from 0 to {size}, not {K.tolist()}")
-    indices = np.take(_order(X, axis, largest), np.arange(K.item()), axis)
+    indices = _top(X, axis, largest, K.item())
     return np.take_along_axis(X, indices, axis), indices

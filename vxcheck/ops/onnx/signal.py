@@ -10,11 +10,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from vxcheck.bounds.rules import opened, ulps
 from vxcheck.bounds.sums import summation
 from vxcheck.errors import require
-from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.call import Call, Loss, Split
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import allocatable, axis_of, scalar, shaped
 from vxcheck.ir.signature import FLOATS, NUMBERS, Axis, Flag, Float, Index
+from vxcheck.ir.split import across
 from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound, Typed
 from vxcheck.tensor.dtypes import FLOAT16, FLOAT32, FLOAT64, INT32, INT64, Array, DType
@@ -129,12 +130,24 @@ def _transform_loss(call: Call, sizes: Array, carried: Array | None, length: int
     return loss if carried is None else loss + gain * carried.sum(axis, keepdims=True)[..., None]
 
 
-def _dft_plan(x: Array, dft_length: Array | None, axis: int, inverse: int, onesided: int) -> tuple[int, int]:
+def _dft_plan(
+    shape: tuple[int, ...], dft_length: Array | None, axis: int, inverse: int, onesided: int
+) -> tuple[int, int]:
     """The axis, from the front, and the length of the transform."""
-    axis = axis_of(axis, x.ndim)
-    require(axis < x.ndim - 1, "axis cannot be the last, which holds the real and imaginary parts")
-    default = 2 * (x.shape[axis] - 1) if inverse and onesided else x.shape[axis]
+    axis = axis_of(axis, len(shape))
+    require(axis < len(shape) - 1, "axis cannot be the last, which holds the real and imaginary parts")
+    default = 2 * (shape[axis] - 1) if inverse and onesided else shape[axis]
     return axis, _count(np.asarray(default) if dft_length is None else dft_length, "dft_length")
+
+
+def _planned(call: Call) -> tuple[int, int]:
+    length, *rest = (None if each is None else each.data for each in call.operands[1:])
+    stated = call.attrs["axis"] if not rest else -2 if rest[0] is None else rest[0].item()
+    return _dft_plan(call.operand(0).shape, length, stated, call.attrs["inverse"], call.attrs["onesided"])
+
+
+def _dft_split(call: Call) -> Split:
+    return across(call, (_planned(call)[0], call.operand(0).ndim - 1), ())
 
 
 def _dft_error(call: Call) -> Loss:
@@ -142,10 +155,8 @@ def _dft_error(call: Call) -> Loss:
 
     A length that is no power of two adds 20 such roundings a sample, for the angles of Bluestein's algorithm.
     """
-    x, dft_length, *rest = call.inputs
-    inverse, onesided = call.attrs["inverse"], call.attrs["onesided"]
-    stated = call.attrs["axis"] if not rest else -2 if rest[0] is None else rest[0].item()
-    axis, length = _dft_plan(x, dft_length, stated, inverse, onesided)
+    x, inverse, onesided = call.inputs[0], call.attrs["inverse"], call.attrs["onesided"]
+    axis, length = _planned(call)
     used = (slice(None),) * axis + (slice(length // 2 + 1 if inverse and onesided else length),)
     carried = None if (radius := call.radius(0)) is None else np.abs(_samples(radius))[used]
     gain = (1 + onesided) / length if inverse else 1
@@ -169,7 +180,7 @@ def _draw_dft(d: Draw) -> Sample:
     return Sample([x, length, None if axis == -2 else d.given(axis)], attrs)
 
 
-@op(error=_dft_error, traits=Trait.SUMS, draw=_draw_dft, since=17, outputs="output")
+@op(error=_dft_error, split=_dft_split, traits=Trait.SUMS, draw=_draw_dft, since=17, outputs="output")
 def DFT_17(
     input: Float, dft_length: Index | None = None, *, axis: Axis = 1, inverse: Flag = 0, onesided: Flag = 0
 ) -> Array:
@@ -180,7 +191,7 @@ def DFT_17(
     return DFT(input, dft_length, np.asarray(axis), inverse=inverse, onesided=onesided)
 
 
-@op(error=_dft_error, traits=Trait.SUMS, draw=_draw_dft, since=20, outputs="output")
+@op(error=_dft_error, split=_dft_split, traits=Trait.SUMS, draw=_draw_dft, since=20, outputs="output")
 def DFT(
     input: Float, dft_length: Index | None = None, axis: Index | None = None, *, inverse: Flag = 0, onesided: Flag = 0
 ) -> Array:
@@ -189,7 +200,7 @@ def DFT(
     The last axis holds real, or real and imaginary, parts. `onesided` goes between a real signal and half its spectrum.
     """
     z = _samples(input)
-    along, length = _dft_plan(input, dft_length, -2 if axis is None else scalar(axis, "axis"), inverse, onesided)
+    along, length = _dft_plan(input.shape, dft_length, -2 if axis is None else scalar(axis, "axis"), inverse, onesided)
     require(
         not onesided or input.shape[-1] == 1 + inverse,
         f"a one-sided {'inverse needs complex' if inverse else 'transform needs real'} input, not {list(input.shape)}",

@@ -10,7 +10,7 @@ import numpy as np
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.value import Value
 from vxcheck.ops.tflite import draws, tables
-from vxcheck.ops.tflite.family import Real, activate, builtin
+from vxcheck.ops.tflite.family import Real, activate, elementwise
 from vxcheck.ops.tflite.scaling import (
     data_type,
     multiplier,
@@ -30,7 +30,7 @@ from vxcheck.tensor.dtypes import INT8, INT16, UINT8, Array
 from vxcheck.tensor.requantise import shift_away, shortened
 
 
-@builtin(
+@elementwise(
     draw=draws.unary(INT8, INT16), integer_kernel=Kernel(partial(prepare_rescaling, activation="RELU"), run_rescaling)
 )
 def RELU(ops: Builder, input: Real) -> Value:
@@ -48,20 +48,20 @@ def _draw_relu6(d: Draw) -> Sample:
     return draws.with_output([x], {}, x.dtype, x.quant)
 
 
-@builtin(draw=_draw_relu6, integer_kernel=Kernel(_prepare_relu6, run_rescaling))
+@elementwise(draw=_draw_relu6, integer_kernel=Kernel(_prepare_relu6, run_rescaling))
 def RELU6(ops: Builder, input: Real) -> Value:
     """Clamps to [0, 6]. The integer kernel keeps the input's quantisation."""
     return activate(ops, input, "RELU6")
 
 
 # A function's last `_1` is read as the op's version, so these two names need another.
-@builtin(draw=draws.unary(INT8))
+@elementwise(draw=draws.unary(INT8))
 def RELU_N1_TO_1_1(ops: Builder, input: Real) -> Value:
     """Clamps to [-1, 1]."""
     return activate(ops, input, "RELU_N1_TO_1")
 
 
-@builtin(draw=draws.unary(INT8))
+@elementwise(draw=draws.unary(INT8))
 def RELU_0_TO_1_1(ops: Builder, input: Real) -> Value:
     """Clamps to [0, 1]."""
     return ops.Clip(input, 0, 1)
@@ -77,7 +77,7 @@ def _run_leaky(site: Site, p: Parameters, x: Array) -> Array:
     return store(np.where(x >= 0, rescale(x, p), np.sign(slope) * multiply(x, abs(slope), p["alpha_shift"])), p)
 
 
-@builtin(
+@elementwise(
     draw=draws.unary(INT8, INT16, alpha=(None, 0.01, 0.5, 1.5, -0.25)),
     integer_kernel=Kernel(_prepare_leaky, _run_leaky),
 )
@@ -111,7 +111,7 @@ def _draw_prelu(d: Draw) -> Sample:
     return draws.calibrated(d, [x, alpha], {}, x)
 
 
-@builtin(draw=_draw_prelu, integer_kernel=Kernel(_prepare_prelu, _run_prelu))
+@elementwise(draw=_draw_prelu, integer_kernel=Kernel(_prepare_prelu, _run_prelu))
 def PRELU(ops: Builder, input: Real, alpha: Real) -> Value:
     """`alpha * input` below zero. The integer kernels take an int8 `alpha`."""
     shape = np.broadcast_shapes(input.shape, alpha.shape)
@@ -139,13 +139,15 @@ def _run_hard_swish(site: Site, p: Parameters, x: Array) -> Array:
     return store(shift_away(np.sign(product) * (np.abs(product) >> 15), -p["shift"]), p)
 
 
-@builtin(draw=draws.unary(INT8), integer_kernel=Kernel(_prepare_hard_swish, _run_hard_swish))
+@elementwise(draw=draws.unary(INT8), integer_kernel=Kernel(_prepare_hard_swish, _run_hard_swish))
 def HARD_SWISH(ops: Builder, input: Real) -> Value:
     """`input * relu6(input + 3) / 6`."""
     return ops.HardSwish(input)
 
 
-@builtin(draw=draws.unary(INT8), integer_kernel=tables.kernel(lambda x: np.where(x < 0, tables.exp(x) - 1, x), INT8))
+@elementwise(
+    draw=draws.unary(INT8), integer_kernel=tables.kernel(lambda x: np.where(x < 0, tables.exp(x) - 1, x), INT8)
+)
 def ELU(ops: Builder, input: Real) -> Value:
     """`exp(input) - 1` below zero."""
     return ops.Elu(input)
@@ -158,7 +160,7 @@ def _gelu(x: Array, approximate: bool) -> Array:
     return np.asarray(x / 2 * np.array([math.erfc(v) for v in x * np.float32(-(0.5**0.5))], np.float32))
 
 
-@builtin(draw=draws.unary(INT8, INT16, approximate=(None, True)), integer_kernel=tables.kernel(_gelu, INT8, INT16))
+@elementwise(draw=draws.unary(INT8, INT16, approximate=(None, True)), integer_kernel=tables.kernel(_gelu, INT8, INT16))
 def GELU(ops: Builder, input: Real, *, approximate: bool = False) -> Value:
     """The input times the normal distribution function, or its tanh form. The integer kernels are LiteRT's."""
     return ops.Gelu(input, approximate="tanh" if approximate else "none")

@@ -9,7 +9,7 @@ from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Value
 from vxcheck.ops.tflite import draws, fixed_point
-from vxcheck.ops.tflite.family import Activation, Number, Real, activate, builtin
+from vxcheck.ops.tflite.family import Activation, Number, Real, activate, elementwise
 from vxcheck.ops.tflite.scaling import (
     UNSCALED,
     aligned,
@@ -58,7 +58,7 @@ def _sum_kernel(combine: np.ufunc) -> Kernel:
     return Kernel(_prepare_sum, lambda site, p, x, y: requantise(combine(*aligned(p, x, y)), p))
 
 
-@builtin(draw=_draw_arithmetic, integer_kernel=_sum_kernel(np.add))
+@elementwise(draw=_draw_arithmetic, integer_kernel=_sum_kernel(np.add))
 def ADD(
     ops: Builder,
     input1: Number,
@@ -71,7 +71,7 @@ def ADD(
     return activate(ops, ops.Add(input1, input2), fused_activation_function)
 
 
-@builtin(draw=_draw_arithmetic, integer_kernel=_sum_kernel(np.subtract), traits=Trait.ORDERED)
+@elementwise(draw=_draw_arithmetic, integer_kernel=_sum_kernel(np.subtract), traits=Trait.ORDERED)
 def SUB(
     ops: Builder,
     input1: Number,
@@ -95,7 +95,7 @@ def _run_mul(site: Site, p: Parameters, x: Array, y: Array) -> Array:
     return requantise((x + p["input1_offset"]) * (y + p["input2_offset"]), p)
 
 
-@builtin(draw=_draw_arithmetic, integer_kernel=Kernel(_prepare_mul, _run_mul))
+@elementwise(draw=_draw_arithmetic, integer_kernel=Kernel(_prepare_mul, _run_mul))
 def MUL(ops: Builder, input1: Number, input2: Number, *, fused_activation_function: Activation = "NONE") -> Value:
     """The product."""
     return activate(ops, ops.Mul(input1, input2), fused_activation_function)
@@ -124,13 +124,15 @@ def _draw_quotient(d: Draw, *integers: DType) -> Sample:
     return draws.calibrated(d, [x, y], d.options(*d.op.attributes), x)
 
 
-@builtin(draw=lambda d: _draw_quotient(d, INT8), integer_kernel=Kernel(_prepare_div, _run_div), traits=Trait.ORDERED)
+@elementwise(
+    draw=lambda d: _draw_quotient(d, INT8), integer_kernel=Kernel(_prepare_div, _run_div), traits=Trait.ORDERED
+)
 def DIV(ops: Builder, input1: Number, input2: Number, *, fused_activation_function: Activation = "NONE") -> Value:
     """The quotient. That of plain integers is truncated."""
     return activate(ops, ops.Div(input1, input2), fused_activation_function)
 
 
-@builtin(draw=_draw_quotient, traits=Trait.ORDERED)
+@elementwise(draw=_draw_quotient, traits=Trait.ORDERED)
 def FLOOR_DIV(ops: Builder, input1: Number, input2: Number) -> Value:
     """The quotient, rounded down."""
     if input1.dtype.is_float:
@@ -138,7 +140,7 @@ def FLOOR_DIV(ops: Builder, input1: Number, input2: Number) -> Value:
     return ops.Div(ops.Sub(input1, ops.Mod(input1, input2)), input2)
 
 
-@builtin(draw=_draw_quotient, traits=Trait.ORDERED)
+@elementwise(draw=_draw_quotient, traits=Trait.ORDERED)
 def FLOOR_MOD(ops: Builder, input1: Number, input2: Number) -> Value:
     """The remainder, with the sign of the divisor."""
     if not input1.dtype.is_float:
@@ -152,7 +154,7 @@ def _draw_power(d: Draw) -> Sample:
     return Sample([d.tensor(d.broadcastable(shape), FLOAT32, low, 4) for low in (0.25, -3)])
 
 
-@builtin(draw=_draw_power)
+@elementwise(draw=_draw_power)
 def POW(ops: Builder, input1: Number, input2: Number) -> Value:
     """`input1` to the power of `input2`."""
     return ops.Pow(input1, input2)
@@ -168,7 +170,7 @@ def _run_squared_difference(site: Site, p: Parameters, x: Array, y: Array) -> Ar
     return requantise(np.subtract(*aligned(p, x, y)) ** 2, p)
 
 
-@builtin(draw=_draw_arithmetic, integer_kernel=Kernel(_prepare_squared_difference, _run_squared_difference))
+@elementwise(draw=_draw_arithmetic, integer_kernel=Kernel(_prepare_squared_difference, _run_squared_difference))
 def SQUARED_DIFFERENCE(ops: Builder, input1: Number, input2: Number) -> Value:
     """`(input1 - input2)^2`."""
     difference = ops.Sub(input1, input2)
@@ -180,13 +182,13 @@ def _draw_extreme(d: Draw) -> Sample:
     return draws.with_output([x, y], {}, x.dtype, x.quant)
 
 
-@builtin(draw=_draw_extreme, integer_kernel=UNSCALED)
+@elementwise(draw=_draw_extreme, integer_kernel=UNSCALED)
 def MAXIMUM(ops: Builder, input1: Number, input2: Number) -> Value:
     """The larger. The integer kernel needs one quantisation for all three tensors."""
     return ops.Max(input1, input2)
 
 
-@builtin(draw=_draw_extreme, integer_kernel=UNSCALED)
+@elementwise(draw=_draw_extreme, integer_kernel=UNSCALED)
 def MINIMUM(ops: Builder, input1: Number, input2: Number) -> Value:
     """The smaller. The integer kernel needs one quantisation for all three tensors."""
     return ops.Min(input1, input2)
@@ -206,7 +208,7 @@ def _draw_add_n(d: Draw) -> Sample:
     return draws.calibrated(d, [x, *(draws.like(d, x.shape, x) for _ in range(d.integer(1, 4)))], {}, x)
 
 
-@builtin(draw=_draw_add_n, integer_kernel=Kernel(_prepare_add_n, _run_add_n))
+@elementwise(draw=_draw_add_n, integer_kernel=Kernel(_prepare_add_n, _run_add_n))
 def ADD_N(ops: Builder, *inputs: Real) -> Value:
     """The sum of two or more tensors of one shape. The int8 kernel needs one quantisation for all of them."""
     require(all(inputs), "no input can be skipped")

@@ -6,6 +6,7 @@ from vxcheck.errors import require
 from vxcheck.ir.call import Call
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import allocatable, vector
+from vxcheck.ir.split import by_item
 from vxcheck.ir.value import Value
 from vxcheck.ops.tflite import draws
 from vxcheck.ops.tflite.family import (
@@ -67,7 +68,7 @@ def _draw_conv(d: Draw) -> Sample:
     return draws.calibrated(d, [x, w, bias], attrs, x)
 
 
-@builtin(draw=_draw_conv, weights=1, integer_kernel=Kernel(_prepare_conv, _run_conv, {2: (0, 1)}))
+@builtin(draw=_draw_conv, split=by_item(), weights=1, integer_kernel=Kernel(_prepare_conv, _run_conv, {2: (0, 1)}))
 def CONV_2D(
     ops: Builder,
     input: Real,
@@ -111,7 +112,9 @@ def _draw_depthwise(d: Draw) -> Sample:
     return draws.calibrated(d, [x, w, draws.bias(d, count, x, w) if d.flag(0.8) else None], attrs, x)
 
 
-@builtin(draw=_draw_depthwise, weights=1, integer_kernel=Kernel(_prepare_depthwise, _run_conv, {2: (0, 1)}))
+@builtin(
+    draw=_draw_depthwise, split=by_item(), weights=1, integer_kernel=Kernel(_prepare_depthwise, _run_conv, {2: (0, 1)})
+)
 def DEPTHWISE_CONV_2D(
     ops: Builder,
     input: Real,

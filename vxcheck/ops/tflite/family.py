@@ -8,11 +8,13 @@ from typing import Annotated, Literal
 from vxcheck.errors import require
 from vxcheck.ir.declare import composite
 from vxcheck.ir.signature import INTEGERS, Types, types
+from vxcheck.ir.split import by_element
 from vxcheck.ir.value import Value
 from vxcheck.reference.apply import Builder
 
 builtin = partial(composite, "tflite")
 """Declares a builtin operator."""
+elementwise = partial(builtin, split=by_element)
 
 _REALS = types("float32 float16 bfloat16 float64")
 Real = Annotated[Value, _REALS]

@@ -10,6 +10,7 @@ import numpy as np
 
 from vxcheck.ir.call import Call
 from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.split import by_item
 from vxcheck.ir.value import Value
 from vxcheck.ops.tflite import draws
 from vxcheck.ops.tflite.family import Activation, Real, activate, builtin, channels_first, channels_last
@@ -48,7 +49,7 @@ def _draw(d: Draw, quantised: bool = True) -> Sample:
     return draws.with_output([x], attrs, x.dtype, x.quant)
 
 
-@builtin(draw=_draw, integer_kernel=Kernel(_prepare, _run))
+@builtin(split=by_item(), draw=_draw, integer_kernel=Kernel(_prepare, _run))
 def AVERAGE_POOL_2D(
     ops: Builder,
     input: Real,
@@ -68,7 +69,7 @@ def AVERAGE_POOL_2D(
     return _pool(ops, ops.AveragePool, input, call.attrs)
 
 
-@builtin(draw=_draw, integer_kernel=Kernel(_prepare, _run))
+@builtin(split=by_item(), draw=_draw, integer_kernel=Kernel(_prepare, _run))
 def MAX_POOL_2D(
     ops: Builder,
     input: Real,
@@ -85,7 +86,7 @@ def MAX_POOL_2D(
     return _pool(ops, ops.MaxPool, input, call.attrs)
 
 
-@builtin(draw=partial(_draw, quantised=False))
+@builtin(split=by_item(), draw=partial(_draw, quantised=False))
 def L2_POOL_2D(
     ops: Builder,
     input: Real,

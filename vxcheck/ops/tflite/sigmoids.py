@@ -11,7 +11,7 @@ import numpy as np
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.value import Value
 from vxcheck.ops.tflite import draws, fixed_point
-from vxcheck.ops.tflite.family import Real, builtin
+from vxcheck.ops.tflite.family import Real, elementwise
 from vxcheck.ops.tflite.scaling import data_type, has_quant, int32, multiplier, rescale, scale, zero_point
 from vxcheck.reference.apply import Builder
 from vxcheck.reference.integer_kernel import Kernel, Parameters, Site, needs
@@ -85,7 +85,7 @@ def _draw(d: Draw, outputs: Mapping[DType, Quant]) -> Sample:
     return draws.with_output([x], {}, x.dtype, outputs.get(x.dtype))
 
 
-@builtin(
+@elementwise(
     draw=partial(_draw, outputs=_LOGISTIC_OUTPUTS),
     range=(0, 1),
     integer_kernel=Kernel(
@@ -98,7 +98,7 @@ def LOGISTIC(ops: Builder, input: Real) -> Value:
     return ops.Sigmoid(input)
 
 
-@builtin(
+@elementwise(
     draw=partial(_draw, outputs=_TANH_OUTPUTS),
     range=(-1, 1),
     integer_kernel=Kernel(

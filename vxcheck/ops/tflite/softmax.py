@@ -6,6 +6,7 @@ import numpy as np
 
 from vxcheck.errors import require
 from vxcheck.ir.draw import Draw, Sample
+from vxcheck.ir.split import by_row
 from vxcheck.ir.value import Value
 from vxcheck.ops.tflite import draws, fixed_point, tables
 from vxcheck.ops.tflite.family import Real, builtin
@@ -84,7 +85,7 @@ def _draw_softmax(d: Draw) -> Sample:
     return draws.with_output([x], attrs, dtype, _OUTPUTS.get((x.dtype, dtype)))
 
 
-@builtin(draw=_draw_softmax, range=(0, 1), integer_kernel=Kernel(_prepare_softmax, _run_softmax))
+@builtin(split=by_row, draw=_draw_softmax, range=(0, 1), integer_kernel=Kernel(_prepare_softmax, _run_softmax))
 def SOFTMAX(ops: Builder, input: Real, *, beta: float = 1.0) -> Value:
     """The softmax of `beta * input` along the last axis.
 
@@ -115,7 +116,7 @@ def _draw_log_softmax(d: Draw) -> Sample:
     return draws.with_output([x], {}, x.dtype, _LOG_OUTPUT)
 
 
-@builtin(draw=_draw_log_softmax, integer_kernel=Kernel(_prepare_log_softmax, _run_log_softmax))
+@builtin(split=by_row, draw=_draw_log_softmax, integer_kernel=Kernel(_prepare_log_softmax, _run_log_softmax))
 def LOG_SOFTMAX(ops: Builder, input: Real) -> Value:
     """The logarithm of the softmax along the last axis. The int8 kernel gives scale 1/16 and zero point 127."""
     require(input.ndim > 0, "input must have at least one axis")

@@ -7,7 +7,7 @@ import numpy as np
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.value import Value
 from vxcheck.ops.tflite import draws, fixed_point, tables
-from vxcheck.ops.tflite.family import Number, Real, builtin
+from vxcheck.ops.tflite.family import Number, Real, elementwise
 from vxcheck.ops.tflite.scaling import (
     data_type,
     multiplier,
@@ -32,7 +32,7 @@ def _draw_positive(d: Draw) -> Sample:
     return Sample([d.tensor(d.shape(), FLOAT32, 0.01, 30)])
 
 
-@builtin(
+@elementwise(
     draw=draws.unary(INT8, INT16),
     integer_kernel=Kernel(prepare_rescaling, lambda site, p, x: requantise(np.abs(x + p["input_offset"]), p)),
 )
@@ -64,73 +64,73 @@ def _draw_rsqrt(d: Draw) -> Sample:
     return draws.calibrated(d, [x], {}, x)
 
 
-@builtin(draw=_draw_rsqrt, integer_kernel=Kernel(_prepare_rsqrt, _run_rsqrt))
+@elementwise(draw=_draw_rsqrt, integer_kernel=Kernel(_prepare_rsqrt, _run_rsqrt))
 def RSQRT(ops: Builder, input: Real) -> Value:
     """One over the square root."""
     return ops.Reciprocal(ops.Sqrt(input))
 
 
-@builtin(draw=draws.unary(INT8, INT16), integer_kernel=tables.kernel(tables.exp, INT8, INT16))
+@elementwise(draw=draws.unary(INT8, INT16), integer_kernel=tables.kernel(tables.exp, INT8, INT16))
 def EXP(ops: Builder, input: Real) -> Value:
     """The exponential. The integer kernels are LiteRT's."""
     return ops.Exp(input)
 
 
-@builtin(draw=draws.unary())
+@elementwise(draw=draws.unary())
 def SQUARE(ops: Builder, input: Number) -> Value:
     """The input times itself."""
     return ops.Mul(input, input)
 
 
-@builtin(draw=draws.unary())
+@elementwise(draw=draws.unary())
 def NEG(ops: Builder, input: Number) -> Value:
     """The negative."""
     return ops.Neg(input)
 
 
-@builtin(draw=draws.unary())
+@elementwise(draw=draws.unary())
 def SIGN(ops: Builder, input: Number) -> Value:
     """-1, 0 or 1."""
     return ops.Sign(input)
 
 
-@builtin(draw=_draw_positive)
+@elementwise(draw=_draw_positive)
 def SQRT(ops: Builder, input: Real) -> Value:
     """The square root."""
     return ops.Sqrt(input)
 
 
-@builtin(draw=_draw_positive)
+@elementwise(draw=_draw_positive)
 def LOG(ops: Builder, input: Real) -> Value:
     """The natural logarithm."""
     return ops.Log(input)
 
 
-@builtin(draw=draws.unary())
+@elementwise(draw=draws.unary())
 def SIN(ops: Builder, input: Real) -> Value:
     """The sine."""
     return ops.Sin(input)
 
 
-@builtin(draw=draws.unary())
+@elementwise(draw=draws.unary())
 def COS(ops: Builder, input: Real) -> Value:
     """The cosine."""
     return ops.Cos(input)
 
 
-@builtin(draw=draws.unary())
+@elementwise(draw=draws.unary())
 def FLOOR(ops: Builder, input: Real) -> Value:
     """Rounds down."""
     return ops.Floor(input)
 
 
-@builtin(draw=draws.unary())
+@elementwise(draw=draws.unary())
 def CEIL(ops: Builder, input: Real) -> Value:
     """Rounds up."""
     return ops.Ceil(input)
 
 
-@builtin(draw=draws.unary())
+@elementwise(draw=draws.unary())
 def ROUND(ops: Builder, input: Real) -> Value:
     """Rounds to nearest, with ties to even."""
     return ops.Round(input)

@@ -10,6 +10,7 @@ from vxcheck.errors import require
 from vxcheck.ir.call import Call
 from vxcheck.ir.draw import Draw, Drawer, Sample
 from vxcheck.ir.signature import Flag
+from vxcheck.ir.split import by_element
 from vxcheck.ir.value import Value
 from vxcheck.ops.timvx.family import Data, Number, Truth, as_float, draw_float, draw_number, moving, real, whole
 from vxcheck.reference.apply import Builder
@@ -30,25 +31,25 @@ def scaled(ops: Builder, x: Value, scale: float) -> Value:
     return x if scale == 1 else ops.Mul(as_float(ops, x), scale)
 
 
-@whole(_pair())
+@whole(_pair(), split=by_element)
 def Add(ops: Builder, a: Number, b: Number) -> Value:
     """a + b."""
     return ops.Add(a, b)
 
 
-@whole(_pair())
+@whole(_pair(), split=by_element)
 def Sub(ops: Builder, a: Number, b: Number) -> Value:
     """a - b."""
     return ops.Sub(a, b)
 
 
-@whole(_pair(scale=[None, 0.5, 3.0]))
+@whole(_pair(scale=[None, 0.5, 3.0]), split=by_element)
 def Multiply(ops: Builder, a: Number, b: Number, *, scale: float = 1.0) -> Value:
     """scale * a * b."""
     return scaled(ops, ops.Mul(a, b), scale)
 
 
-@real(_pair(scale=[None, 0.5, 3.0]))
+@real(_pair(scale=[None, 0.5, 3.0]), split=by_element)
 def Div(ops: Builder, a: Number, b: Number, *, scale: float = 1.0) -> Value:
     """scale * a / b. A positive value over zero is +inf, which saturates in an integer output.
 
@@ -57,7 +58,7 @@ def Div(ops: Builder, a: Number, b: Number, *, scale: float = 1.0) -> Value:
     return scaled(ops, ops.Div(a, b), scale)
 
 
-@real(_pair())
+@real(_pair(), split=by_element)
 def FloorDiv(ops: Builder, a: Number, b: Number) -> Value:
     """The floor of the real quotient a / b. A zero divisor gives an infinity, as for Div."""
     quotient = ops.Div(a, b)
@@ -72,7 +73,7 @@ def _draw_mod(d: Draw) -> Sample:
     return Sample([d.tensor(shape, dtype), d.tensor(d.broadcastable(shape), dtype, low, high)], d.options("fmod"))
 
 
-@whole(_draw_mod)
+@whole(_draw_mod, split=by_element)
 def Mod(ops: Builder, a: Number, b: Number, *, fmod: Flag = 0, call: Call) -> Value:
     """The remainder of a / b, with the sign of a. With `fmod: 0`, a plain or quantised integer has the sign of b."""
     remainder, declared = ops.Mod(a, b, fmod=1 if a.dtype.is_float else fmod), call.declared_type()
@@ -86,19 +87,19 @@ def _draw_pow(d: Draw) -> Sample:
     return Sample([d.tensor(shape, dtype, d.choice([0, -4]), 6), d.tensor(d.broadcastable(shape), dtype, -3, 3)])
 
 
-@real(_draw_pow)
+@real(_draw_pow, split=by_element)
 def Pow(ops: Builder, a: Number, b: Number) -> Value:
     """a to the power b."""
     return ops.Pow(a, b)
 
 
-@whole(_pair())
+@whole(_pair(), split=by_element)
 def Minimum(ops: Builder, a: Number, b: Number) -> Value:
     """The smaller of a and b."""
     return ops.Min(a, b)
 
 
-@whole(_pair())
+@whole(_pair(), split=by_element)
 def Maximum(ops: Builder, a: Number, b: Number) -> Value:
     """The larger of a and b."""
     return ops.Max(a, b)
@@ -114,14 +115,14 @@ def require_count(name: str, stated: int | None, inputs: Sequence[Value | None])
     require(stated in (None, len(inputs)), f"{name} is {stated}, but there are {len(inputs)} inputs")
 
 
-@whole(_draw_terms)
+@whole(_draw_terms, split=by_element)
 def AddN(ops: Builder, *inputs: Number, num_inputs: int | None = None) -> Value:
     """The sum of the inputs. `num_inputs` only repeats their number."""
     require_count("num_inputs", num_inputs, inputs)
     return ops.Sum(*inputs) if inputs[0].dtype.is_float else reduce(ops.Add, inputs)
 
 
-comparison = whole(_pair())
+comparison = whole(_pair(), split=by_element)
 
 
 @comparison

@@ -10,6 +10,7 @@ from vxcheck.ir.call import Call
 from vxcheck.ir.declare import composite
 from vxcheck.ir.draw import Draw, Drawer, Sample
 from vxcheck.ir.signature import EVERY, Axis
+from vxcheck.ir.split import by_element
 from vxcheck.ir.value import Value
 from vxcheck.ops.timvx.elementwise import scaled
 from vxcheck.ops.timvx.family import Data, Number, draw_float, draw_number, moving, real, saturated, whole, widened
@@ -27,8 +28,8 @@ def _one(low: float | None = None, high: float | None = None, **attrs: Sequence[
     return draw
 
 
-function = real(_one())
-exact_function = whole(_one())
+function = real(_one(), split=by_element)
+exact_function = whole(_one(), split=by_element)
 
 
 @exact_function
@@ -79,13 +80,13 @@ def Rcp(ops: Builder, x: Number) -> Value:
     return ops.Reciprocal(x)
 
 
-@real(_one(0))
+@real(_one(0), split=by_element)
 def Sqrt(ops: Builder, x: Number) -> Value:
     """The square root."""
     return ops.Sqrt(x)
 
 
-@real(_one(0))
+@real(_one(0), split=by_element)
 def Rsqrt(ops: Builder, x: Number) -> Value:
     """1 / sqrt(x)."""
     return ops.Reciprocal(ops.Sqrt(x))
@@ -97,7 +98,7 @@ def Exp(ops: Builder, x: Number) -> Value:
     return ops.Exp(x)
 
 
-@real(_one(0))
+@real(_one(0), split=by_element)
 def Log(ops: Builder, x: Number) -> Value:
     """The natural logarithm."""
     return ops.Log(x)
@@ -151,14 +152,14 @@ def Relu6(ops: Builder, x: Number) -> Value:
     return ops.Clip(x, 0, 6)
 
 
-@real(_one(min=[0.0, -2.5, -1.0], max=[6.0, 0.75, 3.0]))
+@real(_one(min=[0.0, -2.5, -1.0], max=[6.0, 0.75, 3.0]), split=by_element)
 def Clip(ops: Builder, x: Number, *, min: float, max: float) -> Value:
     """x clamped to [min, max], which are real values."""
     require(min <= max, f"min cannot be above max, as {min} is above {max}")
     return ops.Clip(x, min, max)
 
 
-@real(_one(alpha=[0.5, 0.01, 2.0]))
+@real(_one(alpha=[0.5, 0.01, 2.0]), split=by_element)
 def LeakyRelu(ops: Builder, x: Number, *, alpha: float) -> Value:
     """x where it is positive, else alpha * x."""
     return ops.LeakyRelu(x, alpha=alpha)
@@ -177,13 +178,13 @@ def Prelu(ops: Builder, x: Number, alpha: Number, *, axis: Axis = 0) -> Value:
     return ops.PRelu(x, alpha)
 
 
-@real(_one(a=[2.0, -0.3], b=[None, 1.5]))
+@real(_one(a=[2.0, -0.3], b=[None, 1.5]), split=by_element)
 def Linear(ops: Builder, x: Number, *, a: float, b: float = 0.0) -> Value:
     """a * x + b."""
     return ops.Add(scaled(ops, x, a), b) if b else scaled(ops, x, a)
 
 
-@real(_one(ratio=[0.5, 0.3]))
+@real(_one(ratio=[0.5, 0.3]), split=by_element)
 def Dropout(ops: Builder, x: Number, *, ratio: float) -> Value:
     """ratio * x. TIM-VX runs only inference, and drops nothing."""
     return scaled(ops, x, ratio)
@@ -195,7 +196,7 @@ def Sigmoid(ops: Builder, x: Number) -> Value:
     return ops.Sigmoid(x)
 
 
-@real(_one(alpha=[0.2, 0.3], beta=[0.5, 0.6]))
+@real(_one(alpha=[0.2, 0.3], beta=[0.5, 0.6]), split=by_element)
 def HardSigmoid(ops: Builder, x: Number, *, alpha: float, beta: float) -> Value:
     """alpha * x + beta, clamped to [0, 1]."""
     return ops.HardSigmoid(x, alpha=alpha, beta=beta)
@@ -231,25 +232,25 @@ def SoftSign(ops: Builder, x: Number) -> Value:
     return ops.Softsign(x)
 
 
-@real(_one(approximate=[None, False]))
+@real(_one(approximate=[None, False]), split=by_element)
 def Gelu(ops: Builder, x: Number, *, approximate: bool = True) -> Value:
     """x times the normal distribution function of x. The default is the tanh form, where ONNX's is the erf form."""
     return ops.Gelu(x, approximate="tanh" if approximate else "none")
 
 
-@real(_one(alpha=[None, 0.5]))
+@real(_one(alpha=[None, 0.5]), split=by_element)
 def Elu(ops: Builder, x: Number, *, alpha: float = 1.0) -> Value:
     """x where it is positive, else alpha * (exp(x) - 1)."""
     return ops.Elu(x, alpha=alpha)
 
 
-@real(_one(alpha=[None, 0.5], gamma=[None, 2.0]))
+@real(_one(alpha=[None, 0.5], gamma=[None, 2.0]), split=by_element)
 def Selu(ops: Builder, x: Number, *, alpha: float = 1.67326, gamma: float = 1.0507) -> Value:
     """gamma * Elu(x). The defaults have fewer digits than ONNX's."""
     return ops.Selu(x, alpha=alpha, gamma=gamma)
 
 
-@real(_one(alpha=[1.0, 1.3, 0.5]))
+@real(_one(alpha=[1.0, 1.3, 0.5]), split=by_element)
 def Celu(ops: Builder, x: Number, *, alpha: float) -> Value:
     """x where it is positive, else alpha * (exp(x / alpha) - 1)."""
     return ops.Celu(widened(ops, x), alpha=alpha)
