@@ -14,9 +14,10 @@ _REDUCTIONS = {"add": "sum", "mul": "prod", "max": "amax", "min": "amin"}
 
 def _from_start(indices: T, size: int) -> T:
     """Checked here, since on a GPU a bad index would end the process's use of the device."""
-    if ((indices < -size) | (indices >= size)).any():
+    least, most = torch.aminmax(indices) if indices.numel() else (0, -1)
+    if least < -size or most >= size:
         raise IndexError(f"an index is out of range for an axis of {size}")
-    return torch.where(indices < 0, indices + size, indices)
+    return torch.where(indices < 0, indices + size, indices) if least < 0 else indices
 
 
 def _rows(indices: T, sizes: tuple[int, ...]) -> T:

@@ -59,7 +59,10 @@ def element_offsets(shape: tuple[int, ...], indices: Array, axis: int) -> Array:
         raise Rejected(f"indices of shape {list(indices.shape)} must fit in {list(shape)} on every axis but {axis}")
     strides = [math.prod(shape[i + 1 :]) for i in range(len(shape))]
     grids = np.indices(resized(indices.shape, axis, 1), sparse=True)
-    return _positions(indices, shape[axis]) * strides[axis] + sum(grid * n for grid, n in zip(grids, strides))
+    offsets = _positions(indices, shape[axis]) * strides[axis]
+    for grid, stride in zip(grids, strides):
+        offsets += grid * stride
+    return offsets
 
 
 def _draw_gather_elements(d: Draw) -> Sample:

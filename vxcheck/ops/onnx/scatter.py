@@ -11,7 +11,7 @@ import numpy as np
 
 from vxcheck.bounds.rules import exact, first, widen
 from vxcheck.errors import require
-from vxcheck.ir.call import Call, Loss, Rule
+from vxcheck.ir.call import Call, Loss, Rule, Split
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import axis_of, shaped
@@ -138,8 +138,19 @@ def _draw_scatter_elements(d: Draw) -> Sample:
     return Sample([data, d.given(indices, d.choice((INT64, INT32))), updates], attrs)
 
 
+def _element_split(call: Call) -> Split:
+    """Along the other axes on which the updates cover all of the data."""
+    data, indices, updates = (call.operand(i).shape for i in range(3))
+    axis = axis_of(call.attrs["axis"], len(data))
+    cut = tuple(i if i != axis and len({*sizes}) == 1 else None for i, sizes in enumerate(zip(data, indices, updates)))
+    grid = tuple(1 if i is None else data[i] for i in cut)
+    return Split(grid, [cut] * 3, [cut], math.prod(data) / max(math.prod(grid), 1))
+
+
 _element_error = _scatter_error(lambda call: element_offsets(call.result.shape, call.inputs[1], call.attrs["axis"]))
-by_element = partial(op, error=_element_error, draw=_draw_scatter_elements, outputs="output", unwidened=True)
+by_element = partial(
+    op, error=_element_error, split=_element_split, draw=_draw_scatter_elements, outputs="output", unwidened=True
+)
 
 
 @by_element(since=9)
