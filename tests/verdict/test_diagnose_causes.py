@@ -316,3 +316,15 @@ def test_the_better_supported_of_a_shrunk_and_an_unshrunk_case_comes_first():
     assert combined([match], [match]) == [match]
     other = Finding("attribute", "matches the reference with mode=edge (not constant)")
     assert combined([other], [match])[1].text.endswith("(not constant) (only after shrinking)")
+
+
+@pytest.mark.parametrize(("rows", "named"), [("True", True), ("len(x) > 1000", False)])
+def test_a_large_case_is_explained_on_one_block_if_that_fails_alone(check, write, rows, named):
+    kernel = f"""
+        import numpy as np
+        def LeakyRelu(x, alpha): return np.where(x < 0, x * np.float32(0.01 if {rows} else alpha), x)
+        """
+    spec = "{op: LeakyRelu, attrs: {alpha: 0.2}, inputs: [{shape: [2048, 2048], random: uniform}], golden: reference}"
+    result = check(spec, f"python:{write(kernel, 'k.py')}")["case"]
+    assert result.status == "fail"
+    assert ("alpha=0.01" in result.findings[0].text and "run alone" in result.findings[0].text) == named

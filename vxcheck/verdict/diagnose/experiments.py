@@ -8,18 +8,24 @@ from functools import cache, partial
 
 import numpy as np
 
+from vxcheck.ir.blocks import blocks_of
 from vxcheck.ir.graph import Graph
 from vxcheck.ir.traits import Trait
+from vxcheck.reference.apply import Builder
+from vxcheck.reference.evaluate import bind_node
+from vxcheck.tensor import tiles
 from vxcheck.tensor.dtypes import Array
 from vxcheck.tensor.tensor import Tensor, TensorType
 from vxcheck.verdict.diagnose.cause import PASSES, Cause, Rank, listed
-from vxcheck.verdict.diagnose.observation import Observation
+from vxcheck.verdict.diagnose.observation import BOUND_WORK, Observation
 from vxcheck.verdict.diagnose.retest import Retests
 from vxcheck.verdict.diagnose.variant import Changed, FaultSite, Variant, shown
 
 _MOST_NODES = 8
 _MOST_OPTIONS = 5
 _JUMP = 8
+_SMALL_BLOCK = 1 << 15
+"""Elements. A case of about this size leaves the budget room for every change to the reference."""
 _SHORTEST = 6
 """Limits on a length are sought from 2^6 up."""
 
@@ -218,6 +224,28 @@ def sizes(retests: Retests) -> Iterator[Cause]:
                 places |= {n: f"axis {axis} of {site.name(position)}" for n, axis in long.items() if n not in places}
     for length in sorted(places, reverse=True)[:2]:
         yield from _limit(retests, start, length, places[length])
+
+
+def block_alone(retests: Retests) -> Observation | None:
+    """For one large op: the block that holds the worst element, as a case of its own, if the engine fails that too."""
+    failure, graph = retests.failure, retests.failure.graph
+    node, worst = graph.nodes[0], failure.stats.worst
+    if len(graph.nodes) > 1 or not worst or failure.name not in node.outputs or not retests.calls:
+        return None
+    call, _ = bind_node(graph, node, failure.reference.values)
+    if (blocks := blocks_of(call, Builder().apply)) is None:
+        return None
+    boxes = tiles.boxes(blocks.split.grid, int(_SMALL_BLOCK / blocks.split.weight), blocks.split.strides)
+    places = ((box, blocks.place(box, node.outputs.index(failure.name))) for box in boxes)
+    box = next(box for box, place in places if all(s.start <= i < s.stop for s, i in zip(place, worst[0].index)))
+    parts = zip(node.inputs, blocks.part_tensors(box))
+    inputs = {name: tensor for name, tensor in parts if tensor}
+    own = Retests(failure)
+    own.budget.runs = BOUND_WORK + 1
+    types = {**_unsized(graph).types, **{name: tensor.type for name, tensor in inputs.items()}}
+    seen = own.run(inputs, graph._replace(types=types))
+    retests.calls -= 1
+    return seen if seen and not seen.stats.passed else None
 
 
 def options(retests: Retests) -> Iterator[Cause]:

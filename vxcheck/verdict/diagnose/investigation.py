@@ -21,6 +21,8 @@ from vxcheck.verdict.diagnose.windows import reads_past_edges
 
 _STRUCTURAL = {"tail", "border", "channel", "batch", "size", "layout", "shift", "scale", "offset", "zero_point"}
 """Patterns that a fault shows on any values. If fresh ones do not show them, they came from the values."""
+_FEW_RUNS = 30
+"""With a budget of fewer runs of the reference, most changes to it would stay untried."""
 _MORE_DRAWS = 4
 """A failure of a few elements is repeated on this many more inputs, to see whether it keeps its place."""
 
@@ -45,6 +47,9 @@ class Investigation:
     def run(self, nested: bool = False) -> None:
         failure, retests, causes = self.failure, self.retests, self.causes
         causes += patterns_of(failure)
+        if not nested and self.budget.runs < _FEW_RUNS and (matches := self._in_one_block()):
+            causes += matches
+            return
         if not self.budget.runs:
             return
         if self._is_right():
@@ -86,7 +91,7 @@ class Investigation:
     def _is_right(self) -> bool:
         """Whether the output meets the derived bound, and fails only by its golden or its tolerance."""
         failure = self.failure
-        return failure.derived is not failure.expected and compare(failure.actual, failure.derived).passed
+        return not failure.is_derived and compare(failure.actual, failure.derived).passed
 
     def _retested(self, found: list[Cause]) -> Iterator[Cause]:
         """The patterns that fresh inputs do not contradict."""
@@ -117,6 +122,17 @@ class Investigation:
         inner.run(nested=True)
         self.retests.calls, self.budget.runs = inner.retests.calls, inner.budget.runs
         return inner.causes
+
+    def _in_one_block(self) -> list[Cause]:
+        """A large case leaves no budget to change the reference, but one of its blocks does."""
+        if not self.failure.is_derived or not (seen := experiments.block_alone(self.retests)):
+            return []
+        inner = Investigation(seen, [])
+        inner.retests.calls = self.retests.calls
+        inner.run(nested=True)
+        self.retests.calls = inner.retests.calls
+        where = f", on the block of shape {list(seen.actual.shape)} with the worst element, run alone"
+        return [cause._replace(text=cause.text + where) for cause in inner.causes if cause.standing <= Rank.MATCH]
 
     def _by_node(self) -> Iterator[Cause]:
         found = experiments.apart(self.retests)

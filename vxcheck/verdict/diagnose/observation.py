@@ -92,8 +92,12 @@ class Observation:
         """The derived bound of another graph on the same inputs."""
         return self.expecting(evaluate(graph, self.inputs, True).values[self.name])
 
+    @property
+    def is_derived(self) -> bool:
+        """Whether the output was held to the reference's own bound."""
+        return self.expected.tolerance.kind == "auto" and self.expected.source in OWN_SOURCES
+
     @cached_property
     def derived(self) -> Expected:
         """The unchanged reference within its derived bound, whatever the case's golden and tolerance are."""
-        is_own = self.expected.tolerance.kind == "auto" and self.expected.source in OWN_SOURCES
-        return self.expected if is_own else self.expecting_of(self.graph)
+        return self.expected if self.is_derived else self.expecting_of(self.graph)
