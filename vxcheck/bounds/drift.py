@@ -54,7 +54,7 @@ def run_length(x: Array) -> Array:
 
 
 def residue(terms: Array, step: Array) -> Array:
-    """What each term loses when added to a multiple of `step`."""
+    """The rounding error of each term, when it is added to a partial sum whose ULP is `step`."""
     return terms - np.rint(terms / step) * step
 
 
@@ -68,7 +68,7 @@ def serial_error(terms: Array, partial: Array, accumulator: DType) -> Array:
 
 
 def _steps(terms: Array, partial: Array, accumulator: DType) -> tuple[Array, Array]:
-    """The ULP of each addition that rounds, divided by the row's largest to keep squares in range; and the largest."""
+    """The ULP of each inexact addition, as a share of the row's largest so that squares stay in range; and that ULP."""
     steps = accumulator.ulp(partial)
     largest = steps.max(-1, keepdims=True)
     steps /= largest

@@ -20,7 +20,7 @@ _FRESH, _STEADY = 8, 4
 """How many trials get new noise at each step, and how many get the same noise at every step."""
 TRIALS = _FRESH + _STEADY
 _SPARE = 4093
-"""A prime: each site and step takes its noise from another place in a pool that is this much longer than a state."""
+"""The noise table is this much longer than a state, so each operation can read it at another offset. A prime."""
 _MARGIN = 5
 """Each step is disturbed by the limit of its error, which is over twice its RMS, so this is about `DEVIATIONS`."""
 _CARRIED_TRIALS = 24

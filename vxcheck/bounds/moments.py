@@ -77,7 +77,7 @@ def _running_errors(call: Call, x: Array, axes: tuple[int, ...], of: Moments) ->
 
 
 def _stall(call: Call, axes: tuple[int, ...], of: Moments) -> Array:
-    """How far off a running mean may stay, where most deviations grow too small to move it."""
+    """The error of a running mean that has stagnated: most of its updates are under half an ULP, and are lost."""
     step = call.accumulator.ulp(of.mean) / 2
     wander = np.sqrt(of.variance / of.size)
     share = (np.abs(of.centred) < of.size * step + _STALL_DEVIATIONS * wander).sum(axes, keepdims=True) / of.size

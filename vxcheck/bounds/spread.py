@@ -48,7 +48,7 @@ _INTERVAL_DEVIATION = 0.6
 
 @cache
 def _pool() -> Array:
-    """Normal numbers. A key picks one, and each copy starts at its own place."""
+    """A table of standard normal numbers. An element's key is its index, and each copy adds an offset of its own."""
     count = (1 << _POOL_BITS) + _POOL_STEP * _RANDOM_ALONE.stop
     radius, angle = ((words(seed, count) >> np.uint64(11)) * 2.0**-53 for seed in (1, 2))
     return np.asarray(np.sqrt(-2 * np.log1p(-radius)) * np.cos(2 * np.pi * angle))
@@ -58,7 +58,7 @@ class _KeyedNoise(NamedTuple):
     """`Noise`, ready to be added to any copy."""
 
     random: list[tuple[Array, Array]]
-    """Each term's size, and its places in the pool."""
+    """For each error: its standard deviation, and each element's index into `_pool`."""
     shared: Array | float
     signs: Array
     alternate: int
@@ -76,7 +76,7 @@ class _KeyedNoise(NamedTuple):
     def of_copy(self, copy: int) -> Array | float:
         if copy > 0:
             return sum(size * _pool()[copy * _POOL_STEP :][places] for size, places in self.random)
-        # A shift or a gain, which adds up from op to op, or changes its direction.
+        # Copies -1 to -4 have a bias: an offset or a gain, with one sign in every op or a sign that changes.
         return self.shared * (self.signs if copy % 2 else 1) * (self.alternate if copy < -2 else 1) if copy else 0.0
 
 
@@ -169,7 +169,7 @@ class Copies:
         errors = self._errors[-1]
         if self._dtype.is_float:
             return result + errors.of_copy(copy)
-        # Integers can take a fraction of a step only on average.
+        # Random noise goes in with the bias (dither), since rounding would remove a bias of under half a step.
         return saturate(np.rint(result + errors.of_copy(abs(copy)) + errors.of_copy(min(copy, 0))), self._dtype)
 
     @cached_property
@@ -187,7 +187,7 @@ class Copies:
         if radius is None:
             return None
         if self._bound is not None:
-            # Copies may all miss a pole that an operand's interval holds.
+            # An unbounded interval means a pole nearby. A few random copies would miss it, so NaN marks the element.
             radius = np.where(np.isfinite(self._bound.high - self._bound.low) | ~np.isfinite(result), radius, np.nan)
         # A limit is about two standard deviations of a rounding. A stated accuracy may be all bias.
         return Noise([(radius / 2, result)], radius if call.arithmetic.states_accuracy else radius / 2)
@@ -273,7 +273,7 @@ def follow(call: Call, values: Sequence[Value], quantised: bool) -> None:
     # Plain integers are followed where they are quantised codes, as between QuantizeLinear and DequantizeLinear.
     codes = call.op.stored or (integers and call.op.traits & (Trait.MOVES | Trait.SELECTS | Trait.SUMS))
     if quantised:
-        # Beside a quantisation step, dequantising to float32 loses nothing.
+        # The error of dequantising to float32 is negligible beside a quantisation step.
         followed = [i for i in followed if call.operand(i).copies or not merely_rounded(call, i)]
     for position, value in enumerate(values):
         if value.bound is None or not value.data.size:

@@ -35,7 +35,7 @@ class Blocks:
     def __init__(self, call: Call, split: Split, run: Run) -> None:
         self.call, self.split = call, split
         self.boxes = list(tiles.boxes(split.grid, int(BLOCK / split.weight), split.strides))
-        # Two places along an axis show that one operand does not fit another there.
+        # The trial block is two long on an axis that operands share, so that sizes which do not match still fail.
         shared = Counter(axis for x, follows in zip(call.operands, split.operands) if x for axis in follows)
         self.corner = tuple(slice(0, min(n, shared[axis], 2) or 1) for axis, n in enumerate(split.grid))
         self.trial = run(self.part(self.corner))

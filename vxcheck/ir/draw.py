@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _AROUND_WIDTHS = (7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65)
 SIZE, COUNT, RANK, SEED = "size", "count", "rank", "seed"
-"""The questions that the fuzzer treats apart."""
+"""The kinds of choice that the fuzzer mutates in special ways."""
 _NARROW = ("float8_e4m3fn", "float8_e5m2")
 
 

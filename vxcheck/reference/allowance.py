@@ -29,7 +29,7 @@ def allowing(ops: Builder, x: Value, error: Callable[[], Array | float | Noise])
     def same(X: Float) -> Array:
         return X
 
-    # As a step of its own, it also reaches the copies from which the spread of later steps is found.
+    # It is applied as an op, so that the disturbed copies of later steps carry this error too.
     step = Op("", same, elementwise(), lambda call: widen(first(exact(call)), radius), noise=lambda call: noise)
     (y,) = replace(ops, applied=[]).apply(bind(step, [x], {}, 1, (), ops.opset, ops.accumulator))
     return replace(y, name=x.name, store=x.store)

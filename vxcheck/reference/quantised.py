@@ -229,7 +229,7 @@ def _span(
     least, most = np.minimum(least, nearest), np.maximum(most, nearest)
     if carried:
         return least, most
-    # Float32 does not hold wider integers, so kernels that move them do not go through it.
+    # Kernels do not take 32-bit integers through float32, so a result that is a whole step must be exact.
     leeway = steps != nearest if dtype.bits > 16 else 1
     return np.maximum(least, nearest - leeway), np.minimum(most, nearest + leeway)
 

@@ -252,7 +252,7 @@ ERRATIC_CAUSES = "look for uninitialised memory, a race, or state left by an ear
 
 
 def fails_alike(first: Result, second: Result) -> bool:
-    """Whether two runs of a case are wrong in the same way, but for the noise of sums that run in any order."""
+    """Whether two runs of a case have the same errors, apart from the noise of a varying order of summation."""
     if first.status != second.status or Size.of(first).nonfinite != Size.of(second).nonfinite:
         return False
     for a, b in zip(first.outputs, second.outputs):

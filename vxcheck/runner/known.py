@@ -172,7 +172,7 @@ def _entry_for(result: Result, reason: str) -> KnownFailure:
     size = Size.of(result)
     seen = size._replace(max_error=float(f"{size.max_error:.3g}")) if steady else None
     if found == ["unwritten"] and size.wrong:
-        # What the memory held decides the errors, but not how many elements are left.
+        # Unwritten elements hold stale memory, so their errors vary from run to run. Their number does not.
         seen = Size._make((size.wrong, math.inf, math.inf))
     return KnownFailure(result.engine, result.id, ", ".join(found), reason, seen=seen)
 

@@ -1,4 +1,4 @@
-"""What one output is held against."""
+"""The expected values of one output, and its tolerance."""
 
 from __future__ import annotations
 

@@ -210,7 +210,7 @@ def _blame_spec(trial: Trial, actual: Tensor, expected: Expected) -> list[Findin
 
 
 def where_it_counts(trial: Trial, name: str, mask: Array) -> str:
-    """Words for the elements of `mask` that count in the tensor `name`; empty if none does."""
+    """Describe the elements of `mask` that are compared in the tensor `name`; empty if there are none."""
     golden = trial.case.golden(name)
     value = trial.reference.values.get(name) if trial.reference else None
     if golden is None and name in trial.graph.outputs:

@@ -34,7 +34,7 @@ def picture(actual: Tensor, expected: Expected, stats: Stats) -> dict[str, Any] 
 
 
 def _maps(missed: Array) -> list[dict[str, Any]]:
-    """The share of failing elements over the last two axes, and over the others; 0 to 9, and never 0 for some."""
+    """Heat maps of failing elements, over the last two axes and over the others. A cell is 0 if none fails, to 9."""
     rank = missed.ndim
     cube = missed.reshape((1,) * (4 - rank) + missed.shape) if rank < 4 else missed.reshape(-1, *missed.shape[-3:])
     names = [f"axis {axis}" for axis in range(rank)]

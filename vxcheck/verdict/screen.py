@@ -1,4 +1,4 @@
-"""Passing a large output a block at a time, without ever holding its reference or its intervals.
+"""The fast path for a large output: it is checked block by block, and the whole reference is never in memory.
 
 A block that lies within a cheap radius passes at once. Any other gets its full intervals. Whatever this cannot pass is
 judged again as a whole, so it never decides a failure.
@@ -168,7 +168,7 @@ def _cheaply(
 
 
 def _cheap_radius(call: Call) -> Array | None:
-    """Flat: the op's floor, or else the radius that fits in its rule's loss; None unless it is finite."""
+    """A flat lower bound on each element's tolerance: the op's `floor`, or else its rule. None unless it is finite."""
     assert call.op.error
     if not call.dtype.is_float:
         return None

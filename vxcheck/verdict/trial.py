@@ -78,7 +78,7 @@ def with_tolerance(case: Case, tolerance: Tolerance | None) -> Case:
 
 
 def with_profile(case: Case, profile: Profile) -> Case:
-    """The case as an engine with that profile is held to it."""
+    """The case, to be judged under that profile."""
     return case if profile is case.graph.profile else case._replace(graph=case.graph._replace(profile=profile))
 
 
@@ -115,7 +115,7 @@ def _with_promised_tolerance(case: Case, inputs: Mapping[str, Tensor]) -> Case:
 
 
 def _completed(case: Case, graph: Graph, settled: Graph) -> Graph:
-    """`graph` with what the goldens say of tensors whose names or dtypes only evaluating it has shown."""
+    """`graph` with the goldens' types for tensors that only evaluation reveals, such as the members of `name*`."""
     found, types, unread, read = settled.types, dict[str, TensorType](), [], set[str]()
     for run, length in case.listed:
         if (count := len(members(run, found))) > length:
@@ -164,7 +164,7 @@ def targets(
 
 
 def with_golden_types(trial: Trial, wanted: Sequence[Target | None]) -> Trial:
-    """Where the graph only guesses an output's type, with that of its frozen or its oracle's golden instead."""
+    """The trial, with each guessed output type replaced by that of its frozen or `--against` golden."""
     if not (graph := trial.graph).guessed:
         return trial
     types = dict(graph.types)

@@ -20,11 +20,11 @@ from vxcheck.tensor.tensor import Tensor
 SAMPLE = 4096
 """More elements would not tighten the limits, which then rest on the model and not on chance."""
 _QUIET = 1 / 13
-"""An RMS, in half-widths of the intervals, that no limit is below: a sum's is at most 14 standard deviations."""
+"""Errors with this RMS, in half-widths of their intervals, meet any limit. A sum's half-width is up to 14 sigma."""
 _REFERENCE_MARGIN = 1.5
-"""A kernel that rounds where the reference does shares its errors, however unlike the copies' those are."""
+"""Each limit is at least this times the reference's own rounding error, which a correct kernel may repeat."""
 _LONG_CHAIN = 3
-"""From this many steps on, the sum of their limits is well above their usual error."""
+"""From this many ops on, worst-case intervals are far wider than the usual error, so the averages add to them."""
 
 
 class WholeLimits(NamedTuple):
