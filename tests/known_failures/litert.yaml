@@ -8,6 +8,7 @@
     expect: crash
     cases: ["faults/tflite_micro::micro_softmax_long_row"]
   - reason: micro_bilinear_reads_past_the_image
+    expect: fail, nondeterministic
     cases: ["faults/tflite_micro::micro_bilinear_reads_past_the_image"]
   - reason: litert_quantize_ties
     cases:
@@ -67,6 +68,7 @@
   - reason: micro_div_small_quotient
     cases: ["faults/tflite_micro::micro_div_small_quotient"]
   - reason: micro_bilinear_reads_past_the_image
+    expect: fail, nondeterministic
     cases: ["faults/tflite_micro::micro_bilinear_reads_past_the_image"]
   - reason: litert_quantize_ties
     cases:

@@ -7,7 +7,7 @@ tflite-micro:
     expect: values
     cases: ["faults/tflite_micro::micro_add_n_zero_point"]
   - reason: micro_bilinear_reads_past_the_image
-    expect: values
+    expect: values, nondeterministic
     cases: ["faults/tflite_micro::micro_bilinear_reads_past_the_image"]
   - reason: micro_cumsum_zero_point
     expect: values
