@@ -135,3 +135,23 @@ def test_a_model_is_exported_imported_and_its_dumps_judged(cli, write, tmp_path)
 def test_probe(cli, write):
     write("def Add(a, b): return a + b", "k.py")
     assert cli("probe", "-e", "python:k.py", "-j", 1, "-o", "profile.yaml").code == 0
+
+
+@pytest.mark.parametrize("engine", ["onnx-reference", "onnxruntime", "torch"])
+def test_a_built_in_engine(cli, write, engine):
+    write(NEG)
+    assert cli("run", "-e", engine, "-j", 1).report["summary"] == {"pass": 6}
+
+
+def test_a_kernel_against_a_pytorch_module(cli, write):
+    problem = """
+        import torch
+        class Model(torch.nn.Module):
+            def forward(self, x): return x.softmax(-1)
+        def get_inputs(): return [torch.randn(8, 300)]
+        def get_init_inputs(): return []
+        """
+    write(problem, "problem.py")
+    write(problem.replace("Model", "ModelNew"), "right.py")
+    write(problem.replace("Model", "ModelNew").replace("x.softmax(-1)", "x.softmax(0)"), "wrong.py")
+    assert [cli("check", "problem.py", name).code for name in ("right.py", "wrong.py")] == [0, 1]
