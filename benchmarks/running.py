@@ -92,7 +92,7 @@ def beside_pytest(sweep: Sweep, folder: Path) -> Row:
     (folder / "test_sweep.py").write_text(test)
     pytest = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
     commands = [[*VXCHECK, "run", "sweep.yaml", "-e", "onnxruntime"], pytest, [*pytest, "-n", "auto"]]
-    ours, alone, shared = (cost.seconds for cost in in_turn(commands, 1, folder))
+    ours, alone, shared = (cost.seconds for cost in in_turn(commands, 3, folder))
     note = f"pytest takes {alone:.3g} s, and with xdist {shared:.3g} s"
     return Row(f"10,000 {sweep.label} on onnxruntime", ours, "the quicker pytest", min(alone, shared), note)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from vxcheck.errors import InputError, InputErrors, Where, suggest
@@ -41,7 +42,7 @@ class CaseBuilder:
     def build(self, keys: Map, id: str, seed: str) -> Case:
         """Raises `InputErrors` with every error that does not follow from another."""
         self._errors = []
-        if len(self._parsed) > 20_000:
+        if len(self._parsed) > 50_000:
             self._parsed.clear()
         tolerance = self._key(keys, "tolerance", settings.read_tolerance) or AUTO
         margin = self._key(keys, "margin", settings.read_margin) or NO_MARGIN
@@ -166,16 +167,7 @@ class CaseBuilder:
             for name, node in given.items()
             if node.get("quant") is None and ("dtype" in node or "file" in node)
         }
-        for op_name, names in reversed(readers):
-            op = None if registry.is_custom(op_name) else registry.lookup(op_name, opset)
-            fits = op and op.operands and (len(names) <= len(op.operands) or op.operands[-1].variadic)
-            kinds = [op.operand(i).types if op and fits else EVERY for i in range(len(names))]
-            known: dict[Types, DType] = {}
-            for kind, name in zip(kinds, names):
-                if op and kind.shared and (dtype := stated.get(name)):
-                    known.setdefault(kind, dtype)
-            defaults |= {name: known.get(kind, kind.allowed[0]) for kind, name in zip(kinds, names)}
-        return defaults
+        return defaults | _implied_dtypes(readers, opset, tuple(stated.items()))
 
     def _goldens(self, wanted: Named, tolerance: Tolerance, margin: Margin, maybe_listed: bool) -> dict[str, Golden]:
         def golden(name: str, node: Map) -> Golden:
@@ -192,6 +184,24 @@ class CaseBuilder:
 
 
 _NOTHING: Named = {}
+
+
+@lru_cache(64)
+def _implied_dtypes(
+    readers: tuple[tuple[str, tuple[str, ...]], ...], opset: int, stated: tuple[tuple[str, DType | None], ...]
+) -> dict[str, DType]:
+    implied: dict[str, DType] = {}
+    dtypes = dict(stated)
+    for op_name, names in reversed(readers):
+        op = None if registry.is_custom(op_name) else registry.lookup(op_name, opset)
+        fits = op and op.operands and (len(names) <= len(op.operands) or op.operands[-1].variadic)
+        kinds = [op.operand(i).types if op and fits else EVERY for i in range(len(names))]
+        known: dict[Types, DType] = {}
+        for kind, name in zip(kinds, names):
+            if op and kind.shared and (dtype := dtypes.get(name)):
+                known.setdefault(kind, dtype)
+        implied |= {name: known.get(kind, kind.allowed[0]) for kind, name in zip(kinds, names)}
+    return implied
 
 
 def _declared(goldens: dict[str, Golden]) -> dict[str, TensorType]:
