@@ -68,6 +68,8 @@ def test_blocks_give_the_results_and_the_intervals_of_the_whole(op):
                 if value.quantised:
                     assert_same_steps(cut, value)
                     continue
+                if value.dtype.is_integer and value.bound:
+                    assert np.array_equal(cut.accepted().hull(), value.accepted().hull())
                 size = np.abs(np.nan_to_num(value.data * 1.0, posinf=0, neginf=0)).max(initial=0)
                 np.testing.assert_allclose(cut.data, value.data, rtol=1e-12, atol=1e-13 * size)
                 ours, theirs = cut.accepted(), value.accepted()

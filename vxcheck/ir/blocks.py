@@ -150,7 +150,7 @@ def blocks_of(call: Call, run: Run | None = None) -> Blocks | None:
     operands = call.operands
     if call.op.split is None or call.block or sum([math.prod(x.shape) for x in operands if x]) < BLOCK >> 6:
         return None
-    if not call.operand(0).dtype.is_float or not all(
+    if not (call.operand(0).dtype.is_float or call.op.stored) or not all(
         _can_be_cut(call, i, run is not None) for i, x in enumerate(operands) if x
     ):
         return None

@@ -90,7 +90,7 @@ class Op:
     noise: Callable[[Call], Noise | None] | None = None
     """The usual size of the op's own errors, where that is well within its rule's limit, as for a sum."""
     split: Callable[[Call], Split | None] | None = None
-    """How a large call on floats is cut into blocks; see `ir.split`. It reads no float operand's values."""
+    """How a large call is cut into blocks; see `ir.split`. It reads no float operand's values."""
     floor: Callable[[Call], Array] | None = None
     """A radius that is cheap to find and never above the rule's, for a float first result of exact operands.
 

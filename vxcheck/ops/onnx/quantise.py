@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
@@ -10,11 +11,12 @@ import numpy as np
 
 from vxcheck.bounds.rules import corners, first, hull, opened, widen
 from vxcheck.errors import require
-from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.call import Call, Loss, Split
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import axis_of, shaped
 from vxcheck.ir.signature import Axis, Flag, Types, types
+from vxcheck.ir.split import across
 from vxcheck.ir.traits import Trait
 from vxcheck.ir.value import Bound, Typed
 from vxcheck.ops.onnx.casts import E8M0, narrowed
@@ -54,6 +56,14 @@ def _spread(
     shaped(scale, f"a scale for blocks of {block_size}", *resized(shape, axis, -(-shape[axis] // block_size)))
     blocks = np.arange(shape[axis]) // block_size
     return scale.take(blocks, axis), zero.take(blocks, axis)
+
+
+def _split(call: Call) -> Split:
+    """The axis that the scales vary along stays whole."""
+    if call.attrs["block_size"]:
+        return across(call, [axis_of(call.attrs["axis"], call.operand(0).ndim)])
+    is_per_axis = math.prod(call.operand(1).shape) > 1
+    return across(call, [axis_of(call.attrs["axis"], call.operand(0).ndim)] if is_per_axis else [], ())
 
 
 def encoded(quotient: Array, zero: Array | float, dtype: DType, saturate: int = 1) -> Array:
@@ -164,6 +174,7 @@ def _pending(call: Call) -> Requantisation:
     accumulate=_pending,
     error=_quantise_error,
     draw=_draw_quantise,
+    split=_split,
     since=10,
     outputs="y",
     added={"axis": 13, "saturate": 19, "block_size": 21, "output_dtype": 21},
@@ -198,6 +209,7 @@ def QuantizeLinear_11(
 @op(
     error=_quantise_error,
     draw=_draw_quantise,
+    split=_split,
     since=23,
     outputs="y",
     stored=True,
@@ -255,6 +267,7 @@ def _draw_dequantise(d: Draw) -> Sample:
 @op(
     error=_dequantise_error,
     draw=_draw_dequantise,
+    split=_split,
     since=10,
     outputs="y",
     added={"axis": 13, "block_size": 21},
@@ -274,7 +287,7 @@ def DequantizeLinear_11(
     return DequantizeLinear(x, x_scale, x_zero_point, axis=axis, block_size=block_size, call=call)
 
 
-@op(error=_dequantise_error, draw=_draw_dequantise, since=23, outputs="y", stored=True, unwidened=True)
+@op(error=_dequantise_error, draw=_draw_dequantise, split=_split, since=23, outputs="y", stored=True, unwidened=True)
 def DequantizeLinear(
     x: WideCode,
     x_scale: Scale,

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from vxcheck.errors import require
-from vxcheck.ir.call import Call, Loss
+from vxcheck.ir.blocks import BLOCK
+from vxcheck.ir.call import Call, Loss, Split
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.operands import shaped
@@ -64,6 +66,16 @@ def _rotation_error(call: Call) -> Loss:
     return np.asarray(loss)
 
 
+def _split(call: Call) -> Split:
+    """By item and token. Every block reads all of an indexed cache, so blocks are kept larger than that."""
+    shape, indexed = call.operand(0).shape, call.operands[3] is not None
+    tokens = len(shape) - 2
+    own, weight = (0, None, 1) if len(shape) == 4 else (0, 1), math.prod(shape) / max(shape[0] * shape[tokens], 1)
+    caches = () if indexed else (0, 1)
+    fewest = 4 * math.prod(call.operand(1).shape) / max(weight, 1) if indexed else 1
+    return Split((shape[0], shape[tokens]), [own, caches, caches, (0, 1)], [own], min(weight, BLOCK / max(fewest, 1)))
+
+
 def _draw_rotary(d: Draw) -> Sample:
     dtype = d.dtype()
     dtype = dtype if dtype.bits >= 16 else FLOAT32
@@ -79,7 +91,7 @@ def _draw_rotary(d: Draw) -> Sample:
     return Sample([x, *caches, positions], attrs | d.options("interleaved"))
 
 
-@op(error=_rotation_error, draw=_draw_rotary, since=23, unwidened=True)
+@op(error=_rotation_error, draw=_draw_rotary, split=_split, since=23, unwidened=True)
 def RotaryEmbedding(
     X: Float,
     cos_cache: Float,
