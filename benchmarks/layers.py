@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.harness import VXCHECK, Cost, Row, in_turn, scratch
+from benchmarks.harness import VXCHECK, Row, in_turn, scratch
 
 PEER = "PyTorch in float64"
 USUAL_TEST = """
@@ -175,23 +175,21 @@ def commands(layer: Layer, folder: Path) -> list[list[object]]:
 
 def rows(only: Collection[str] = ()) -> Iterator[Row]:
     # Each side loses only what it pays: vxcheck ends its worker without waiting for torch to shut down.
-    endings = [[sys.executable, "-c", f"import os, torch; {end}"] for end in ("os._exit(0)", "")]
-    imports = [cost.seconds for cost in in_turn(endings, 5)]
-    yield Row("Importing torch", imports[0], "importing it and shutting it down", imports[1])
-    for group, layers, repeat in (("these six", HEADLINE, 5), ("the others on torch", FAMILIES, 1)):
-        costs: list[list[Cost]] = []
+    imports = [[sys.executable, "-c", f"import os, torch; {end}"] for end in ("os._exit(0)", "")]
+    for group, layers, repeat in (("these six", HEADLINE, 7), ("the others on torch", FAMILIES, 1)):
+        remainders: list[list[float]] = []
         for layer in (each for each in layers if not only or each.op in only):
             with scratch() as folder:
-                ours, peer = in_turn(commands(layer, folder), repeat, folder)
+                # The imports are timed beside each layer, since the machine drifts by more than what is left.
+                ours, peer, *paid = in_turn([*commands(layer, folder), *imports], repeat, folder)
+            note = f"{ours.megabytes:.0f} against {peer.megabytes:.0f} MB"
             if layer.engine == "torch":
-                costs.append([ours, peer])
+                remainders.append([max(a.seconds - b.seconds, _LEAST) for a, b in zip((ours, peer), paid)])
+                note += "; less the import, {:.2f} against {:.2f} s".format(*remainders[-1])
             label = layer.label + f", on {layer.engine}" * (layer.engine != "torch")
-            yield Row(label, ours.seconds, PEER, peer.seconds, f"{ours.megabytes:.0f} against {peer.megabytes:.0f} MB")
-        if len(costs) == sum(layer.engine == "torch" for layer in layers):
-            own, usual = (
-                statistics.geometric_mean(max(cost.seconds - paid, _LEAST) for cost in side)
-                for side, paid in zip(zip(*costs), imports)
-            )
+            yield Row(label, ours.seconds, PEER, peer.seconds, note)
+        if len(remainders) == sum(layer.engine == "torch" for layer in layers):
+            own, usual = map(statistics.geometric_mean, zip(*remainders))
             yield Row(f"Geometric mean of {group}, less the import", own, PEER, usual)
 
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -90,7 +89,7 @@ class Blocks:
         """`work` of each item, by default of each box, in order."""
         tiles.keep_heap()
         # The cores are taken, so BLAS must start no threads of its own.
-        with blas_threads(1):
+        with tiles.blas_threads(1):
             yield from tiles.on_all_cores(np.errstate(all="ignore")(work), self.boxes if items is None else items)
 
     def joined(self, work: Callable[[Tile], Sequence[Any]], positions: Sequence[int] | None = None) -> list[Array]:
@@ -115,17 +114,6 @@ class Blocks:
             for whole, part, position in zip(found, parts, positions, strict=True):
                 _insert(whole, part, self.place(box, position))
         return found
-
-
-def blas_threads(count: int) -> AbstractContextManager[Any]:
-    return _thread_pools().limit(limits=count, user_api="blas")
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 @np.errstate(invalid="ignore")  # parts that are still empty are converted too

@@ -13,7 +13,7 @@ from collections.abc import Generator, Iterator
 
 import numpy as np
 
-from vxcheck.ir.blocks import BLOCK, FEWEST, blas_threads
+from vxcheck.ir.blocks import BLOCK, FEWEST
 from vxcheck.reference.evaluate import is_blocked
 from vxcheck.spec.case import Case
 from vxcheck.tensor import tiles
@@ -42,7 +42,7 @@ def write(case: Case, folder: str) -> Generator[bool, None, None]:
     size = sum(dtype.itemsize * math.prod(shape) for dtype, shape in types)
     if not FEWEST * BLOCK <= size <= _MOST_BYTES:
         return
-    with contextlib.suppress(Exception), open(_path(case, folder), "wb") as file, blas_threads(tiles.cores() - 1):
+    with contextlib.suppress(Exception), open(_path(case, folder), "wb") as file, tiles.blas_threads(tiles.cores() - 1):
         for array in _arrays(case):
             file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
             file.write(bytes(-array.nbytes % _ALIGNMENT))

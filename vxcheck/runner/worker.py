@@ -157,9 +157,9 @@ def _limit_threads(threads: int) -> None:
     for setting in _THREAD_SETTINGS:
         os.environ.setdefault(setting, str(threads))
     if "numpy" in sys.modules:
-        from threadpoolctl import threadpool_limits
+        from vxcheck.tensor.tiles import blas_threads
 
-        threadpool_limits(threads)
+        blas_threads(threads)
 
 
 if __name__ == "__main__":

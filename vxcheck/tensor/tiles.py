@@ -8,7 +8,9 @@ import mmap
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -52,6 +54,19 @@ def release(view: Array) -> None:
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def blas_threads(count: int) -> AbstractContextManager[Any]:
+    """Limit NumPy's BLAS, from now until the end of the `with` block, if there is one."""
+    return _thread_pools().limit(limits=count, user_api="blas")
+
+
+@cache
+def _thread_pools() -> Any:
+    """Finding them reads every loaded library, which is slow once an engine has been imported."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def on_all_cores(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
