@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -33,6 +34,13 @@ def LayerNormalization(x, scale, bias):
     y[ROW, 5] += 0.25
     return y.astype(x.dtype)
 """
+
+
+@pytest.fixture(autouse=True)
+def disk(monkeypatch):
+    usage = SimpleNamespace(free=2 << 30)
+    monkeypatch.setattr("shutil.disk_usage", lambda folder: usage)
+    return usage
 
 
 def case_in(write, dtype="float32"):
@@ -67,6 +75,11 @@ def test_a_file_that_was_cut_short_gives_whole_arrays_only(write, tmp_path):
         ahead.give_blocks(wanted)
         assert (list(ahead.inputs), len(wanted[0].limits)) == (inputs, blocks)
         assert all((tensor.data == made[name].data).all() for name, tensor in ahead.inputs.items())
+
+
+def test_a_nearly_full_disk_is_left_to_the_engine(write, tmp_path, disk):
+    disk.free -= 1
+    assert not list(head_start.write(case_in(write), str(tmp_path)))
 
 
 def test_a_small_case_gets_none(write, tmp_path):

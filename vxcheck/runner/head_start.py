@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import math
 import os
+import shutil
 from collections.abc import Generator, Iterator
 
 import numpy as np
@@ -40,7 +41,8 @@ def write(case: Case, folder: str) -> Generator[bool, None, None]:
     """Does a step of the work at each `next`. The worker meets any error again, and reports it."""
     types = _random_inputs(case).values()
     size = sum(dtype.itemsize * math.prod(shape) for dtype, shape in types)
-    if not FEWEST * BLOCK <= size <= _MOST_BYTES:
+    # The engine may need room in the same folder.
+    if not FEWEST * BLOCK <= size <= _MOST_BYTES or shutil.disk_usage(folder).free < 4 * _MOST_BYTES:
         return
     with contextlib.suppress(Exception), open(_path(case, folder), "wb") as file, tiles.blas_threads(tiles.cores() - 1):
         for array in _arrays(case):
