@@ -38,15 +38,16 @@ MEMORY = 4 << 30
 # Engines start threads, which a fork does not carry over.
 ENGINES = ("onnx", "onnxruntime", "torch", "openvino", "ai_edge_litert", "cv2", "dask")
 
-COMPARING = ["tests/verdict/test_compare*.py"]
+COMPARING = ["tests/verdict/test_compare*.py", "tests/verdict/test_whole.py", "tests/verdict/test_blocks.py"]
 JUDGING = ["tests/verdict/test_judg*.py", "tests/run/test_statuses.py", "tests/run/test_hidden_failures.py"]
-JUDGING += ["tests/run/test_green.py"]
-BOUNDING = ["tests/ops/test_bound*.py"]
+JUDGING += ["tests/run/test_green.py", "tests/verdict/test_profiles.py", "tests/verdict/test_auto.py"]
+BOUNDING = ["tests/ops/test_bound*.py", "tests/ops/test_narrow_products.py", "tests/ops/test_uneven_sums.py"]
 TARGETS: dict[str, tuple[list[str], list[str]]] = {
     # File: its tests, and the functions and constants to change (all, if none is named).
     "vxcheck/verdict/compare.py": (COMPARING, []),
     "vxcheck/verdict/compare_errors.py": (COMPARING, []),
     "vxcheck/verdict/compare_limits.py": (COMPARING, []),
+    "vxcheck/verdict/screen.py": (COMPARING, []),
     "vxcheck/verdict/result.py": (JUDGING, []),
     "vxcheck/verdict/judge.py": (JUDGING, []),
     "vxcheck/verdict/trial.py": (JUDGING, []),

@@ -230,12 +230,12 @@ def test_each_function_of_torch_agrees_with_the_reference(engine):
 @pytest.mark.parametrize("opset", [21, 22, 23])
 @pytest.mark.parametrize("op", ["Add", "tflite.ADD"])
 def test_a_quantised_case_is_lowered_at_its_own_opset(check, op, opset):
-    pytest.importorskip("onnxruntime")
+    pytest.importorskip("onnx")
     spec = f"""
         op: {op}
         opset: {opset}
         inputs: [&x {{dtype: int8, shape: [3, 40], quant: {{scale: 0.05}}, random: uniform}}, *x]
         golden: {{dtype: int8, quant: {{scale: 0.07}}, data: reference}}
         """
-    result = check(spec, "onnxruntime")["case"]
+    result = check(spec, "onnx-reference")["case"]
     assert (result.status, result.lowered) == ("pass", True)
