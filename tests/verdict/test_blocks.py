@@ -11,6 +11,7 @@ from vxcheck.ir import blocks, registry
 from vxcheck.ir.call import Block
 from vxcheck.ir.draw import Draw, as_graph, opset_for
 from vxcheck.ir.graph import Graph, Node
+from vxcheck.ir.profile import Clause, Profile
 from vxcheck.ir.value import Value
 from vxcheck.reference.apply import Builder
 from vxcheck.reference.blocked import Blocked
@@ -19,6 +20,7 @@ from vxcheck.spec import profile
 from vxcheck.spec.load import load
 from vxcheck.spec.write import case_of
 from vxcheck.tensor.tensor import Tensor
+from vxcheck.verdict import screen as screening
 from vxcheck.verdict.judge import judge
 from vxcheck.verdict.screen import screen
 from vxcheck.verdict.trial import BlockedTarget, prepare, targets, with_profile
@@ -175,6 +177,62 @@ def test_a_large_output_gets_the_verdict_of_a_small_one(name, change, monkeypatc
     assert (large.max_ulp, large.max_abs) == (small.max_ulp, pytest.approx(small.max_abs))
     assert (screen(output, target.value, "y") is not None) == small.passed
     assert small.passed or change not in ("none", "ulp", "one at its limit")
+
+
+def passed_cheaply(patch, graph, inputs, output):
+    """Whether the first block passes without its intervals. A second check would hide a wrong pass from the verdict."""
+    found, cheaply = [], screening._cheaply
+    patch.setattr(screening, "_cheaply", lambda *arguments: found.append(part := cheaply(*arguments)) or part)
+    patch.setattr("vxcheck.tensor.tiles.on_all_cores", map)
+    cut_finely(patch, inputs)
+    value = evaluate(graph, inputs, True).values["y"]
+    value.blocks.boxes = value.blocks.boxes[:1]
+    patch.setattr(screening, "why_inconclusive", lambda *arguments, **options: "stop here")
+    screen(output, value, "y")
+    return any(found)
+
+
+SATURATED = {"Tanh": ({"x": Tensor(np.full((60, 70), 20, np.float32))}, {})}
+SATURATED["Softplus"] = {"x": Tensor(np.full((60, 70), -30, np.float32))}, {}
+
+
+@pytest.mark.parametrize("name", [*LAYERS, *SATURATED])
+@pytest.mark.parametrize("end", ["low", "high"])
+@pytest.mark.parametrize("rules", [{}, {"ulp": 0}, {"store": "truncate"}, {"intermediates": "narrow"}], ids=str)
+def test_the_cheap_radius_passes_nothing_outside_an_interval(name, end, rules):
+    inputs, attrs = (LAYERS | SATURATED)[name]
+    graph = graph_of(name, inputs, **attrs)._replace(profile=Profile("p", (Clause((), (), rules),)))
+    value = evaluate(graph, inputs, True).values["y"]
+    limit = value.dtype.store(getattr(value.accepted(), end))
+    outside = np.nextafter(limit, limit.dtype.type(np.inf if end == "high" else -np.inf))
+    for place in range(3):
+        output = value.tensor().data.copy()
+        output.flat[place] = outside.flat[place]
+        with pytest.MonkeyPatch.context() as patch:
+            assert not passed_cheaply(patch, graph, inputs, output)
+
+
+@pytest.mark.parametrize("name", [name for name in LAYERS if name != "Sigmoid"])
+def test_a_usual_error_passes_cheaply_and_is_reported_in_its_place(name, monkeypatch):
+    inputs, attrs = LAYERS[name]
+    graph = graph_of(name, inputs, **attrs)
+    output = evaluate(graph, inputs).values["y"].tensor().data.copy()
+    output.flat[[0, -1]] = np.nextafter(output, 0).flat[[0, -1]]
+    _, small = judged(graph, inputs, output)
+    with pytest.MonkeyPatch.context() as patch:
+        assert passed_cheaply(patch, graph, inputs, output)
+    cut_finely(monkeypatch, inputs)
+    _, large = judged(graph, inputs, output)
+    assert large.passed and large.bound_used > 0
+    assert (large.worst[0].index, large.worst[0].got) == (small.worst[0].index, small.worst[0].got)
+
+
+def test_a_large_output_of_the_wrong_shape_or_dtype_fails(monkeypatch):
+    inputs = {"x": Tensor(np.ones((60, 70), np.float32))}
+    cut_finely(monkeypatch, inputs)
+    for output in (np.ones((61, 70), np.float32), np.ones((60, 70), np.float64)):
+        target, stats = judged(graph_of("Sqrt", inputs), inputs, output)
+        assert isinstance(target, BlockedTarget) and not stats.passed and stats.problem
 
 
 def test_a_large_output_that_zeros_would_pass_is_inconclusive(monkeypatch):

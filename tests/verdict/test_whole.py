@@ -7,12 +7,14 @@ from single_op import apply
 
 from vxcheck.bounds import noise, whole
 from vxcheck.ir.graph import Graph, Node
+from vxcheck.ir.value import Bound
 from vxcheck.reference.evaluate import evaluate
 from vxcheck.spec.tolerance import AUTO
 from vxcheck.tensor.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8
 from vxcheck.tensor.quant import Quant
 from vxcheck.tensor.tensor import Tensor, TensorType
 from vxcheck.verdict.compare import compare
+from vxcheck.verdict.expected import Expected
 from vxcheck.verdict.trial import derived
 
 
@@ -127,6 +129,34 @@ def test_a_pass_that_zeros_would_share_is_inconclusive(check, write):
     vague, clear = check(spec + "golden: reference", f"python:{kernel}").values()
     assert (vague.status, clear.status) == ("inconclusive", "pass")
     assert "zeros would pass too" in vague.reason and "state a tolerance" in vague.reason
+
+
+@pytest.mark.parametrize(
+    ("values", "radii", "counted", "zero_point", "reason"),
+    [
+        ([2, -2, 2], [4, 4, 4], None, None, "about 2 times the result"),
+        ([2, 2, 2], [2, 2, 2], None, None, "about 1 times the result"),
+        ([-2, -2, -2], [2, 2, 2], None, None, "about 1 times the result"),
+        ([2, 2, 2], [4, 4, 1.9], None, None, ""),
+        ([2, 2, -2], [4, 4, 1.9], None, None, ""),
+        ([2, 2, 2], [4, 4, 1.9], [True, True, False], None, "zeros would pass too"),
+        ([2, 2, 0], [4, 4, 4], None, None, "zeros would pass too"),
+        ([2, 2, 0, 0], [4, 4, 4, 4], None, None, ""),
+        ([2, 0, 0], [4, 4, 4], [True, False, False], None, "zeros would pass too"),
+        ([0, 2, 2], [4, 4, 4], [True, False, False], None, ""),
+        ([0.5, 0.5, 0.5], [1, 1, 1], None, None, "zeros would pass too"),
+        ([2**-126] * 3, [1, 1, 1], None, None, ""),
+        ([12, 8, 12], [4, 4, 4], None, 10, "about 2 times the result"),
+        ([11, 9, 11], [4, 4, 4], None, 10, ""),
+        ([12, 12, 12], [4, 4, 1], None, 10, ""),
+    ],
+)
+def test_when_a_pass_is_inconclusive(values, radii, counted, zero_point, reason):
+    values, radii = np.array(values, float), np.array(radii)
+    tensor = Tensor(np.int8(values), Quant((0.5,), (zero_point,))) if zero_point else Tensor(np.float32(values))
+    ends = (np.int8(end) if zero_point else end for end in (values - radii, values + radii))
+    stats = compare(tensor, Expected(tensor, AUTO, Bound(*ends), counted and np.array(counted)))
+    assert stats.passed and reason in stats.inconclusive and bool(stats.inconclusive) == bool(reason)
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,7 @@ class _FunctionCall:
         self.graph, self.node, self.variation = graph, node, variation
         self.keywords = keywords_for(name, self.function, graph, node)
         self.device = getattr(module, "vxcheck_device", None)
-        if self.device is None and takes_torch(self.function) and "torch" in sys.modules:
+        if self.device is None and takes_torch(self.function) and sys.modules.get("torch"):
             self.device = sys.modules["torch"].get_default_device()
         has_out = takes_out(self.function, node)
         if variation.shared and not has_out:
@@ -148,7 +148,7 @@ def _listed(returned: Any) -> list[Array | None]:
 
 
 def as_array(value: Any) -> Array:
-    if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
+    if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
         from vxcheck.engines.torch.kernels import from_torch
 
         return from_torch(value.detach())
