@@ -354,7 +354,9 @@ def test_filters(here, write, options, names):
     assert "did you mean 'strides'" in here("run", "--attr", "stride=1")[1]
 
 
-def test_pytest_fails_an_inconclusive_case_and_an_engine_that_checked_nothing(write, tmp_path):
+def test_pytest_fails_an_inconclusive_case_and_an_engine_that_checked_nothing(write, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", raising=False)
+
     def pytest_says(*engines):
         options = [f"--vxcheck-engine=python:{name}.py" for name in engines]
         command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "specs", *options]

@@ -235,6 +235,25 @@ def test_a_large_output_of_the_wrong_shape_or_dtype_fails(monkeypatch):
         assert isinstance(target, BlockedTarget) and not stats.passed and stats.problem
 
 
+@pytest.mark.parametrize(
+    ("keys", "change", "passed"),
+    [
+        ("tolerance: exact", "ulp", False),
+        ("tolerance: {abs: 9}", "edge", True),
+        ("margin: 1", "edge", True),
+        ("tolerance: auto", "edge", False),
+        ("tolerance: auto", "missing", False),
+    ],
+)
+def test_a_large_output_keeps_its_tolerance_and_margin(write, keys, change, passed):
+    spec = f"op: Exp\ninputs: [{{shape: [800, 700], random: uniform}}]\ngolden: reference\n{keys}"
+    trial = prepare(load([write(spec)])[0])
+    output = trial.reference.outputs[0].tensor().data.copy()
+    output[0, 0] = np.nextafter(output[0, 0], 9) if change == "ulp" else 9
+    (stats,), _ = judge(trial, targets(trial), [None if change == "missing" else output], explain=False)
+    assert isinstance(trial.reference.outputs[0], Blocked) and stats.passed == passed
+
+
 def test_a_large_output_that_zeros_would_pass_is_inconclusive(monkeypatch):
     x = np.tile(np.float32([1e8, 1, -1e8, 1]), (64, 8))
     inputs = {"x": Tensor(x), "axes": Tensor(np.int64([1]))}

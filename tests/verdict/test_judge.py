@@ -4,17 +4,20 @@ import numpy as np
 import pytest
 
 from vxcheck.errors import InputError
-from vxcheck.ir.value import Bound
+from vxcheck.ir.profile import Clause, Profile
+from vxcheck.ir.value import Bound, Value
 from vxcheck.runner.check import Ran, conclude
+from vxcheck.runner.excuse import expect_failure
 from vxcheck.spec.frozen import Digest, FrozenOutputs
 from vxcheck.spec.load import load
-from vxcheck.spec.tolerance import EXACT
-from vxcheck.tensor.dtypes import named
+from vxcheck.spec.tolerance import EXACT, parse
+from vxcheck.tensor.dtypes import FLOAT16, named
 from vxcheck.tensor.tensor import Tensor
 from vxcheck.verdict import trial as trials
 from vxcheck.verdict.expected import Expected
-from vxcheck.verdict.judge import where_it_counts
+from vxcheck.verdict.judge import unwritten_findings, where_it_counts
 from vxcheck.verdict.result import Finding, Result
+from vxcheck.verdict.trial import prepare, targets, with_profile
 
 ADD = "op: Add\ninputs: [[1, 2], [10, 20]]\n"
 INTEGERS = "op: Add\ninputs: [{dtype: int32, data: [1, 2]}, {dtype: int32, data: [10, 20]}]\n"
@@ -499,3 +502,37 @@ def test_a_custom_ops_outputs_take_their_types_from_goldens_of_every_form(prepar
     assert (graph.nodes[1].inputs, graph.types["y0"].dtype) == (("t0", "t1"), named("int8"))
     trial = prepared(spec + "golden: {y0: [1, 2]}\ntypes: {y0: {dtype: float32, shape: [4]}}")
     assert trials.targets(trial) and trial.graph.shape("y0") == (4,)
+
+
+@pytest.mark.parametrize(
+    ("ops", "stated", "kinds"),
+    [(("Exp",), "auto", "limits"), (("Exp", "Abs"), "auto", "auto"), (("Exp",), "exact", "exact")],
+)
+def test_a_profiles_tolerance_replaces_auto_only_if_every_op_has_it(write, ops, stated, kinds):
+    spec = f"op: Exp\ninputs: [[1, 2]]\ngolden: reference\ntolerance: {stated}"
+    case = load([write(spec)])[0]
+    first = case.graph.nodes[0]
+    if len(ops) > 1:
+        nodes = (first._replace(outputs=("t",)), first._replace(op=ops[1], inputs=("t",)))
+        case = case._replace(graph=case.graph._replace(nodes=nodes))
+    promise = Profile("p", (Clause(("Exp",), (), {"tolerance": parse("rel=0.1")}),))
+    assert targets(prepare(with_profile(case, promise)))[0].expected.tolerance.kind == kinds
+
+
+@pytest.mark.parametrize(("status", "after"), [("error", "error"), ("unsupported", "unsupported"), ("fail", "xfail")])
+def test_an_xfail_excuses_only_a_failure(status, after):
+    assert expect_failure(Result("id", "Neg", "k", status), "known").status == after
+
+
+@pytest.mark.parametrize(("store", "ends"), [("nearest", [2, 2]), ("truncate", [1, 1]), ("either", [1, 2])])
+def test_the_ends_of_an_interval_are_stored_as_the_profile_says(store, ends):
+    # From 1024 on, float16 holds whole numbers only.
+    x = np.array(1025.75)
+    assert [end - 1024 for end in Value(x, FLOAT16, Bound(x, x), store=store).accepted()[:2]] == ends
+
+
+def test_an_open_element_may_stay_unwritten(write):
+    trial = prepare(load([write("op: Softmax\ninputs: [[[.inf, 1], [1, 2]]]\ngolden: reference")])[0])
+    assert not unwritten_findings(trial, {"output_0": np.array([[True, True], [False, False]])})
+    (finding,) = unwritten_findings(trial, {"output_0": np.array([[True, False], [False, True]])})
+    assert "1 of 4 elements of output_0, the first at [1, 1]" in finding.text
