@@ -17,7 +17,6 @@ from vxcheck.ir.operands import allocatable
 from vxcheck.ir.value import Bound, Typed, Value
 from vxcheck.tensor import tiles
 from vxcheck.tensor.dtypes import Array
-from vxcheck.tensor.tensor import Tensor
 from vxcheck.tensor.tiles import Tile
 
 BLOCK = 1 << 17
@@ -78,12 +77,6 @@ class Blocks:
         results = [x[self._index(box, x.shape, follows)] for x, follows in zip(call.results, self.split.results)]
         box = tuple(slice(each.start, min(each.stop, n)) for each, n in zip(box, grid))
         return replace(call, operands=operands, results=results, block=Block(box, grid))
-
-    def part_tensors(self, box: Tile) -> Iterator[Tensor | None]:
-        """A block's operands, as stored."""
-        for value, index in zip(self.call.operands, self._operand_indexes(box)):
-            tensor = value.tensor() if value else None
-            yield tensor and Tensor(np.array(tensor.data[index]), tensor.quant and tensor.quant.part(index))
 
     def each(self, work: Callable[[Any], R], items: Iterable[Any] | None = None) -> Generator[R, None, None]:
         """`work` of each item, by default of each box, in order."""

@@ -126,7 +126,7 @@ def _final_blocks(graph: Graph, node: Node, call: Call, builder: Builder, real: 
         builder.applied = inner.applied
         return results
 
-    if (blocks := blocks_of(call, run)) is None or any(map(carries, call.operands)):
+    if any(map(carries, call.operands)) or (blocks := blocks_of(call, run)) is None:
         return None
     names = _output_names(node, len(blocks.shapes))
     is_read = any(name in names or name.endswith("*") for each in graph.nodes for name in each.inputs)

@@ -16,7 +16,7 @@ from vxcheck.ir.call import Call, Loss
 from vxcheck.ir.declare import op
 from vxcheck.ir.draw import Draw, Sample
 from vxcheck.ir.signature import Axis, Flag, Index, Numeric
-from vxcheck.ir.split import across, along_axis
+from vxcheck.ir.split import along_axis
 from vxcheck.ir.value import Bound
 from vxcheck.tensor.dtypes import FLOAT32, Array
 
@@ -166,7 +166,7 @@ def _draw_top(d: Draw) -> Sample:
     outputs="Values Indices",
     added={"largest": 11, "sorted": 11},
     canonical=_ranked,
-    split=lambda call: across(call, [normalize_axis_index(call.attrs["axis"], call.operand(0).ndim)], ()),
+    split=along_axis,
 )
 def TopK(X: Numeric, K: Index, *, axis: Axis = -1, largest: Flag = 1, sorted: Flag = 1) -> tuple[Array, Array]:
     """The K largest or smallest values and their indices, equal values by index. Unless `sorted`, any order passes."""

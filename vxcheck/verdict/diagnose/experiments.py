@@ -238,13 +238,12 @@ def block_alone(retests: Retests) -> Observation | None:
     boxes = tiles.boxes(blocks.split.grid, int(_SMALL_BLOCK / blocks.split.weight), blocks.split.strides)
     places = ((box, blocks.place(box, node.outputs.index(failure.name))) for box in boxes)
     box = next(box for box, place in places if all(s.start <= i < s.stop for s, i in zip(place, worst[0].index)))
-    parts = zip(node.inputs, blocks.part_tensors(box))
-    inputs = {name: tensor for name, tensor in parts if tensor}
-    own = Retests(failure)
-    own.budget.runs = BOUND_WORK + 1
+    parts = {name: value.tensor() for name, value in zip(node.inputs, blocks.part(box).operands) if value}
+    inputs = {name: tensor._replace(data=tensor.data.copy()) for name, tensor in parts.items()}
     types = {**_unsized(graph).types, **{name: tensor.type for name, tensor in inputs.items()}}
-    seen = own.run(inputs, graph._replace(types=types))
-    retests.calls -= 1
+    # The budget is in runs of the whole case, beside which one block is free.
+    retests.budget.runs += BOUND_WORK + 1
+    seen = retests.run(inputs, graph._replace(types=types))
     return seen if seen and not seen.stats.passed else None
 
 
