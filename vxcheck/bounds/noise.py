@@ -25,6 +25,8 @@ _TRUNCATION_PERIOD = 6
 """Tensor cores lose one rounding of the sum for this many terms. Measured on an H200."""
 SUM_DEVIATIONS = 7
 """An element's limit, in derived standard deviations. A normal error exceeds it once in 400 billion."""
+SHARED_MARGIN = 2
+"""The factor on the shared error in an element's limit. A margin, checked by `benchmarks.verdicts`."""
 DEVIATIONS = 10
 """An element's limit, in standard deviations that are estimated from disturbed copies.
 

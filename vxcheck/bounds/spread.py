@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vxcheck.bounds.intervals import own_radius
-from vxcheck.bounds.noise import DEVIATIONS, ROUNDING
+from vxcheck.bounds.noise import DEVIATIONS, ROUNDING, SHARED_MARGIN
 from vxcheck.bounds.rules import stored_noise
 from vxcheck.bounds.sums import merely_rounded
 from vxcheck.errors import Rejected
@@ -40,8 +40,6 @@ _FLIPS = 0.4
 """In steps. Added to plain integers before they are rounded, it moves a fifth of them by one, as another rule might."""
 QUANTISED_BIAS = 0.25
 """In steps: the bias of rounding ties up where half the results are ties, or of rounding twice after a shift by 1."""
-_SHARED_MARGIN = 2
-"""The factor on the shared error in an element's limit. A margin, checked by `benchmarks.verdicts`."""
 _INTERVAL_DEVIATION = 0.6
 """The standard deviation of an error that is known only by its interval, in radii. A uniform one has 0.58."""
 
@@ -137,7 +135,7 @@ class Copies:
         # A few copies may all stray little by chance, so the tensor's RMS share is a lower limit.
         share = np.maximum(share, np.sqrt(np.mean(np.minimum(share[usable], 1) ** 2)) if usable.any() else np.nan)
         shared = np.max([np.abs(self._kept[copy] - exact) for copy in SHARED], 0)
-        radius = DEVIATIONS * share * width + _SHARED_MARGIN * shared
+        radius = DEVIATIONS * share * width + SHARED_MARGIN * shared
         least, most = np.minimum(exact, reference) - radius, np.maximum(exact, reference) + radius
         low, high = np.fmax(bound.low, least), np.fmin(bound.high, most)
         if self._dtype.is_integer:

@@ -42,8 +42,6 @@ _EXP_ROUNDINGS, _DIVISOR_ROUNDINGS = 4, 3
 """Margins: for each exponential, and for the divisor, times 1 + the root of the number of keys."""
 _TRUNCATED_STAGES = 3
 """A margin: the roundings that truncating stores take off the scores, and off the result."""
-_SHARED_MARGIN = 2
-"""The factor on the shared error in an element's limit. A margin."""
 _NEGLIGIBLE = 700
 """A score this far below the largest has a weight of about 1e-304, which no result shows."""
 
@@ -271,7 +269,7 @@ def _losses(call: Call, parts: Heads) -> list[Loss]:
         own, gain, shared, worst = _noise(call, parts, stages)
         usual = (
             noise.SUM_DEVIATIONS * np.hypot(own, gain)
-            + _SHARED_MARGIN * shared
+            + noise.SHARED_MARGIN * shared
             + summation(call, magnitude, weights.shape[3], y)
         )
         loss = np.where(worst < _LINEAR, np.fmin(loss, usual), loss)

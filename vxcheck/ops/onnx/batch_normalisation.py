@@ -116,10 +116,17 @@ def _batch_split(call: Call) -> Split | None:
     return None if is_training else across(call, (), [CHANNELS] * 4)
 
 
-batch = partial(op, error=_batch_error, draw=_draw_batch, split=_batch_split, outputs="Y running_mean? running_var?")
+batch = partial(
+    op,
+    error=_batch_error,
+    draw=_draw_batch,
+    split=_batch_split,
+    outputs="Y running_mean? running_var?",
+    traits=Trait.SCALES | Trait.NORMALISES,
+)
 
 
-@batch(since=15, traits=Trait.SCALES | Trait.NORMALISES)
+@batch(since=15)
 def BatchNormalization(
     X: Float,
     scale: Weight,
@@ -136,7 +143,7 @@ def BatchNormalization(
     return _batch([X, scale, B, input_mean, input_var], epsilon, momentum, bool(training_mode), call)
 
 
-@batch(since=14, traits=Trait.SCALES | Trait.NORMALISES)
+@batch(since=14)
 def BatchNormalization_14(
     X: Float,
     scale: Float,
@@ -153,7 +160,7 @@ def BatchNormalization_14(
     return _batch([X, scale, B, input_mean, input_var], epsilon, momentum, bool(training_mode), call)
 
 
-@batch(since=9, outputs="Y mean? var? saved_mean? saved_var?", traits=Trait.SCALES | Trait.NORMALISES)
+@batch(since=9, outputs="Y mean? var? saved_mean? saved_var?")
 def BatchNormalization_9(
     X: Float,
     scale: Float,
