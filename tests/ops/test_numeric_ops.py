@@ -202,3 +202,16 @@ def test_blocks_join_up_under_broadcasting():
 def test_the_root_of_minus_infinity_follows_pow_for_any_shape_of_exponent():
     for exponent in (0.5, [0.5, 0.5]):
         assert run("Pow", [-np.inf, 4.0], exponent).tolist() == [np.inf, 2]
+
+
+@pytest.mark.parametrize("largest", [0, 1])
+@pytest.mark.parametrize("distinct", [5, 30, 10**6])
+@pytest.mark.parametrize("dtype", [np.float64, np.int32])
+def test_a_few_top_values_are_the_first_of_a_stable_sort(largest, distinct, dtype):
+    from vxcheck.ops.onnx.ranking import TopK
+
+    for seed in range(20):
+        x = np.random.default_rng(seed).integers(-distinct, distinct, (2, 30, 2)).astype(dtype)
+        values, indices = TopK(x, np.array([4]), axis=1, largest=largest)
+        assert np.array_equal(indices, np.argsort(-x if largest else x, 1, kind="stable")[:, :4])
+        assert np.array_equal(values, np.take_along_axis(x, indices, 1))

@@ -104,6 +104,15 @@ def test_a_run_ends_when_its_last_worker_has_gone(write, cluster, monkeypatch, p
         list(results)
 
 
+def test_a_timeout_in_a_batch_is_not_taken_for_a_slow_result(cluster):
+    from distributed import Client
+
+    with Client(cluster[0], set_as_default=False) as client:
+        future = client.submit(exec, "raise TimeoutError('the disk')")
+        with pytest.raises(TimeoutError, match="the disk"):
+            remote._wait(client, lambda: remote._fetch(future))
+
+
 def test_the_documented_commands_listen_only_on_loopback():
     page = (Path(__file__).parents[2] / "docs" / "ci.md").read_text()
     commands = [line for line in page.splitlines() if line.startswith("dask ")]

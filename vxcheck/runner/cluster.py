@@ -75,8 +75,7 @@ def check_on_cluster(
                 future = _wait(client, partial(done.get, timeout=1))
                 batch = batches.pop(future)
                 try:
-                    # A result stays on its worker until it is fetched, and is computed again if that worker is lost.
-                    versions[engine], results, seconds = _wait(client, partial(future.result, _WAIT_SECONDS))
+                    versions[engine], results, seconds = _wait(client, partial(_fetch, future))
                     size = max(1, min(size * 2, int(len(batch) * _BATCH_SECONDS / seconds), 500))
                 except KilledWorker:
                     lost = Lost("error", "every Dask worker that took this case's batch was lost", "")
@@ -92,11 +91,22 @@ def check_on_cluster(
                 client.run(_close_station, job.token, on_error="ignore")
 
 
+def _fetch(future: Any) -> Any:
+    """A result stays on its worker until it is fetched, and is computed again if that worker is lost."""
+    try:
+        return future.result(_WAIT_SECONDS)
+    except TimeoutError:
+        # The batch itself may have raised this, as on a network disk.
+        if future.status == "error":
+            raise
+        raise queue.Empty from None
+
+
 def _wait(client: Any, get: Callable[[], Any]) -> Any:
     """A case may take any time, so only the lack of workers ends the wait."""
     seen = time.monotonic()
     while True:
-        with contextlib.suppress(queue.Empty, TimeoutError):
+        with contextlib.suppress(queue.Empty):
             return get()
         if client.nthreads():
             seen = time.monotonic()
